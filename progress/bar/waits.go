@@ -1,0 +1,93 @@
+package bar
+
+import (
+	"fmt"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+const (
+	maxWaitLines = 4
+	maxHostWidth = 40
+	minHostWidth = 16 // a host is cut to this before its reason is shortened
+	ellipsis     = ".."
+)
+
+// waits returns a line for each of the first hosts that are held or slow, and
+// one that counts the rest.
+func (v view) waits(s progress.Stats) (lines []string) {
+	room, all := min(maxWaitLines, v.height-1), max(s.WaitCount, len(s.Waits))
+	if all > room && room > 1 {
+		room--
+	}
+	for _, w := range s.Waits[:max(min(room, len(s.Waits)), 0)] {
+		lines = append(lines, v.wait(w))
+	}
+	if rest := all - len(lines); rest > 0 && len(lines) < v.height-1 {
+		lines = append(lines, "and "+count(rest, "more host"))
+	}
+	return lines
+}
+
+func (v view) wait(w progress.Wait) string {
+	host := safetext.Clean(w.Host, 255)
+	var words string
+	room := 0
+	for _, words = range v.wordings(w) {
+		room = v.width - runewidth.StringWidth(words) - len(" ")
+		if room >= min(runewidth.StringWidth(host), minHostWidth) {
+			break
+		}
+	}
+	if room <= len(ellipsis) {
+		return words
+	}
+	return keepEnd(host, min(room, maxHostWidth)) + " " + words
+}
+
+// wordings returns ways to explain w, the longest first.
+func (v view) wordings(w progress.Wait) []string {
+	left := max(w.Until.Sub(v.now), 0)
+	if w.Held {
+		why := whyHeld(w)
+		return []string{fmt.Sprintf("%s, %s to go", why, span(left)), fmt.Sprintf("%s (%s)", why, span(left)), "wait " + span(left)}
+	}
+	why := "is slowed to " + rate(1/w.Interval.Seconds())
+	switch {
+	case w.Reason == "crawl-delay":
+		why = fmt.Sprintf("asks for %s between pages (Crawl-delay)", exactSpan(w.Interval))
+	case w.Interval <= 0:
+		return []string{"is slowed"}
+	}
+	brief := "every " + exactSpan(w.Interval)
+	if w.Interval < minCountdown || left == 0 {
+		return []string{why, brief}
+	}
+	next := ", next in " + span(left)
+	return []string{why + next, brief + next, "in " + span(left)}
+}
+
+func whyHeld(w progress.Wait) string {
+	switch {
+	case w.Reason == "retry-after" && w.Asked > 0:
+		return "asked for " + exactSpan(w.Asked)
+	case w.Reason == "back-off":
+		return "is busy, backing off"
+	case w.Reason == "quota":
+		return "has no quota left"
+	default:
+		return "is on hold"
+	}
+}
+
+// keepEnd cuts a host name from the left, since its end names the site.
+func keepEnd(host string, width int) string {
+	excess := runewidth.StringWidth(host) - width
+	if excess <= 0 {
+		return host
+	}
+	return runewidth.TruncateLeft(host, excess+len(ellipsis), ellipsis)
+}

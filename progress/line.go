@@ -1,0 +1,37 @@
+package progress
+
+// Version is the version of the [Line] and [Stats] formats. Within a version,
+// fields are only ever added.
+const Version = 1
+
+const eventName = "progress"
+
+// Phase is the stage that a scope's crawl is in.
+type Phase string
+
+// The phases of a scope.
+const (
+	PhaseListings Phase = "listings" // sitemaps are being read
+	PhasePages    Phase = "pages"    // pages are being read
+	PhaseDone     Phase = "done"     // the scope's last line
+)
+
+// Line is one JSON line: the state of one scope at one moment.
+type Line struct {
+	Event  string `json:"event"` // always "progress"
+	V      int    `json:"v"`     // always Version
+	Scope  string `json:"scope"`
+	Phase  Phase  `json:"phase"`
+	Read   int    `json:"read"`
+	Failed int    `json:"failed"`
+	Queued int    `json:"queued"` // waiting or in flight
+	// Total is nil until a sitemap is read. It leaves out skipped URLs, and is
+	// never below Read+Failed+Queued except that Cap bounds it.
+	Total     *int    `json:"total,omitempty"`
+	Cap       int     `json:"cap,omitempty"` // 0 without a cap
+	Skipped   int     `json:"skipped"`
+	Throttled int     `json:"throttled"` // 429 and 503 responses
+	Rate      float64 `json:"rate"`      // recent pages a second
+	// ETASeconds is the time left, or nil while there is nothing to judge it by.
+	ETASeconds *float64 `json:"eta_s,omitempty"`
+}

@@ -1,0 +1,146 @@
+package progress
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Stats is a snapshot of a whole crawl. In JSON, durations are seconds in
+// fields that end in "_s".
+//
+// Each map by reason holds about 64 reasons at most; the rest count as "other".
+type Stats struct {
+	V    int  `json:"v"`    // always Version
+	Done bool `json:"done"` // the Tracker is closed
+
+	Read    int `json:"read"`
+	Failed  int `json:"failed"`
+	Skipped int `json:"skipped"`
+	Queued  int `json:"queued"` // waiting or in flight
+
+	// Total is the sum of the scopes' totals. A scope with no sitemap adds its
+	// read, failed and queued URLs. TotalKnown is set once any sitemap is read.
+	Total      int  `json:"total"`
+	TotalKnown bool `json:"total_known"`
+	// Rate is recent pages a second.
+	Rate float64 `json:"rate"`
+	// TimeLeft is that of the slowest scope with work left, if TimeLeftKnown.
+	TimeLeft      time.Duration `json:"-"`
+	TimeLeftKnown bool          `json:"eta_known"`
+
+	Throttled int           `json:"throttled"` // 429 and 503 responses
+	Deferrals int           `json:"deferrals"` // requests that waited for their host's turn or a hold
+	Halvings  int           `json:"halvings"`  // times that a host's rate was halved
+	Waited    time.Duration `json:"-"`         // the sum of all requests' waits
+
+	FailedBy  map[string]int `json:"failed_by"`
+	SkippedBy map[string]int `json:"skipped_by"`
+	Dropped   map[string]int `json:"dropped"`  // URLs that were never queued
+	Observed  map[string]int `json:"observed"` // pages that enforcing the rules would have skipped
+	// Reopened counts, by outcome and reason, the ends that were taken back for
+	// another try. Added to the counts above it gives figures that never fall.
+	Reopened map[Outcome]map[string]int `json:"reopened,omitempty"`
+
+	// Scopes holds at most 100 of ScopeCount scopes: those with the most time
+	// left, then the largest finished ones.
+	Scopes     []Line `json:"scopes"`
+	ScopeCount int    `json:"scope_count"`
+	// Waits holds at most 100 of WaitCount hosts that are held or slowed: the
+	// longest holds, then the slowest paces.
+	Waits     []Wait `json:"waits"`
+	WaitCount int    `json:"wait_count"`
+}
+
+// Wait says why a host with work left is not asked faster.
+type Wait struct {
+	Host   string `json:"host"`
+	Reason string `json:"reason"` // as in Pace
+	// Held is set while no request may go out. Otherwise the host is only slow.
+	Held bool `json:"held"`
+	// Asked is the length of the hold that was asked for, or 0 if not Held.
+	Asked time.Duration `json:"-"`
+	// Interval is the time between the host's requests.
+	Interval time.Duration `json:"-"`
+	// Until is the end of the hold. For a slow host it is a guess at the next
+	// page, or zero if there is none.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Stats returns a snapshot that the caller may keep. The counts are exact. In
+// a crawl of over a thousand hosts, Scopes, Waits and TimeLeft may be up to two
+// seconds old.
+func (t *Tracker) Stats() Stats {
+	totals := t.totals()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	t.refreshOverview(now)
+	s := Stats{
+		V: Version, Done: t.closed,
+		Read: t.sum.read, Failed: t.sum.failed, Skipped: t.sum.skipped, Queued: t.sum.queued,
+		Total: t.total, TotalKnown: t.hasTotal, Rate: thousandths(t.rate.perSecond(now)),
+		TimeLeft: duration(thousandths(t.overview.left.seconds)), TimeLeftKnown: t.overview.left.known,
+		Throttled: t.sum.throttled, Deferrals: totals.Deferrals, Halvings: totals.Halvings, Waited: totals.Waited,
+		FailedBy: t.ended[Failed].snapshot(), SkippedBy: t.ended[Skipped].snapshot(),
+		Dropped: t.dropped.snapshot(), Observed: t.observed.snapshot(),
+		Scopes: slices.Clone(t.overview.lines), ScopeCount: len(t.scopes),
+		Waits: slices.Clone(t.overview.waits), WaitCount: t.overview.waitCount,
+	}
+	for o, byReason := range t.reopened {
+		if len(byReason) == 0 {
+			continue
+		}
+		if s.Reopened == nil {
+			s.Reopened = map[Outcome]map[string]int{}
+		}
+		s.Reopened[o] = byReason.snapshot()
+	}
+	return s
+}
+
+// The plain types have the fields of Stats and Wait without the JSON methods.
+type (
+	plainStats Stats
+	plainWait  Wait
+)
+
+type statsJSON struct {
+	plainStats
+	TimeLeftS float64 `json:"eta_s"`
+	WaitedS   float64 `json:"waited_s"`
+}
+
+type waitJSON struct {
+	plainWait
+	AskedS    float64 `json:"asked_s"`
+	IntervalS float64 `json:"interval_s"`
+}
+
+// MarshalJSON writes durations as seconds.
+func (s Stats) MarshalJSON() ([]byte, error) {
+	return json.Marshal(statsJSON{plainStats(s), s.TimeLeft.Seconds(), s.Waited.Seconds()})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (s *Stats) UnmarshalJSON(data []byte) error {
+	var in statsJSON
+	err := json.Unmarshal(data, &in)
+	*s = Stats(in.plainStats)
+	s.TimeLeft, s.Waited = duration(in.TimeLeftS), duration(in.WaitedS)
+	return err
+}
+
+// MarshalJSON writes durations as seconds.
+func (w Wait) MarshalJSON() ([]byte, error) {
+	return json.Marshal(waitJSON{plainWait(w), w.Asked.Seconds(), w.Interval.Seconds()})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (w *Wait) UnmarshalJSON(data []byte) error {
+	var in waitJSON
+	err := json.Unmarshal(data, &in)
+	*w = Wait(in.plainWait)
+	w.Asked, w.Interval = duration(in.AskedS), duration(in.IntervalS)
+	return err
+}
