@@ -1,0 +1,139 @@
+// Package fetchcache keeps the results of slow fetches, with one fetch for each
+// key however many callers wait for it.
+package fetchcache
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Result is a fetched value and the terms on which it is kept.
+type Result[V any] struct {
+	Value V
+	// Size is the bytes that the value and its key point to. The cache adds its
+	// own bookkeeping.
+	Size int
+	// Lifetime is how long the value is handed out. With zero, only the callers
+	// that wait get it, and an older value stays as it is.
+	Lifetime time.Duration
+	// KeepStale is how long after its Lifetime the next Fetch can still see it.
+	KeepStale time.Duration
+}
+
+// Fetch gets a value. If hasStale, stale is the key's previous value. A failure
+// that callers should see is part of V.
+//
+// It runs in a goroutine of its own. ctx has the values of the first caller's
+// context, and ends when no caller waits any more; the result is then dropped.
+type Fetch[V any] func(ctx context.Context, stale V, hasStale bool) Result[V]
+
+// Cache is a store bounded in bytes that drops the least recently used values
+// first. It is safe for concurrent use, and runs no goroutine between fetches.
+type Cache[K comparable, V any] struct {
+	mu      sync.Mutex // never held while waiting
+	store   store[K, V]
+	flights map[K]*flight[V]
+	sweeper *time.Timer // nil while there is nothing to expire
+	sweepAt time.Time
+}
+
+// flight is a fetch under way.
+type flight[V any] struct {
+	done    chan struct{}
+	value   V // set before done is closed
+	waiters int
+	cancel  context.CancelFunc
+}
+
+// New returns a cache that holds about maxBytes at most.
+func New[K comparable, V any](maxBytes int) *Cache[K, V] {
+	return &Cache[K, V]{store: store[K, V]{maxBytes: maxBytes}}
+}
+
+// Peek returns key's value if it is within its lifetime. It never waits or
+// allocates, so hot paths call it before they build a Fetch for Get.
+func (c *Cache[K, V]) Peek(key K) (value V, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.store.use(key); e != nil && e.fresh() {
+		return e.value, true
+	}
+	return value, false
+}
+
+// Get returns key's value, from the cache, from the fetch under way, or by
+// starting fetch. It fails only when ctx ends first, with ctx's error.
+func (c *Cache[K, V]) Get(ctx context.Context, key K, fetch Fetch[V]) (value V, err error) {
+	if err := ctx.Err(); err != nil {
+		return value, err
+	}
+	c.mu.Lock()
+	previous := c.store.use(key)
+	if previous != nil && previous.fresh() {
+		c.mu.Unlock()
+		return previous.value, nil
+	}
+	f := c.flights[key]
+	if f == nil {
+		f = c.start(ctx, key, fetch, previous)
+	}
+	f.waiters++
+	c.mu.Unlock()
+
+	select {
+	case <-f.done:
+		return f.value, nil
+	case <-ctx.Done():
+		c.leave(key, f)
+		return value, ctx.Err()
+	}
+}
+
+// start needs c.mu.
+func (c *Cache[K, V]) start(ctx context.Context, key K, fetch Fetch[V], previous *entry[K, V]) *flight[V] {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	f := &flight[V]{done: make(chan struct{}), cancel: cancel}
+	if c.flights == nil {
+		c.flights = make(map[K]*flight[V])
+	}
+	c.flights[key] = f
+	var stale V
+	hasStale := previous != nil && time.Now().Before(previous.keepUntil)
+	if hasStale {
+		stale = previous.value
+	}
+	go func() {
+		defer cancel()
+		c.finish(key, f, fetch(ctx, stale, hasStale))
+	}()
+	return f
+}
+
+func (c *Cache[K, V]) finish(key K, f *flight[V], result Result[V]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.forget(key, f) && result.Lifetime > 0 {
+		c.sweepBy(c.store.put(key, result))
+	}
+	f.value = result.Value
+	close(f.done)
+}
+
+func (c *Cache[K, V]) leave(key K, f *flight[V]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if f.waiters--; f.waiters == 0 {
+		c.forget(key, f)
+		f.cancel()
+	}
+}
+
+// forget reports whether f was still key's flight. It needs c.mu.
+func (c *Cache[K, V]) forget(key K, f *flight[V]) bool {
+	if c.flights[key] != f {
+		return false
+	}
+	delete(c.flights, key)
+	return true
+}
