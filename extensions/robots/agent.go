@@ -1,0 +1,114 @@
+package robots
+
+import "strings"
+
+// ProductToken returns the name that a crawler with this User-Agent header goes
+// by in robots.txt: letters, digits, "_" and "-".
+//
+// It is the first word, as in "MyBot/1.0". In a header that starts like a
+// browser's, it is the name after "compatible;", else the first product that is
+// not part of a browser, else a bot named in brackets, else "Mozilla".
+func ProductToken(userAgent string) string {
+	userAgent = strings.TrimSpace(userAgent)
+	first := leadingToken(userAgent)
+	if !strings.EqualFold(first, "Mozilla") {
+		return first
+	}
+	var product, bracketed string
+	depth, afterCompatible := 0, false
+	for rest := userAgent; rest != ""; {
+		var word string
+		var separator byte
+		word, separator, rest = cutWord(rest)
+		switch name := leadingToken(word); {
+		case word == "":
+		case strings.EqualFold(word, "compatible"):
+			afterCompatible = true
+		case !isProduct(word, name):
+			afterCompatible = false
+		case afterCompatible:
+			return name
+		case depth == 0 && product == "":
+			product = name
+		case depth > 0 && bracketed == "" && soundsLikeBot(name):
+			bracketed = name
+		}
+		switch separator {
+		case '(', '[':
+			depth++
+		case ')', ']':
+			depth, afterCompatible = max(depth-1, 0), false
+		}
+	}
+	switch {
+	case product != "":
+		return product
+	case bracketed != "":
+		return bracketed
+	}
+	return first
+}
+
+func cutWord(s string) (word string, separator byte, rest string) {
+	for i := range len(s) {
+		switch s[i] {
+		case ' ', '\t', ';', ',', '(', ')', '[', ']':
+			return s[:i], s[i], s[i+1:]
+		}
+	}
+	return s, 0, ""
+}
+
+// isProduct reports whether word, which starts with name, can name a crawler.
+// Version numbers, addresses and the parts of a browser cannot.
+func isProduct(word, name string) bool {
+	if strings.Trim(name, "0123456789-_") == "" || strings.ContainsAny(word, ":@") {
+		return false
+	}
+	switch name {
+	case "Mozilla", "AppleWebKit", "KHTML", "like", "Gecko", "Chrome", "Chromium", "HeadlessChrome",
+		"Safari", "Firefox", "Version", "Mobile", "Edg", "Edge", "EdgA", "EdgiOS", "OPR", "Opera",
+		"CriOS", "FxiOS", "SamsungBrowser", "Vivaldi", "Ubuntu", "MSIE", "Trident", "Konqueror", "www":
+		return false
+	}
+	return true
+}
+
+func soundsLikeBot(name string) bool {
+	for _, ending := range [...]string{"bot", "crawler", "spider"} {
+		if strings.EqualFold(name[max(0, len(name)-len(ending)):], ending) {
+			return true
+		}
+	}
+	return false
+}
+
+// groupName returns the name in the value of a User-agent line, or "".
+func groupName(value string) string {
+	if rest, ok := strings.CutPrefix(value, "*"); ok && leadingToken(rest) == "" {
+		return "*"
+	}
+	return leadingToken(value)
+}
+
+func leadingToken(s string) string {
+	for i := range len(s) {
+		if c := s[i]; !isLetter(c) && (c < '0' || c > '9') && c != '_' && c != '-' {
+			return s[:i]
+		}
+	}
+	return s
+}
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
+
+// appendLower lets callers look a name up with no allocation.
+func appendLower(out []byte, ascii string) []byte {
+	for _, c := range []byte(ascii) {
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		out = append(out, c)
+	}
+	return out
+}

@@ -1,0 +1,73 @@
+package robots
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/safetext"
+)
+
+// fetchError is a failed fetch. Its text is clean, although its cause may quote
+// what the site sent.
+type fetchError struct {
+	text  string
+	cause error
+}
+
+func newFetchError(origin string, cause error) error {
+	text := fmt.Sprintf("robots.txt could not be fetched from %s: %v", origin, cause)
+	return &fetchError{safetext.Clean(text, 500), cause}
+}
+
+func (e *fetchError) Error() string { return e.text }
+func (e *fetchError) Unwrap() error { return e.cause }
+
+// retryable is how a Transport's error says whether to try again.
+type retryable interface {
+	error
+	Retryable() bool
+}
+
+// finalError is a failure that is not worth a retry within the same fetch.
+type finalError struct{ error }
+
+// statusError is an answer that says nothing about the rules.
+type statusError struct {
+	status     int
+	retryAfter time.Duration
+}
+
+func newStatusError(resp *http.Response) error {
+	return &statusError{resp.StatusCode, parseRetryAfter(resp.Header)}
+}
+
+func (e *statusError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("the server answered %d %s", e.status, http.StatusText(e.status)))
+}
+
+// retryAfter returns how long the answer behind err asked us to wait, or 0.
+func retryAfter(err error) time.Duration {
+	if e, ok := errors.AsType[*statusError](err); ok {
+		return e.retryAfter
+	}
+	return 0
+}
+
+func parseRetryAfter(header http.Header) time.Duration {
+	value := strings.TrimSpace(header.Get("Retry-After"))
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
+		return until.Sub(sent)
+	}
+	return time.Until(until)
+}

@@ -1,0 +1,111 @@
+package robots
+
+import (
+	"strings"
+	"unicode"
+)
+
+// The fields that are read, in their tidy spelling.
+const (
+	fieldUserAgent     = "User-agent"
+	fieldAllow         = "Allow"
+	fieldDisallow      = "Disallow"
+	fieldCrawlDelay    = "Crawl-delay"
+	fieldRequestRate   = "Request-rate"
+	fieldSitemap       = "Sitemap"
+	fieldContentSignal = "Content-Signal"
+	fieldContentUsage  = "Content-Usage"
+)
+
+// longestFieldName bounds the letters that are read in search of a field.
+const longestFieldName = 16
+
+// fieldNamed returns the field with these lower-case letters, or "".
+func fieldNamed(letters []byte) string {
+	switch string(letters) {
+	case "useragent", "useragents", "useragnet", "usragent", "useagent", "useraget", "seragent":
+		return fieldUserAgent
+	case "allow", "alow", "alllow", "allowed":
+		return fieldAllow
+	case "disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw", "disalllow",
+		"disllow", "dsiallow", "desallow", "disallowed":
+		return fieldDisallow
+	case "crawldelay", "crawldelays", "crawlerdelay", "crawdelay", "crawldealy":
+		return fieldCrawlDelay
+	case "requestrate":
+		return fieldRequestRate
+	case "sitemap", "sitemaps":
+		return fieldSitemap
+	case "contentsignal", "contentsignals":
+		return fieldContentSignal
+	case "contentusage":
+		return fieldContentUsage
+	}
+	return ""
+}
+
+// readField splits one line into its field and value.
+func readField(line string) (field, value string, ok bool) {
+	line, _, _ = strings.Cut(line, "#")
+	line = trim(line)
+	// Joining two files leaves the second one's byte order mark before its first
+	// User-agent line, and to lose that line would hand its rules to another
+	// agent. Before any other field, the mark makes a bad line.
+	line, marked := strings.CutPrefix(line, "\uFEFF")
+	field, rest := cutFieldName(line)
+	if field == "" || marked && field != fieldUserAgent {
+		return "", "", false
+	}
+	rest = trim(rest)
+	for _, colon := range [...]string{":", "："} {
+		if value, ok := strings.CutPrefix(rest, colon); ok {
+			return field, trim(value), true
+		}
+	}
+	return field, rest, fitsWithoutColon(field, rest)
+}
+
+// cutFieldName reads a field's name whatever its case and however its words are
+// joined.
+func cutFieldName(line string) (field, rest string) {
+	letters := make([]byte, 0, longestFieldName)
+	for i, r := range line {
+		if isLetter(line[i]) && len(letters) < longestFieldName {
+			letters = appendLower(letters, line[i:i+1])
+			continue
+		}
+		if field := fieldNamed(letters); field != "" {
+			return field, line[i:]
+		}
+		if len(letters) == 0 || !isSpace(r) && r != '_' && !unicode.Is(unicode.Dash, r) {
+			return "", ""
+		}
+	}
+	return fieldNamed(letters), ""
+}
+
+// fitsWithoutColon tells a forgotten colon from prose, such as "Allow cookies",
+// and from other fields, such as "Allow-origin: *".
+func fitsWithoutColon(field, value string) bool {
+	switch field {
+	case fieldAllow, fieldDisallow:
+		return value == "" || value[0] == '/' || value[0] == '*'
+	case fieldUserAgent:
+		return value != "" && value[0] != '-' && groupName(value) != "" && !strings.ContainsFunc(value, isSpace)
+	case fieldSitemap:
+		return strings.HasPrefix(value, "/") || strings.HasPrefix(strings.ToLower(value), "http")
+	}
+	return true
+}
+
+func trim(s string) string { return strings.TrimFunc(s, isSpace) }
+
+// isSpace also knows the invisible characters that come with pasted text, and
+// the padding and end-of-file mark that some editors leave.
+func isSpace(r rune) bool {
+	switch r {
+	case 0, '\x1A', '\u200B', '\u200E', '\u200F', '\u2060':
+		return true
+	}
+	return unicode.IsSpace(r)
+}
