@@ -1,0 +1,86 @@
+package optout
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/inflate"
+)
+
+const (
+	sniffSize = 512 // all that http.DetectContentType looks at
+	// zstd yields nothing before its first block, of up to 128 KiB, is whole.
+	encodedSniffSize = 132 << 10
+)
+
+// bodyFormat is what a header says about its body.
+type bodyFormat struct{ contentType, contentEncoding string }
+
+func formatOf(header http.Header) bodyFormat {
+	return bodyFormat{
+		contentType:     header.Get("Content-Type"),
+		contentEncoding: strings.Join(header.Values("Content-Encoding"), ","),
+	}
+}
+
+func (f bodyFormat) mediaTypeHas(word string) bool {
+	mediaType, _, _ := strings.Cut(f.contentType, ";")
+	return strings.Contains(strings.ToLower(mediaType), word)
+}
+
+func (f bodyFormat) mayBeHTML() bool { return f.contentType == "" || f.mediaTypeHas("html") }
+
+// sniffSize returns how much of the body isHTML needs.
+func (f bodyFormat) sniffSize() int64 {
+	switch {
+	case f.contentType != "":
+		return 0
+	case f.contentEncoding != "":
+		return encodedSniffSize
+	}
+	return sniffSize
+}
+
+func (f bodyFormat) isHTML(start []byte) bool {
+	if f.contentType != "" {
+		return f.mayBeHTML()
+	}
+	buffer := getBuffer()
+	defer putBuffer(buffer)
+	start = f.inflate(buffer, start, sniffSize)
+	return strings.HasPrefix(http.DetectContentType(start), "text/html")
+}
+
+// inflate returns body without its Content-Encoding, writing at most limit
+// bytes to buffer. A body that is cut off or damaged counts as far as it goes.
+func (f bodyFormat) inflate(buffer *bytes.Buffer, body []byte, limit int64) []byte {
+	if f.contentEncoding == "" {
+		return body
+	}
+	plain, err := inflate.NewReader(bytes.NewReader(body), f.contentEncoding)
+	if err == nil {
+		defer plain.Close()
+		_, err = buffer.ReadFrom(io.LimitReader(plain, limit))
+	}
+	if err != nil && strings.HasPrefix(http.DetectContentType(body), "text/") {
+		return body // the header is wrong, or a client has inflated it already
+	}
+	return buffer.Bytes()
+}
+
+// readMeta returns what the meta tags of an HTML body say.
+func (f bodyFormat) readMeta(body []byte, agents []string, inflateLimit int64) pageMeta {
+	if f.contentEncoding != "" {
+		buffer := getBuffer()
+		defer putBuffer(buffer)
+		body = f.inflate(buffer, body, inflateLimit)
+	}
+	body = withASCIIMarkup(body, f.contentType)
+	last := lastCandidate(body, agents)
+	if last < 0 {
+		return pageMeta{}
+	}
+	return tokenizeMeta(body, last, f.mediaTypeHas("xml"), agents)
+}

@@ -1,0 +1,102 @@
+package optout
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Policy decides which signals skip a page. The zero value skips on unscoped
+// noai, noimageai and tdm-reservation: 1. It is safe for concurrent use.
+type Policy struct {
+	// Agents are the crawler's names. Directives scoped to any of them apply.
+	Agents []string
+	// Purposes switch on Content-Signal, Content-Usage and, for the two AI
+	// purposes, tdmrep.json. Search implies RespectNoindex.
+	Purposes []Purpose
+	// RespectNoindex makes noindex and none skip.
+	RespectNoindex bool
+	// IgnoreAI stops noai, noimageai and tdm-reservation from skipping; they are
+	// still reported. Content-Signal and Content-Usage still refuse a purpose.
+	IgnoreAI bool
+}
+
+// Site is what a site's own files say, and the page to look up in them.
+// The zero value is a site that has no such files.
+type Site struct {
+	// Path is the page's escaped path and query, as url.URL.RequestURI gives it.
+	Path string
+	// ContentSignals and ContentUsage are the values of those lines in the
+	// crawler's robots.txt group.
+	ContentSignals, ContentUsage []string
+	// TDMRep is the site's tdmrep.json, or nil.
+	TDMRep *TDMRep
+}
+
+// NeedsTDMRep reports whether tdmrep.json bears on one of the policy's purposes.
+func (p Policy) NeedsTDMRep() bool { return p.has(AIInput) || p.has(AITrain) }
+
+// BeforeRequest returns the signals in robots.txt. If one skips, the page need
+// not be requested. It leaves out tdmrep.json, which the page can override.
+func (p Policy) BeforeRequest(site Site) Signals {
+	signals := p.appendPreferences(nil, ContentSignal, SourceRobots, contentSignalFor(site.ContentSignals, site.Path))
+	return p.appendPreferences(signals, ContentUsage, SourceRobots, contentUsageFor(site.ContentUsage, site.Path))
+}
+
+// Page returns all signals of a page that is in memory. The body is as it was
+// sent: in any charset, and compressed if the header says so.
+func (p Policy) Page(site Site, header http.Header, body []byte) Signals {
+	signals, tdm := p.beforeBody(site, header)
+	format := formatOf(header)
+	if format.isHTML(body) {
+		signals, tdm = p.addMeta(signals, tdm, format, body, MaxScanSize)
+	}
+	return p.appendTDM(signals, tdm)
+}
+
+// beforeBody reads the site's files and the header. TDMRep is kept apart,
+// since it cannot be judged until the meta tags are known.
+func (p Policy) beforeBody(site Site, header http.Header) (Signals, tdmCarriers) {
+	var found directives
+	for _, line := range header.Values("X-Robots-Tag") {
+		found |= parseDirectives(line, p.Agents)
+	}
+	signals := p.appendDirectives(p.BeforeRequest(site), SourceHeader, found)
+	// Neither field has a path in a header, and the lines of each are one list.
+	signals = p.appendPreferences(signals, ContentSignal, SourceHeader,
+		parseContentSignal(strings.Join(header.Values("Content-Signal"), ",")))
+	signals = p.appendPreferences(signals, ContentUsage, SourceHeader,
+		parseContentUsage(strings.Join(header.Values("Content-Usage"), ",")))
+	return signals, tdmCarriers{file: site.TDMRep.claimFor(site.Path), header: headerClaim(header)}
+}
+
+func (p Policy) addMeta(signals Signals, tdm tdmCarriers, format bodyFormat, body []byte, limit int64) (Signals, tdmCarriers) {
+	meta := format.readMeta(body, p.Agents, limit)
+	tdm.meta = meta.tdm
+	return p.appendDirectives(signals, SourceMeta, meta.directives), tdm
+}
+
+func (p Policy) appendDirectives(signals Signals, source string, found directives) Signals {
+	add := func(directive directives, name string, skips bool) {
+		if found&directive != 0 {
+			signals = append(signals, Signal{Name: name, Source: source, Skips: skips})
+		}
+	}
+	add(noAI, NoAI, !p.IgnoreAI)
+	add(noImageAI, NoImageAI, !p.IgnoreAI)
+	add(noIndex, NoIndex, p.RespectNoindex || p.has(Search))
+	add(noFollow, NoFollow, false)
+	return signals
+}
+
+func (p Policy) appendPreferences(signals Signals, name, source string, stated preferences) Signals {
+	for _, said := range stated {
+		if said.text != "" {
+			skips := said.refuses != "" && p.has(said.refuses)
+			signals = append(signals, Signal{Name: name, Value: said.text, Source: source, Skips: skips})
+		}
+	}
+	return signals
+}
+
+func (p Policy) has(purpose Purpose) bool { return slices.Contains(p.Purposes, purpose) }

@@ -1,0 +1,124 @@
+package optout
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+// Tokenizing a page costs far more than reading it, and few pages have a meta
+// tag that matters. The pre-check looks at every "<meta" without regard to its
+// context. It may name a tag that turns out to be in a comment or a script, but
+// it never passes over one that the tokenizer would get a signal from.
+
+const metaOpen = "<meta"
+
+// lastCandidate returns the offset of the last "<meta" that may hold a signal,
+// or -1 if none does.
+func lastCandidate(page []byte, agents []string) int {
+	last := -1
+	for start := indexMeta(page, 0); start < len(page); {
+		// Reading each tag only as far as the next keeps the cost linear.
+		next := indexMeta(page, start+len(metaOpen))
+		if tag, complete := skimAttributes(page[start+len(metaOpen) : next]); !complete || tag.mayMatter(agents) {
+			last = start
+		}
+		start = next
+	}
+	return last
+}
+
+// mayMatter judges a tag whose character references are not yet decoded.
+func (t metaTag) mayMatter(agents []string) bool {
+	for _, name := range [][]byte{t.name, t.httpEquiv} {
+		switch kindOf(name, agents) {
+		case metaOther:
+			if hasReference(name) {
+				return true
+			}
+		case metaRobots:
+			if hasReference(t.content) || parseDirectives(string(t.content), agents) != 0 {
+				return true
+			}
+		default:
+			return true
+		}
+	}
+	return false
+}
+
+func hasReference(value []byte) bool { return bytes.IndexByte(value, '&') >= 0 }
+
+// indexMeta returns the offset of the first "<meta", in any letter case, at or
+// after from. It returns len(page) if there is none.
+func indexMeta(page []byte, from int) int {
+	for from < len(page) {
+		from += skipToM(page[from:])
+		for end := min(from+blockSize, len(page)); from < end; from++ {
+			if page[from] == '<' && bytes.EqualFold(page[from:min(from+len(metaOpen), len(page))], []byte(metaOpen)) {
+				return from
+			}
+		}
+	}
+	return len(page)
+}
+
+const blockSize = 16
+
+// skipToM returns how many bytes at the start of b, in whole blocks, begin no
+// "<m" or "<M". Markup is too dense in "<" for bytes.Index to be quick.
+func skipToM(b []byte) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	// Each byte of the result is zero where first has "<" and second has "m" or "M".
+	pairs := func(first, second []byte) uint64 {
+		return (binary.LittleEndian.Uint64(first) ^ '<'*ones) | ((binary.LittleEndian.Uint64(second) | 0x20*ones) ^ 'm'*ones)
+	}
+	skipped := 0
+	for ; skipped < len(b)-blockSize; skipped += blockSize {
+		block := (*[blockSize + 1]byte)(b[skipped : skipped+blockSize+1])
+		low, high := pairs(block[0:], block[1:]), pairs(block[8:], block[9:])
+		if ((low-ones)&^low|(high-ones)&^high)&highBits != 0 { // one of them has a zero byte
+			break
+		}
+	}
+	return skipped
+}
+
+// skimAttributes splits the attributes at the start of b by HTML's rules, and
+// reports whether the tag ends within b.
+func skimAttributes(b []byte) (tag metaTag, complete bool) {
+	for {
+		b = b[span(b, func(c byte) bool { return isSpace(c) || c == '/' }):]
+		if len(b) == 0 || b[0] == '>' {
+			return tag, len(b) > 0
+		}
+		// A name's first character may be anything, even "=".
+		end := 1 + span(b[1:], func(c byte) bool { return !isSpace(c) && c != '/' && c != '>' && c != '=' })
+		key := b[:end]
+		b = b[end+span(b[end:], isSpace):]
+		var value []byte
+		if len(b) > 0 && b[0] == '=' {
+			value, b = cutValue(b[1+span(b[1:], isSpace):])
+		}
+		tag.set(key, value)
+	}
+}
+
+func cutValue(b []byte) (value, rest []byte) {
+	if len(b) > 0 && (b[0] == '"' || b[0] == '\'') {
+		value, rest, _ = bytes.Cut(b[1:], b[:1])
+		return value, rest
+	}
+	end := span(b, func(c byte) bool { return !isSpace(c) && c != '>' })
+	return b[:end], b[end:]
+}
+
+// span returns how many bytes at the start of b are accepted.
+func span(b []byte, accept func(byte) bool) int {
+	n := 0
+	for n < len(b) && accept(b[n]) {
+		n++
+	}
+	return n
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' || c == '\f' }

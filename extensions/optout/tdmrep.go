@@ -1,0 +1,97 @@
+package optout
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/textenc"
+)
+
+// MaxTDMRepSize is the size in bytes of the largest tdmrep.json that is read.
+const MaxTDMRepSize = 512 << 10
+
+var errTDMRepTooLarge = fmt.Errorf("larger than the limit of %d KiB", MaxTDMRepSize>>10)
+
+// TDMRep is a site's /.well-known/tdmrep.json. It never changes, so it is safe
+// for concurrent use. A nil *TDMRep reserves nothing.
+type TDMRep struct{ rules []tdmRule }
+
+type tdmRule struct {
+	location pathpattern.Pattern
+	claim    tdmClaim
+}
+
+// ParseTDMRep reads a tdmrep.json of at most [MaxTDMRepSize] bytes. An entry
+// that lacks a location, or a reservation of 0 or 1, is left out and the others hold.
+func ParseTDMRep(data []byte) (*TDMRep, error) {
+	file, err := parseTDMRep(data)
+	if err != nil {
+		return nil, fmt.Errorf("tdmrep.json: %w", err)
+	}
+	return file, nil
+}
+
+func parseTDMRep(data []byte) (*TDMRep, error) {
+	if len(data) > MaxTDMRepSize {
+		return nil, errTDMRepTooLarge
+	}
+	var entries []json.RawMessage
+	var syntax *json.SyntaxError
+	if err := json.Unmarshal([]byte(textenc.Decode(data)), &entries); errors.As(err, &syntax) {
+		return nil, fmt.Errorf("not valid JSON at byte %d: %s", syntax.Offset, safetext.Clean(syntax.Error(), 100))
+	} else if err != nil || entries == nil {
+		return nil, errors.New("not a JSON array of rules")
+	}
+	file := &TDMRep{}
+	for _, entry := range entries {
+		if rule := parseTDMRule(entry); rule.location != "" && rule.claim.reservation != "" {
+			file.rules = append(file.rules, rule)
+		}
+	}
+	return file, nil
+}
+
+func parseTDMRule(data []byte) tdmRule {
+	var entry struct {
+		Location    string          `json:"location"`
+		Reservation json.RawMessage `json:"tdm-reservation"` // 1, or by mistake "1"
+		Policy      string          `json:"tdm-policy"`
+	}
+	_ = json.Unmarshal(data, &entry) // a field of the wrong type stays empty
+	rule := tdmRule{location: pathpattern.NewPattern(strings.TrimSpace(entry.Location))}
+	if value, err := strconv.ParseFloat(strings.Trim(string(entry.Reservation), `" `), 64); err == nil && (value == 0 || value == 1) {
+		rule.claim.reservation = strconv.Itoa(int(value))
+	}
+	rule.claim.addPolicy(entry.Policy)
+	return rule
+}
+
+// claimFor returns the first rule that matches path; not the longest, as in robots.txt.
+func (t *TDMRep) claimFor(path string) tdmClaim {
+	if t == nil {
+		return tdmClaim{}
+	}
+	target := pathpattern.NewPath(cmp.Or(path, "/"))
+	for _, rule := range t.rules {
+		if rule.location.Match(target) {
+			return rule.claim
+		}
+	}
+	return tdmClaim{}
+}
+
+// size returns about how many bytes of memory the rules take.
+func (t *TDMRep) size() int {
+	const ruleSize = 3 * 16 // three string headers
+	size := cap(t.rules) * ruleSize
+	for _, rule := range t.rules {
+		size += len(rule.location) + len(rule.claim.policy)
+	}
+	return size
+}

@@ -1,0 +1,113 @@
+package optout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/fetchcache"
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/urls"
+)
+
+const (
+	tdmRepPath = "/.well-known/tdmrep.json"
+
+	tdmRepLifetime  = 24 * time.Hour
+	failureLifetime = time.Minute
+	maxCacheBytes   = 16 << 20
+)
+
+// TDMRepCache fetches and keeps the tdmrep.json of each origin, in at most
+// 16 MiB. It is safe for concurrent use, and needs no closing.
+type TDMRepCache struct {
+	origins *fetchcache.Cache[string, tdmRepOutcome]
+}
+
+type tdmRepOutcome struct {
+	file *TDMRep
+	err  error
+}
+
+// NewTDMRepCache returns an empty cache.
+func NewTDMRepCache() *TDMRepCache {
+	return &TDMRepCache{fetchcache.New[string, tdmRepOutcome](maxCacheBytes)}
+}
+
+// For returns the tdmrep.json of req's origin, or nil and no error if the site
+// has none. However many callers ask, it is fetched once in 24 hours, through
+// transport or, if that is nil, http.DefaultTransport.
+//
+// The fetch carries req's context values and its headers, less those about one
+// request; after a redirect to another origin, only User-Agent. It follows five
+// redirects and gives the body 10 seconds. The wait for headers is bounded by
+// transport and req's context.
+//
+// A file that is broken, too large, too slow or unreachable gives nil and an
+// error that says why. TDMRep counts that as not implemented, so callers may go
+// on. The same error is returned for 24 hours if the file is at fault, and for
+// a minute otherwise. Nothing is kept when req's context ends, or when
+// transport's error has a method Deferred() bool that returns true.
+func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMRep, error) {
+	origin := urls.Origin(req.URL)
+	if outcome, ok := c.origins.Peek(origin); ok {
+		return outcome.file, outcome.err
+	}
+	if transport == nil {
+		transport = http.DefaultTransport
+	}
+	first := newSideRequest(req, tdmRepPath) // now, since the fetch may outlive this call
+	outcome, err := c.origins.Get(req.Context(), origin,
+		func(ctx context.Context, _ tdmRepOutcome, _ bool) fetchcache.Result[tdmRepOutcome] {
+			file, lifetime, err := fetchTDMRep(first.WithContext(ctx), transport)
+			size := len(origin)
+			if err != nil {
+				err = &fetchError{origin + tdmRepPath, err}
+				size += 2 * len(err.Error())
+			} else if file != nil {
+				size += file.size()
+			}
+			return fetchcache.Result[tdmRepOutcome]{Value: tdmRepOutcome{file, err}, Size: size, Lifetime: lifetime}
+		})
+	if err != nil {
+		return nil, err
+	}
+	return outcome.file, outcome.err
+}
+
+// deferrable is how a transport's error says that the request was put off, not tried.
+type deferrable interface {
+	error
+	Deferred() bool
+}
+
+// fetchTDMRep returns the file or a failure, and how long that answer holds.
+func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.Duration, error) {
+	status, body, err := fetchSideFile(req, transport, MaxTDMRepSize+1)
+	if cause, ok := errors.AsType[deferrable](err); ok && cause.Deferred() {
+		return nil, 0, err
+	}
+	switch {
+	case errors.Is(err, errBadRedirect):
+		return nil, tdmRepLifetime, err
+	case err != nil:
+		return nil, failureLifetime, err
+	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status < 200, status >= 500:
+		return nil, failureLifetime, fmt.Errorf("the server answered %d", status)
+	case status >= 400, status == http.StatusNoContent:
+		return nil, tdmRepLifetime, nil
+	}
+	file, err := parseTDMRep(body)
+	return file, tdmRepLifetime, err
+}
+
+// fetchError keeps its text clean, although its cause may quote what the site sent.
+type fetchError struct {
+	url   string
+	cause error
+}
+
+func (e *fetchError) Error() string { return safetext.Clean(e.url+": "+e.cause.Error(), 500) }
+func (e *fetchError) Unwrap() error { return e.cause }
