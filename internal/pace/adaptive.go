@@ -1,0 +1,83 @@
+package pace
+
+import "time"
+
+const (
+	halvingFloor  = 1.0      // requests a second
+	adaptiveFloor = 1.0 / 60 // requests a second
+
+	// The pace rests at this share of the refused rate.
+	restingShare = 0.96
+
+	// A probe may cost a few refusals, so it waits for enough time and enough
+	// successes to keep them rare. A very slow host cannot wait for the successes.
+	restTime      = 3 * time.Minute
+	restSuccesses = 500
+	longestRest   = 15 * time.Minute
+
+	// Longer than two of the usual 10 s windows, so that a limit can show itself.
+	probeStep = 30 * time.Second
+
+	stepSuccesses = 2
+)
+
+// Slowed is the pace that refusals led to. A zero Rate means none.
+type Slowed struct {
+	Rate float64 `json:"rate"`
+	// Refused is the last rate that worked for a while and was then refused.
+	Refused float64 `json:"refused"`
+	// Since and Successes tell how well Rate has done.
+	Since     time.Time `json:"since,omitzero"`
+	Successes int       `json:"successes,omitzero"`
+}
+
+func (s *State) halve(cfg Config) (slower bool) {
+	floor := halvingFloor
+	if cfg.Adaptive {
+		floor = adaptiveFloor
+	}
+	current := 1 / s.Interval(cfg).Seconds()
+	s.Slowed.Successes = 0
+	if current <= floor {
+		return false
+	}
+	// Refusals in a row are an outage, which says nothing about the site's limit.
+	if s.Streak.Count == 1 || s.Slowed.Refused == 0 {
+		s.Slowed.Refused = current
+	}
+	s.Slowed.Rate = max(current/2, floor)
+	return true
+}
+
+// succeeded counts a success and raises the rate when the present step has
+// proved itself. At ceiling the host is no longer slowed.
+func (s *Slowed) succeeded(now time.Time, ceiling float64) (raised bool) {
+	if s.Rate == 0 {
+		return false
+	}
+	s.Successes++
+	next, ready := s.nextStep(now.Sub(s.Since))
+	if !ready || s.Successes < stepSuccesses {
+		return false
+	}
+	*s = Slowed{Rate: next, Refused: s.Refused, Since: now}
+	if next >= ceiling*(1-1e-6) {
+		*s = Slowed{}
+	}
+	return true
+}
+
+func (s *Slowed) nextStep(age time.Duration) (rate float64, ready bool) {
+	resting := restingShare * s.Refused
+	switch {
+	case s.Rate < resting:
+		// Each step closes half the gap and lasts twice as long as the one before.
+		gap := 1 - s.Rate/s.Refused
+		return min((s.Rate+s.Refused)/2, 2*s.Rate, resting), age.Seconds() >= 1/gap
+	case s.Rate < s.Refused:
+		return s.Refused, age >= longestRest || age >= restTime && s.Successes >= restSuccesses
+	default:
+		// Each probe that passes doubles the distance from the resting rate.
+		return 2*s.Rate - resting, age >= probeStep
+	}
+}

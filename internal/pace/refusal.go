@@ -1,0 +1,95 @@
+package pace
+
+import "time"
+
+const (
+	firstBackOff     = 5 * time.Second
+	refusalsToGiveUp = 10
+)
+
+// Streak is the run of refusals since the last success.
+type Streak struct {
+	Count int       `json:"count,omitzero"`
+	Since time.Time `json:"since,omitzero"`
+	// Covered is the last request that had left when the latest refusal came.
+	// Replies up to it say nothing about the pace after that refusal.
+	Covered uint64 `json:"covered,omitzero"`
+	GaveUp  bool   `json:"gave_up,omitzero"`
+}
+
+// Effect tells what a reply changed.
+type Effect struct {
+	Held   bool
+	Halved bool
+	Raised bool
+	GaveUp bool
+	// Cut is set when the site asked for a longer wait than Config.MaxHold.
+	Cut bool
+}
+
+// GivenUp reports whether requests should fail rather than wait. Once the hold
+// is over, the host gets another chance.
+func (s *State) GivenUp(now time.Time) bool { return s.Streak.GaveUp && now.Before(s.Hold.Until) }
+
+// Observe takes in the reply to the request that t stands for.
+func (s *State) Observe(now time.Time, cfg Config, t Ticket, r Reply) Effect {
+	before, fresh := s.Held(), t.Seq > s.Streak.Covered
+	var effect Effect
+	if r.Throttle || cfg.Adaptive && r.HasRetryAfter {
+		effect = s.refused(now, cfg, r, fresh)
+	} else {
+		if r.Redirect && r.HasRetryAfter {
+			effect.Cut = s.holdFor(now, cfg, r.RetryAfter, ReasonRetryAfter)
+		}
+		effect.Cut = s.noteQuota(now, cfg, t, r) || effect.Cut
+		if fresh && !r.ServerError {
+			s.Streak = Streak{Covered: s.Streak.Covered}
+			effect.Raised = cfg.Adaptive && s.Slowed.succeeded(now, 1/s.fastest(cfg).Seconds())
+		}
+	}
+	after := s.Held()
+	effect.Held = after.Until.After(now) && after.Until.After(before.Until)
+	return effect
+}
+
+func (s *State) refused(now time.Time, cfg Config, r Reply, fresh bool) Effect {
+	var effect Effect
+	if fresh {
+		if s.Streak.Count == 0 {
+			s.Streak.Since = now
+		}
+		s.Streak.Count++
+		s.Streak.Covered = s.Sent
+		effect.Halved = s.halve(cfg)
+		s.Streak.GaveUp = cfg.GiveUpAfter > 0 && s.Streak.Count >= refusalsToGiveUp &&
+			now.Sub(s.Streak.Since) >= cfg.GiveUpAfter
+		effect.GaveUp = s.Streak.GaveUp
+	}
+	switch {
+	case r.HasRetryAfter:
+		s.Quota = Quota{} // Retry-After wins over a stated limit
+		effect.Cut = s.holdFor(now, cfg, r.RetryAfter, ReasonRetryAfter)
+	case r.Limit.spent() && r.Limit.Reset > 0:
+		effect.Cut = s.holdFor(now, cfg, r.Limit.Reset, ReasonQuota)
+	case fresh:
+		s.holdFor(now, cfg, backOff(s.Streak.Count, cfg.MaxHold), ReasonBackOff)
+	}
+	if s.Slowed.Rate > 0 {
+		s.Slowed.Since = now.Add(max(0, s.Hold.Until.Sub(now)))
+	}
+	return effect
+}
+
+func (s *State) holdFor(now time.Time, cfg Config, asked time.Duration, reason string) (cut bool) {
+	wait := min(asked, cfg.MaxHold)
+	s.extendHold(Hold{Until: now.Add(wait), Asked: wait, Reason: reason})
+	return wait < asked
+}
+
+func backOff(refusals int, limit time.Duration) time.Duration {
+	wait := firstBackOff
+	for n := 1; n < refusals && wait < min(limit, longestWait); n++ {
+		wait *= 3
+	}
+	return wait
+}

@@ -1,0 +1,59 @@
+package limits
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// The reasons for which a request ends in an [Error]. Test for them with errors.Is.
+var (
+	// ErrThrottled means that the site refused the request and no retry is left.
+	ErrThrottled = errors.New("throttled")
+	// ErrGaveUp means that the host has refused everything for too long.
+	ErrGaveUp = errors.New("gave up on a host that only refuses")
+	// ErrDeferred means that the host's turn is further off than [WithPatience] allows.
+	ErrDeferred = errors.New("deferred until the host is due")
+)
+
+// Error is a request that the host's pace kept from succeeding.
+type Error struct {
+	// Reason is ErrThrottled, ErrGaveUp or ErrDeferred.
+	Reason error
+	Host   string
+	// StatusCode is that of the last refusal, and 0 if the request was never sent.
+	StatusCode int
+	Attempts   int
+	// RetryAt is when the host is due again.
+	RetryAt time.Time
+}
+
+// Error names the host, the reason and the status.
+func (e *Error) Error() string {
+	if e.StatusCode == 0 {
+		return fmt.Sprintf("%s: %v", e.Host, e.Reason)
+	}
+	return fmt.Sprintf("%s: %v: %d %s (attempts: %d)", e.Host, e.Reason, e.StatusCode, http.StatusText(e.StatusCode), e.Attempts)
+}
+
+// Unwrap returns the Reason.
+func (e *Error) Unwrap() error { return e.Reason }
+
+// Retryable reports whether a later try may work, which it always may.
+func (e *Error) Retryable() bool { return true }
+
+// Deferred reports whether the request was only put off, and never sent.
+func (e *Error) Deferred() bool { return errors.Is(e.Reason, ErrDeferred) }
+
+// timeoutError is an attempt that outlasted Transport.Timeout.
+type timeoutError struct{ after time.Duration }
+
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("timeout: no whole response within %v", e.after)
+}
+func (timeoutError) Timeout() bool   { return true }
+func (timeoutError) Temporary() bool { return true }
+func (timeoutError) Retryable() bool { return true }
+func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }

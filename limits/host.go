@@ -1,0 +1,69 @@
+package limits
+
+import (
+	"container/list"
+	"sync"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/pace"
+)
+
+// host is one host's state and its first-come line. Its methods need mu.
+type host struct {
+	name string
+
+	mu       sync.Mutex
+	state    pace.State
+	slots    slots
+	line     list.List // of *waiter
+	inFlight int
+	shared   *sharedView // nil until a fleet is asked
+	used     time.Time
+	warned   warning
+	evicted  bool
+}
+
+// waiter is a request in a host's line.
+type waiter struct {
+	wake   chan struct{}
+	gaveUp bool
+}
+
+func (w *waiter) nudge() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (h *host) wakeHead() {
+	if head := h.line.Front(); head != nil {
+		head.Value.(*waiter).nudge()
+	}
+}
+
+// failWaiting ends every wait with ErrGaveUp.
+func (h *host) failWaiting() {
+	for e := h.line.Front(); e != nil; e = e.Next() {
+		w := e.Value.(*waiter)
+		w.gaveUp = true
+		w.nudge()
+	}
+}
+
+// due returns the earliest time for the next request.
+func (h *host) due(cfg pace.Config) time.Time {
+	h.slots.setInterval(h.state.Interval(cfg))
+	due := latest(h.slots.next(), h.state.Held().Until)
+	if h.shared != nil {
+		due = latest(due, h.shared.notBefore)
+	}
+	return due
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,86 @@
+package limits
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/urls"
+)
+
+// A Limiter keeps the pace of every host that it is asked about. A host is a
+// host name in any letter case, whatever the scheme or port. A Limiter is safe
+// for concurrent use and needs no closing.
+type Limiter struct {
+	settings  atomic.Pointer[settings]
+	fleet     atomic.Pointer[fleet]
+	configure sync.Mutex
+	hosts     hostTable
+
+	throttles, halvings, deferrals, waited atomic.Int64
+}
+
+// New returns a Limiter with the defaults changed by opts.
+func New(opts ...Option) *Limiter {
+	l := &Limiter{}
+	l.settings.Store(defaultSettings())
+	l.Configure(opts...)
+	return l
+}
+
+// Configure applies more options. What is known about hosts is kept.
+func (l *Limiter) Configure(opts ...Option) {
+	l.configure.Lock()
+	defer l.configure.Unlock()
+	next := l.settings.Load().with(opts)
+	if next.store != nil {
+		l.fleet.Store(newFleet(l, next.store))
+		next.store = nil
+	}
+	l.settings.Store(next)
+}
+
+// SetCrawlDelay tells the Limiter what a host's robots.txt asks for. It binds
+// requests that are already waiting. Since a host's origins may disagree, a lower
+// delay replaces a higher one only when that has not been set for ten minutes.
+func (l *Limiter) SetCrawlDelay(hostName string, delay time.Duration) {
+	set := l.settings.Load()
+	h := l.hosts.lock(urls.HostName(hostName))
+	before := h.state.CrawlDelay.Delay
+	h.state.SetCrawlDelay(pace.CrawlDelay{Delay: min(max(delay, 0), set.maxCrawlDelay), Seen: time.Now()})
+	changed := h.state.CrawlDelay.Delay != before
+	if changed {
+		h.wakeHead()
+	}
+	warn := delay > set.maxCrawlDelay && h.firstTime(warnedCrawlDelay)
+	h.mu.Unlock()
+
+	if warn {
+		set.log.Warn().Str("event", "clamp").Str("host", h.name).Float64("asked_s", delay.Seconds()).
+			Float64("used_s", set.maxCrawlDelay.Seconds()).Msg("Crawl-delay is longer than the limit and was cut")
+	}
+	if changed {
+		l.notify(Event{HostStatus: l.Status(h.name)})
+	}
+}
+
+// Stats counts what a Limiter has done.
+type Stats struct {
+	// Throttles counts the refusals seen, and Halvings those that slowed a host.
+	Throttles, Halvings int
+	// Deferrals counts the requests that had to wait for their turn.
+	Deferrals int
+	// Waited is the time that requests spent first in a host's line.
+	Waited time.Duration
+}
+
+// Stats returns the counts so far.
+func (l *Limiter) Stats() Stats {
+	return Stats{
+		Throttles: int(l.throttles.Load()),
+		Halvings:  int(l.halvings.Load()),
+		Deferrals: int(l.deferrals.Load()),
+		Waited:    time.Duration(l.waited.Load()),
+	}
+}

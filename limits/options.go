@@ -1,0 +1,200 @@
+package limits
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/urls"
+)
+
+// The defaults, and the bounds that options are clamped to.
+const (
+	DefaultRate          = 10
+	MinRate              = 1
+	MaxRate              = 50
+	MaxParallel          = 8
+	DefaultRetries       = 3
+	DefaultMaxCrawlDelay = 2 * time.Minute
+	DefaultMaxRetryAfter = 5 * time.Minute
+	DefaultGiveUpAfter   = 15 * time.Minute
+)
+
+// An Option changes one setting of a Limiter. A value out of bounds is clamped,
+// with a warning.
+type Option func(*settings)
+
+// HostLimits overrides the settings for one host. A zero field keeps the general one.
+type HostLimits struct {
+	// Rate is in requests a second. Setting it also lifts the general delay.
+	Rate     float64
+	Delay    time.Duration
+	Parallel int
+}
+
+type settings struct {
+	general          HostLimits
+	hosts            map[string]HostLimits
+	maxCrawlDelay    time.Duration
+	maxRetryAfter    time.Duration
+	giveUpAfter      time.Duration
+	retries          int
+	transientRetries int
+	adaptive         bool
+	statedLimits     bool
+	store            Store
+	observers        []func(Event)
+	log              zerolog.Logger
+	// clamped waits for the logger, which a later option may set.
+	clamped []clamping
+}
+
+type clamping struct {
+	setting     string
+	asked, used float64
+}
+
+func defaultSettings() *settings {
+	return &settings{
+		general:       HostLimits{Rate: DefaultRate, Parallel: 1},
+		hosts:         map[string]HostLimits{},
+		maxCrawlDelay: DefaultMaxCrawlDelay,
+		maxRetryAfter: DefaultMaxRetryAfter,
+		giveUpAfter:   DefaultGiveUpAfter,
+		retries:       DefaultRetries,
+		statedLimits:  true,
+		log:           zerolog.Nop(),
+	}
+}
+
+// with returns a changed copy, since requests read the settings without a lock.
+func (s settings) with(opts []Option) *settings {
+	s.hosts, s.observers, s.clamped = maps.Clone(s.hosts), slices.Clip(s.observers), nil
+	for _, opt := range opts {
+		opt(&s)
+	}
+	for _, c := range s.clamped {
+		s.log.Warn().Str("event", "clamp").Str("setting", c.setting).Float64("asked", c.asked).
+			Float64("used", c.used).Msg("setting is out of bounds")
+	}
+	return &s
+}
+
+func (s *settings) forHost(name string) pace.Config {
+	limits, own := s.general, s.hosts[name]
+	if own.Rate > 0 {
+		limits.Rate, limits.Delay = own.Rate, 0
+	}
+	if own.Delay > 0 {
+		limits.Delay = own.Delay
+	}
+	if own.Parallel > 0 {
+		limits.Parallel = own.Parallel
+	}
+	return pace.Config{
+		Interval:    max(pace.Every(limits.Rate), limits.Delay),
+		Parallel:    limits.Parallel,
+		MaxHold:     s.maxRetryAfter,
+		GiveUpAfter: s.giveUpAfter,
+		Adaptive:    s.adaptive,
+	}
+}
+
+func clamp[T int | float64 | time.Duration](s *settings, setting string, asked, low, high T) T {
+	used := low
+	if asked >= low { // false for NaN
+		used = min(asked, high)
+	}
+	if used != asked {
+		s.clamped = append(s.clamped, clamping{setting, float64(asked), float64(used)})
+	}
+	return used
+}
+
+const (
+	longestSetting = 365 * 24 * time.Hour
+	mostRetries    = 1_000_000
+)
+
+// WithRate sets the requests a second for each host, start to start, from 1 to 50.
+func WithRate(perSecond float64) Option {
+	return func(s *settings) { s.general.Rate = clamp(s, "rate", perSecond, MinRate, MaxRate) }
+}
+
+// WithDelay sets the least time between two requests to a host, for paces slower
+// than one a second. The slower of it and the rate wins.
+func WithDelay(d time.Duration) Option {
+	return func(s *settings) { s.general.Delay = clamp(s, "delay", d, 0, longestSetting) }
+}
+
+// WithParallel sets how many requests may be in flight to each host, from 1 (the default) to 8.
+func WithParallel(n int) Option {
+	return func(s *settings) { s.general.Parallel = clamp(s, "parallel", n, 1, MaxParallel) }
+}
+
+// WithHost gives one host, named without scheme or port, limits of its own.
+func WithHost(name string, own HostLimits) Option {
+	return func(s *settings) {
+		limits := HostLimits{Delay: clamp(s, "delay", own.Delay, 0, longestSetting)}
+		if own.Rate != 0 {
+			limits.Rate = clamp(s, "rate", own.Rate, MinRate, MaxRate)
+		}
+		if own.Parallel != 0 {
+			limits.Parallel = clamp(s, "parallel", own.Parallel, 1, MaxParallel)
+		}
+		s.hosts[urls.HostName(name)] = limits
+	}
+}
+
+// WithMaxCrawlDelay sets what a longer Crawl-delay is cut to.
+func WithMaxCrawlDelay(d time.Duration) Option {
+	return func(s *settings) { s.maxCrawlDelay = clamp(s, "max-crawl-delay", d, 0, longestSetting) }
+}
+
+// WithMaxRetryAfter sets the longest hold, whether it comes from Retry-After, a
+// stated limit or the fallback.
+func WithMaxRetryAfter(d time.Duration) Option {
+	return func(s *settings) { s.maxRetryAfter = clamp(s, "max-retry-after", d, 0, longestSetting) }
+}
+
+// WithRetries sets how often a throttled request is sent again.
+func WithRetries(n int) Option {
+	return func(s *settings) { s.retries = clamp(s, "retries", n, 0, mostRetries) }
+}
+
+// WithTransientRetries sets how often an idempotent request is sent again, at the
+// host's pace, after a 502, a 504, or a reset or timeout before the response's
+// headers. The default is 0.
+func WithTransientRetries(n int) Option {
+	return func(s *settings) { s.transientRetries = clamp(s, "transient-retries", n, 0, mostRetries) }
+}
+
+// WithGiveUpAfter sets how long a host may refuse everything, at least ten times,
+// before the requests that wait for it fail. Zero means never.
+func WithGiveUpAfter(d time.Duration) Option {
+	return func(s *settings) { s.giveUpAfter = clamp(s, "give-up-after", d, 0, longestSetting) }
+}
+
+// WithAdaptiveRateLimit lets a halved pace fall to one request a minute, and climb
+// back to just under the rate that was refused. It never passes the configured
+// rate or the Crawl-delay. A Retry-After on any status then counts as a refusal.
+func WithAdaptiveRateLimit() Option { return func(s *settings) { s.adaptive = true } }
+
+// WithoutStatedLimits ignores the RateLimit and X-RateLimit-* header fields.
+func WithoutStatedLimits() Option { return func(s *settings) { s.statedLimits = false } }
+
+// WithStore shares each host's pace with every process that uses the same store.
+// Package redislimit provides one.
+func WithStore(store Store) Option { return func(s *settings) { s.store = store } }
+
+// WithObserver adds a function that is told of every throttle and every change to
+// a host's pace. It runs on the request's goroutine, before the request returns.
+func WithObserver(observe func(Event)) Option {
+	return func(s *settings) { s.observers = append(s.observers, observe) }
+}
+
+// WithLogger sets where holds, halvings and clamps are logged. The default is nowhere.
+func WithLogger(log zerolog.Logger) Option { return func(s *settings) { s.log = log } }

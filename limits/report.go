@@ -1,0 +1,78 @@
+package limits
+
+import (
+	"math"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/collycrawl/collycrawl/internal/pace"
+)
+
+// warning is a set of the things that a host has been warned about.
+type warning uint8
+
+const (
+	warnedCrawlDelay warning = 1 << iota
+	warnedHold
+	warnedHoldCut
+	warnedHalved
+	warnedGaveUp
+)
+
+// firstTime needs h.mu.
+func (h *host) firstTime(w warning) bool {
+	first := h.warned&w == 0
+	h.warned |= w
+	return first
+}
+
+func (l *Limiter) notify(event Event) {
+	for _, observe := range l.settings.Load().observers {
+		observe(event)
+	}
+}
+
+// report counts, logs and announces what a reply changed.
+func (l *Limiter) report(h *host, statusCode int, throttled bool, effect pace.Effect) {
+	if throttled {
+		l.throttles.Add(1)
+	}
+	if effect.Halved {
+		l.halvings.Add(1)
+	}
+	if !throttled && effect == (pace.Effect{}) {
+		return
+	}
+	status, log := l.Status(h.name), &l.settings.Load().log
+	// Each kind of event is a warning the first time for a host, and detail after that.
+	event := func(name string, kind warning) *zerolog.Event {
+		h.mu.Lock()
+		level := zerolog.DebugLevel
+		if h.firstTime(kind) {
+			level = zerolog.WarnLevel
+		}
+		h.mu.Unlock()
+		return log.WithLevel(level).Str("event", name).Str("host", h.name)
+	}
+	if effect.Held {
+		event("hold", warnedHold).Int("status", statusCode).Str("reason", status.HoldReason).
+			Float64("wait_s", status.HoldFor.Seconds()).Msg("holding every request to the host")
+	}
+	if effect.Cut {
+		event("clamp", warnedHoldCut).Float64("used_s", status.HoldFor.Seconds()).
+			Msg("the host asked for a longer wait than the limit, which was cut")
+	}
+	if effect.Halved {
+		event("halve", warnedHalved).Float64("rate", roundRate(status.Interval)).Msg("halved the host's rate")
+	}
+	if effect.Raised {
+		log.Debug().Str("event", "raise").Str("host", h.name).Float64("rate", roundRate(status.Interval)).Msg("raised the host's rate")
+	}
+	if effect.GaveUp {
+		event("give-up", warnedGaveUp).Msg("the host only refuses, so its waiting URLs fail")
+	}
+	l.notify(Event{HostStatus: status, Throttled: throttled})
+}
+
+func roundRate(interval time.Duration) float64 { return math.Round(1000/interval.Seconds()) / 1000 }

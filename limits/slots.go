@@ -1,0 +1,51 @@
+package limits
+
+import (
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// slots spaces this process's requests to a host, with no burst. Only the head
+// of the line takes a slot, so a change of pace binds everyone who waits.
+type slots struct {
+	limiter  *rate.Limiter
+	interval time.Duration
+	last     time.Time
+}
+
+// next returns the time of the next slot, which may be past.
+func (s *slots) next() time.Time {
+	missing := 1 - s.limiter.TokensAt(s.last)
+	// Rounding undoes the error of the limiter's floating-point sums.
+	return s.last.Add(time.Duration(missing * float64(s.interval)).Round(time.Microsecond))
+}
+
+// take uses up the slot at the given time, which is not before next.
+func (s *slots) take(at time.Time) {
+	s.limiter.ReserveN(at, 1)
+	s.last = at
+}
+
+// moveLast notes that the last request left later than its slot.
+func (s *slots) moveLast(to time.Time) {
+	if to.After(s.last) {
+		s.last = to
+		s.restart()
+	}
+}
+
+func (s *slots) setInterval(interval time.Duration) {
+	if interval != s.interval {
+		s.interval = interval
+		s.restart()
+	}
+}
+
+// restart replaces the limiter, since SetLimit would keep what was earned at the old pace.
+func (s *slots) restart() {
+	s.limiter = rate.NewLimiter(rate.Every(s.interval), 1)
+	if !s.last.IsZero() {
+		s.limiter.ReserveN(s.last, 1)
+	}
+}
