@@ -1,0 +1,95 @@
+package sitemap
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/collycrawl/collycrawl/internal/textenc"
+)
+
+var errTooLarge = fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)
+
+// inflate undoes gzip, which a server may apply to a file that has it already.
+// Every layer is held to MaxSize.
+func inflate(r io.Reader) (io.Reader, error) {
+	for layers := 0; ; layers++ {
+		var magic []byte
+		if magic, r = peek(&limited{r: r, left: MaxSize}, 2); string(magic) != "\x1f\x8b" {
+			return r, nil
+		}
+		if layers == maxGzipLayers {
+			return nil, fmt.Errorf("compressed more than %d times", maxGzipLayers)
+		}
+		inner, err := gzip.NewReader(r)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the gzip header: %w", err)
+		}
+		r = ignoreTrailer{inner}
+	}
+}
+
+// ignoreTrailer ends quietly at bytes after the gzip data, as gunzip does.
+type ignoreTrailer struct{ r io.Reader }
+
+func (t ignoreTrailer) Read(p []byte) (int, error) {
+	n, err := t.r.Read(p)
+	if errors.Is(err, gzip.ErrHeader) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+// limited fails where io.LimitReader would pretend that the file had ended.
+type limited struct {
+	r    io.Reader
+	left int
+}
+
+func (l *limited) Read(p []byte) (int, error) {
+	if l.left < 0 {
+		return 0, errTooLarge
+	}
+	n, err := l.r.Read(p[:min(len(p), l.left+1)])
+	if l.left -= n; l.left < 0 {
+		return n - 1, errTooLarge
+	}
+	return n, err
+}
+
+// peek returns up to n bytes of r, and a reader of all of r, error included.
+func peek(r io.Reader, n int) ([]byte, io.Reader) {
+	head, err := io.ReadAll(io.LimitReader(r, int64(n)))
+	switch {
+	case err != nil:
+		r = failed{err}
+	case len(head) < n:
+		r = failed{io.EOF}
+	}
+	return head, io.MultiReader(bytes.NewReader(head), r)
+}
+
+type failed struct{ err error }
+
+func (f failed) Read([]byte) (int, error) { return 0, f.err }
+
+var declaration = regexp.MustCompile(`(?i)<\?xml\s[^>]*encoding\s*=\s*["']?([\w:.-]+)`)
+
+// toUTF8 trusts a declaration only where the bytes cannot speak for themselves:
+// files are often saved again in another encoding with the old label left in.
+func toUTF8(r io.Reader) io.Reader {
+	head, r := peek(r, 1024)
+	if m := declaration.FindSubmatch(head); m != nil && !bytes.HasPrefix(head, []byte("\ufeff")) {
+		switch encoding, name := charset.Lookup(string(m[1])); name {
+		case "", "utf-8", "utf-16le", "utf-16be", "windows-1252", "replacement":
+		default:
+			return encoding.NewDecoder().Reader(r)
+		}
+	}
+	return textenc.NewReader(r)
+}

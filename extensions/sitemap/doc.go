@@ -1,0 +1,40 @@
+// Package sitemap finds a site's sitemaps and streams the URLs in them.
+//
+// [URLs] lists a site's pages in one loop. A [Walk] does the same one file at a
+// time, for a crawler that schedules its own requests. [Read] parses one file.
+//
+// The package neither paces its requests nor consults robots.txt: give it a
+// client that does.
+package sitemap
+
+import "time"
+
+// Limits on what a site can make this package do. Reaching one is an error
+// that names it, and the entries read until then are kept.
+const (
+	// MaxSize is the most bytes read of one file, both as sent and inflated.
+	MaxSize = 50 << 20
+	// MaxEntries is the most entries read of one file: ten times what the
+	// protocol allows, since real sites overstep that.
+	MaxEntries = 500_000
+	// MaxDepth is the most indexes that may stand above a file.
+	MaxDepth = 5
+	// MaxFiles is the most files fetched for one site.
+	MaxFiles = 1000
+	// MaxURLs is the most pages that [URLs] yields for one site.
+	MaxURLs = 5_000_000
+)
+
+const (
+	maxToken      = 2 << 20  // bytes of one tag, text or comment
+	maxBase       = 2048     // bytes of an xml:base
+	maxLine       = 64 << 10 // bytes of one line of a text sitemap
+	maxNesting    = 256
+	maxGzipLayers = 3
+
+	// A body must bring minProgress bytes in each stallTime of waiting for it,
+	// and end within maxBodyTime of waiting.
+	minProgress = 16 << 10
+	stallTime   = 30 * time.Second
+	maxBodyTime = 5 * time.Minute
+)

@@ -1,0 +1,118 @@
+package sitemap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/htmlpage/href"
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/urls"
+)
+
+// readFile sorts the entries of f into pages, sitemaps to queue, and warnings.
+func (w *Walk) readFile(ctx context.Context, f file, body io.Reader, page func(*url.URL)) error {
+	links := newResolver(f.url, w.site)
+	var bad, foreign tally
+	var stop error
+	count, spent := 0, 0
+	found, err := read(body, func(e Entry) bool {
+		count++
+		if spent += links.base.Cost(e.URL); spent > MaxSize {
+			stop = fmt.Errorf("its URLs, written in full, come to more than %d MiB", MaxSize>>20)
+		} else {
+			stop = context.Cause(ctx)
+		}
+		if stop != nil {
+			return false
+		}
+		switch u, err := links.resolve(e.URL); {
+		case err != nil:
+			bad.add(fmt.Errorf("entry %d: %w", count, err))
+		case !e.Sitemap:
+			page(u)
+		case links.isOwnHost(u.Hostname()):
+			w.enqueue(file{url: u, depth: f.depth + 1})
+		default:
+			foreign.add(errors.New(safetext.URL(u)))
+		}
+		return true
+	})
+	w.found = w.found || found
+	if f.guessed && errors.Is(err, errNotSitemap) {
+		return fmt.Errorf("%w: %w", ErrMissing, err)
+	}
+	return also(err, stop, bad.summary("bad entries"), foreign.summary("sitemaps on other hosts"))
+}
+
+// A resolver makes the references in one file absolute.
+type resolver struct {
+	base   href.Base
+	scheme string
+	hosts  [2]string
+}
+
+func newResolver(file, site *url.URL) resolver {
+	return resolver{href.NewBase(file), file.Scheme, [2]string{twinName(file.Hostname()), twinName(site.Hostname())}}
+}
+
+func twinName(host string) string { return strings.TrimPrefix(urls.HostName(host), "www.") }
+
+func (r resolver) isOwnHost(host string) bool {
+	host = twinName(host)
+	return host == r.hosts[0] || host == r.hosts[1]
+}
+
+func (r resolver) resolve(ref string) (*url.URL, error) {
+	if !href.IsAbsolute(ref) {
+		first, _, _ := strings.Cut(ref, "/")
+		host, _, _ := strings.Cut(first, ":")
+		switch {
+		case host != "" && (r.isOwnHost(host) || strings.HasPrefix(host, "www.")):
+			ref = r.scheme + "://" + ref // only the scheme was left out
+		case strings.ContainsAny(first, " \t\r\n"):
+			return nil, errors.New("not a URL")
+		}
+	}
+	u, err := r.base.Resolve(ref)
+	if err != nil {
+		return nil, err
+	}
+	u.User = nil
+	return u, nil
+}
+
+// A tally folds many faults of one kind into one warning.
+type tally struct {
+	count int
+	first error
+}
+
+func (t *tally) add(err error) {
+	if t.count++; t.first == nil {
+		t.first = err
+	}
+}
+
+func (t *tally) summary(what string) error {
+	if t.count == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s passed over: %d (first: %w)", what, t.count, t.first)
+}
+
+// also is errors.Join on one line.
+func also(errs ...error) error {
+	var all error
+	for _, err := range errs {
+		if all == nil {
+			all = err
+		} else if err != nil {
+			all = fmt.Errorf("%w; %w", all, err)
+		}
+	}
+	return all
+}

@@ -1,0 +1,171 @@
+package sitemap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/urls"
+)
+
+// ErrMissing reports a sitemap that is not there: one that answers 404 or 410,
+// or a guessed /sitemap.xml that answers any 4xx or with something else, such
+// as an HTML page.
+var ErrMissing = errors.New("no such sitemap")
+
+// A Doer sends requests, as an [http.Client] does. It may wait as long as it
+// likes before it sends one. Reading the body must end when the request's
+// context does.
+type Doer interface {
+	Do(*http.Request) (*http.Response, error)
+}
+
+// A Walk is a cursor over one site's sitemaps. It fetches one file a step,
+// breadth first, and each file once. It is not safe for concurrent use.
+type Walk struct {
+	site    *url.URL
+	queue   []file
+	last    *file           // what Again puts back
+	known   map[string]bool // queued or fetched
+	files   int
+	found   bool
+	tooDeep bool
+	tooMany bool
+	warning error // held until a step can report it
+}
+
+type file struct {
+	url     *url.URL
+	depth   int // how many indexes stand above it
+	guessed bool
+}
+
+// NewWalk starts a walk over the sitemaps that the Sitemap lines of site's
+// robots.txt name. They may be relative, or on any host. With none, the walk
+// tries /sitemap.xml.
+func NewWalk(site *url.URL, named []string) *Walk {
+	w := &Walk{site: &url.URL{Scheme: site.Scheme, Host: site.Host, Path: "/"}, known: map[string]bool{}}
+	links := newResolver(w.site, w.site)
+	var bad tally
+	for _, text := range named {
+		if text = trim(text); text == "" {
+			continue
+		}
+		if u, err := links.resolve(text); err != nil {
+			bad.add(err)
+		} else {
+			w.enqueue(file{url: u})
+		}
+	}
+	w.warning = also(w.warning, bad.summary("bad Sitemap lines of robots.txt"))
+	if len(w.queue) == 0 {
+		w.enqueue(file{url: w.site.JoinPath("sitemap.xml"), guessed: true})
+	}
+	return w
+}
+
+// Next returns the file that Step would fetch, or nil when the walk is finished.
+func (w *Walk) Next() *url.URL {
+	if len(w.queue) == 0 {
+		return nil
+	}
+	u := *w.queue[0].url
+	return &u
+}
+
+// Step fetches the next file, streams its pages to page and queues the sitemaps
+// that it names. The pages are absolute http or https URLs, on any host, without
+// fragment or user info; one that is listed twice is given twice. The body is
+// open while page runs, and closed before Step returns.
+//
+// An error names the file and concerns that file alone: the walk moves on.
+// On a finished walk, Step does nothing.
+func (w *Walk) Step(ctx context.Context, client Doer, page func(*url.URL)) error {
+	w.last = nil
+	if len(w.queue) == 0 {
+		return nil
+	}
+	f := w.queue[0]
+	w.queue, w.last = w.queue[1:], &f
+	if err := w.fetch(ctx, client, f, page); err != nil {
+		return fmt.Errorf("sitemap %s: %w", safetext.URL(f.url), err)
+	}
+	return nil
+}
+
+// Again puts the file of the last Step back in front, for when it failed for a
+// passing reason.
+func (w *Walk) Again() {
+	if w.last != nil {
+		w.queue, w.last = slices.Insert(w.queue, 0, *w.last), nil
+	}
+}
+
+// Found reports whether any sitemap was read, even in part or without entries.
+func (w *Walk) Found() bool { return w.found }
+
+func (w *Walk) enqueue(f file) {
+	switch key := f.url.String(); {
+	case w.known[key]:
+	case f.depth > MaxDepth:
+		w.warnOnce(&w.tooDeep, fmt.Errorf("indexes are nested more than %d deep: the deeper sitemaps are not read", MaxDepth))
+	case w.files == MaxFiles:
+		w.warnOnce(&w.tooMany, fmt.Errorf("the site has more than %d sitemaps: the rest are not read", MaxFiles))
+	default:
+		w.known[key] = true
+		w.files++
+		w.queue = append(w.queue, f)
+	}
+}
+
+func (w *Walk) warnOnce(warned *bool, err error) {
+	if !*warned {
+		*warned, w.warning = true, also(w.warning, err)
+	}
+}
+
+// markFetched notes where a redirect led, so that it is not fetched again.
+func (w *Walk) markFetched(u *url.URL) {
+	key := u.String()
+	w.known[key] = true
+	w.queue = slices.DeleteFunc(w.queue, func(f file) bool { return *f.url == *u })
+}
+
+func (w *Walk) fetch(ctx context.Context, client Doer, f file, page func(*url.URL)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, f.url.String(), nil)
+	if err != nil {
+		return err
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if err = statusError(resp.StatusCode, f.guessed); err == nil {
+		if resp.Request != nil {
+			if final, err := urls.Resolve("", resp.Request.URL.String()); err == nil {
+				final.User, f.url = nil, final
+				w.markFetched(final)
+			}
+		}
+		err = w.readFile(ctx, f, &watchedBody{ctx: ctx, cancel: cancel, body: resp.Body}, page)
+	}
+	err, w.warning = also(err, w.warning), nil
+	return err
+}
+
+func statusError(status int, guessed bool) error {
+	switch {
+	case status/100 == 2:
+		return nil
+	case status == http.StatusNotFound, status == http.StatusGone, guessed && status/100 == 4:
+		return fmt.Errorf("%w: status %d", ErrMissing, status)
+	}
+	return fmt.Errorf("status %d", status)
+}

@@ -1,0 +1,234 @@
+package sitemap
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/collycrawl/collycrawl/internal/htmlpage/href"
+	"github.com/collycrawl/collycrawl/internal/safetext"
+)
+
+// An element is known by its local name and its place, because real files
+// misspell their namespaces or leave them out.
+type element struct {
+	prefix, name string
+	base         string // xml:base, inherited
+	role         role
+}
+
+type role int
+
+const (
+	other     role = iota
+	record         // url, sitemap, item or entry
+	location       // its text is the record's URL
+	permalink      // its text is the record's URL if there is no location
+)
+
+type xmlReader struct {
+	tokens    *tokens
+	emit      func(Entry) error
+	open      []element // from the root inwards
+	isSitemap bool
+
+	// Of the record being read:
+	text      []byte
+	permalink string
+	emitted   bool
+}
+
+func readXML(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
+	x := xmlReader{tokens: newTokens(r), emit: emit}
+	for err == nil {
+		err = x.readToken()
+	}
+	switch {
+	case errors.Is(err, errNotSitemap):
+	case err != io.EOF:
+		err = atLine(x.tokens.line, err)
+	case !x.isSitemap:
+		err = fmt.Errorf("%w: no urlset, sitemapindex, rss or feed element", errNotSitemap)
+	case len(x.open) > 0:
+		err = atLine(x.tokens.line, fmt.Errorf("the file ends inside <%s>", safetext.Clean(x.top().name, 40)))
+	default:
+		err = nil
+	}
+	return x.isSitemap, err
+}
+
+func (x *xmlReader) readToken() error {
+	kind, err := x.tokens.next()
+	if err != nil {
+		return err
+	}
+	switch kind {
+	case html.DoctypeToken:
+		if doctype := strings.ToLower(string(x.tokens.z.Text())); !x.isSitemap && strings.HasPrefix(doctype, "html") {
+			return errHTML
+		}
+	case html.TextToken:
+		// Anything longer is no URL, so there is no need to keep more.
+		if x.top().role >= location && len(x.text) <= maxToken {
+			x.text = append(x.text, x.tokens.text()...)
+		}
+	case html.StartTagToken, html.SelfClosingTagToken:
+		prefix, name := x.tokens.name()
+		if err := x.start(prefix, name); err != nil || kind == html.StartTagToken {
+			return err
+		}
+		return x.end(name)
+	case html.EndTagToken:
+		_, name := x.tokens.name()
+		return x.end(name)
+	}
+	return nil
+}
+
+var errHTML = fmt.Errorf("%w: an HTML page", errNotSitemap)
+
+func (x *xmlReader) top() element {
+	if len(x.open) == 0 {
+		return element{}
+	}
+	return x.open[len(x.open)-1]
+}
+
+func (x *xmlReader) start(prefix, name string) error {
+	if len(x.open) == 0 && !isRoot(name) {
+		if !x.isSitemap && (name == "html" || name == "head" || name == "body") {
+			return errHTML
+		}
+		return nil // a script's warning before the root, or a cache's note after it
+	}
+	x.isSitemap = true
+	e := element{prefix: prefix, name: name}
+	if x.isRecord(e) {
+		e.role = record
+		if err := x.end(name); err != nil { // in case the last record was left open
+			return err
+		}
+		x.permalink, x.emitted = "", false
+	}
+	if len(x.open) == maxNesting {
+		return fmt.Errorf("elements are nested more than %d deep", maxNesting)
+	}
+	parent, a := x.top(), x.tokens.attributes()
+	if e.base = join(parent.base, a.base); len(e.base) > maxBase {
+		return fmt.Errorf("xml:base is longer than %d bytes", maxBase)
+	}
+	var target string
+	if parent.role == record && (prefix == parent.prefix || prefix == x.open[0].prefix || prefix == "") {
+		e.role, target = childRole(parent.name, name, a)
+	}
+	if e.role >= location {
+		x.text = x.text[:0]
+	}
+	x.open = append(x.open, e)
+	if target != "" {
+		return x.emitURL(join(e.base, target), false)
+	}
+	return nil
+}
+
+func isRoot(name string) bool {
+	return name == "urlset" || name == "sitemapindex" || name == "rss" || name == "rdf" || name == "feed"
+}
+
+func (x *xmlReader) isRecord(e element) bool {
+	if len(x.open) == 0 {
+		return false
+	}
+	root, parent := x.open[0], x.top()
+	followsItsLike := parent.role == record && parent.name == e.name && parent.prefix == e.prefix
+	switch root.name {
+	case "rss", "rdf":
+		return e.name == "item" && (len(x.open) == 1 || parent.name == "channel" || followsItsLike)
+	case "feed":
+		return e.name == "entry" && (len(x.open) == 1 || followsItsLike)
+	}
+	return (e.name == "url" || e.name == "sitemap") && (isRoot(parent.name) || followsItsLike)
+}
+
+// childRole says what a child of a record is, and gives the URL if that stands
+// in an attribute.
+func childRole(parent, name string, a attributes) (_ role, target string) {
+	switch {
+	case name == "loc" && (parent == "url" || parent == "sitemap"):
+		return location, ""
+	case name == "link" && parent == "item" && a.href == "":
+		return location, ""
+	case name == "guid" && parent == "item" && a.isPermaLink != "false":
+		return permalink, ""
+	case name == "link" && parent == "entry" && cmp.Or(a.rel, "alternate") == "alternate":
+		if kind, _, _ := strings.Cut(a.mediaType, "/"); kind != "image" && kind != "video" && kind != "audio" {
+			return other, a.href
+		}
+	}
+	return other, ""
+}
+
+// end closes the innermost open element of that name, if any, and all inside it.
+func (x *xmlReader) end(name string) error {
+	for i, e := range slices.Backward(x.open) {
+		if e.name != name {
+			continue
+		}
+		for len(x.open) > i {
+			if err := x.pop(); err != nil {
+				return err
+			}
+		}
+		break
+	}
+	return nil
+}
+
+func (x *xmlReader) pop() error {
+	e := x.top()
+	x.open = x.open[:len(x.open)-1]
+	switch e.role {
+	case location:
+		return x.emitURL(trim(string(x.text)), x.top().name == "sitemap")
+	case permalink:
+		x.permalink = trim(string(x.text))
+	case record:
+		if !x.emitted && href.IsAbsolute(x.permalink) {
+			return x.emitURL(x.permalink, false)
+		}
+	}
+	return nil
+}
+
+func (x *xmlReader) emitURL(text string, isSitemap bool) error {
+	if text == "" {
+		return nil
+	}
+	x.emitted = true
+	return x.emit(Entry{URL: text, Sitemap: isSitemap})
+}
+
+// join applies an xml:base, which may itself be relative.
+func join(base, ref string) string {
+	if base == "" || ref == "" {
+		return cmp.Or(ref, base)
+	}
+	b, err := url.Parse(base)
+	if err != nil {
+		return ref
+	}
+	if !b.IsAbs() && !strings.HasPrefix(base, "/") && href.Scheme(ref) == "" && !strings.HasPrefix(ref, "/") {
+		return base[:strings.LastIndexByte(base, '/')+1] + ref
+	}
+	joined, err := b.Parse(ref)
+	if err != nil {
+		return ref
+	}
+	return joined.String()
+}
