@@ -7,7 +7,8 @@ import (
 
 // Config sets up a [Tracker]. Every field is optional.
 type Config struct {
-	// Output gets the JSON lines, one Write each. With nil there are none.
+	// Output gets the JSON lines, one Write each. With nil there are none. Writes
+	// never overlap, but some come from a timer until Close.
 	Output io.Writer
 	// Cap is the most pages that are requested in a scope, or 0 for no cap.
 	// The Tracker reports it and does not enforce it.

@@ -31,7 +31,7 @@ func (t *Tracker) SetOutput(w io.Writer) {
 // was counted. No line follows, even if Close is called again. It returns the
 // first error that the output ever gave.
 func (t *Tracker) Close() error {
-	return t.report(func() (lines []Line) {
+	t.report(func() (lines []Line) {
 		wanted := t.reporting()
 		t.closed, t.overview = true, overview{}
 		if !wanted {
@@ -46,6 +46,9 @@ func (t *Tracker) Close() error {
 		}
 		return lines
 	})
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	return t.writeErr
 }
 
 // updateAndReport is like update, and writes a line if change returns true.
@@ -60,9 +63,8 @@ func (t *Tracker) updateAndReport(hostName string, change func(*host) bool) {
 	})
 }
 
-// report runs step under t.mu, then writes the lines that it returns. It
-// returns the first write error so far.
-func (t *Tracker) report(step func() []Line) error {
+// report runs step under t.mu, then writes the lines that it returns.
+func (t *Tracker) report(step func() []Line) {
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	lines, w := func() ([]Line, io.Writer) {
@@ -76,7 +78,6 @@ func (t *Tracker) report(step func() []Line) error {
 			t.writeErr = fmt.Errorf("progress: writing a line: %w", err)
 		}
 	}
-	return t.writeErr
 }
 
 // The methods below need t.mu.

@@ -68,7 +68,7 @@ func (h *host) wait(now time.Time) (Wait, bool) {
 	} else if next := h.lastPage.Add(w.Interval); next.After(now) {
 		w.Until = next
 	}
-	return w, w.Held || w.Reason != ""
+	return w, w.Held || w.Reason != "" && w.Interval > 0
 }
 
 func compareScopes(a, b rankedScope) int {

@@ -1,8 +1,6 @@
 package bar
 
 import (
-	"fmt"
-
 	"github.com/mattn/go-runewidth"
 
 	"github.com/collycrawl/collycrawl/internal/safetext"
@@ -51,23 +49,19 @@ func (v view) wait(w progress.Wait) string {
 // wordings returns ways to explain w, the longest first.
 func (v view) wordings(w progress.Wait) []string {
 	left := max(w.Until.Sub(v.now), 0)
+	countdown, every := span(left), exactSpan(w.Interval)
 	if w.Held {
 		why := whyHeld(w)
-		return []string{fmt.Sprintf("%s, %s to go", why, span(left)), fmt.Sprintf("%s (%s)", why, span(left)), "wait " + span(left)}
+		return []string{why + ", " + countdown + " to go", why + " (" + countdown + ")", "wait " + countdown}
 	}
-	why := "is slowed to " + rate(1/w.Interval.Seconds())
-	switch {
-	case w.Reason == "crawl-delay":
-		why = fmt.Sprintf("asks for %s between pages (Crawl-delay)", exactSpan(w.Interval))
-	case w.Interval <= 0:
-		return []string{"is slowed"}
+	why, brief := "is slowed to "+rate(1/w.Interval.Seconds()), "every "+every
+	if w.Reason == "crawl-delay" {
+		why, brief = "asks for "+every+" between pages (Crawl-delay)", "Crawl-delay "+every
 	}
-	brief := "every " + exactSpan(w.Interval)
 	if w.Interval < minCountdown || left == 0 {
-		return []string{why, brief}
+		return []string{why, brief, "every " + every}
 	}
-	next := ", next in " + span(left)
-	return []string{why + next, brief + next, "in " + span(left)}
+	return []string{why + ", next in " + countdown, brief + " (" + countdown + ")", "wait " + countdown}
 }
 
 func whyHeld(w progress.Wait) string {

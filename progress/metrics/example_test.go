@@ -1,0 +1,26 @@
+package metrics_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/collycrawl/collycrawl/progress"
+	"github.com/collycrawl/collycrawl/progress/metrics"
+)
+
+func ExampleNewCollector() {
+	crawl := progress.NewTracker(progress.Config{})
+	crawl.Drop(progress.OutOfScope, 3)
+
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(metrics.NewCollector(crawl.Stats))
+
+	families, err := registry.Gather()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(families[0].GetName(), families[0].GetMetric()[0].GetCounter().GetValue())
+	// Output: crawl_dropped_disallowed 3
+}
