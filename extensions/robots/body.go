@@ -2,7 +2,6 @@ package robots
 
 import (
 	"bufio"
-	"compress/gzip"
 	"context"
 	"fmt"
 	"io"
@@ -10,11 +9,13 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/collycrawl/collycrawl/internal/inflate"
 )
 
 const (
 	bodyTimeout = 30 * time.Second
-	// maxCompressed stops a gzip stream that goes on without giving any text.
+	// maxCompressed stops a compressed stream that goes on without giving any text.
 	maxCompressed = 2 * MaxSize
 
 	// An unwanted body is read this far, to keep the connection for the pages.
@@ -25,27 +26,39 @@ const (
 // readBody returns the file, and one byte more than MaxSize if it is too long.
 func readBody(resp *http.Response, cancel context.CancelCauseFunc) ([]byte, error) {
 	defer cancelAfter(bodyTimeout, cancel, "the body did not end")()
-	switch coding := strings.ToLower(resp.Header.Get("Content-Encoding")); coding {
-	case "br", "zstd", "deflate", "compress":
-		// Read as text it would hold no rules, and so allow everything.
-		return nil, finalError{fmt.Errorf("the body has Content-Encoding %s, which was not asked for", coding)}
-	}
-	buffered := bufio.NewReaderSize(io.LimitReader(resp.Body, maxCompressed), 512)
-	start, err := buffered.Peek(2)
-	if err != nil && err != io.EOF {
-		return nil, fmt.Errorf("reading the body: %w", err)
-	}
-	var text io.Reader = buffered
-	if string(start) == "\x1F\x8B" {
-		if text, err = gzip.NewReader(buffered); err != nil {
-			return nil, fmt.Errorf("reading the gzip body: %w", err)
-		}
-	}
-	data, err := io.ReadAll(io.LimitReader(text, MaxSize+1))
+	data, err := readText(resp)
 	if err != nil {
 		return nil, fmt.Errorf("reading the body: %w", err)
 	}
 	return data, nil
+}
+
+func readText(resp *http.Response) ([]byte, error) {
+	body := bufio.NewReaderSize(io.LimitReader(resp.Body, maxCompressed), 512)
+	start, err := body.Peek(2)
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	text, err := inflate.NewReader(body, contentEncoding(resp.Header, start))
+	if err != nil {
+		return nil, err
+	}
+	defer text.Close()
+	return io.ReadAll(io.LimitReader(text, MaxSize+1))
+}
+
+// contentEncoding finds compression that nobody asked for: read as text, such a
+// body would hold no rules and allow everything. gzip is told by content, since
+// servers label it wrongly both ways.
+func contentEncoding(header http.Header, start []byte) string {
+	if string(start) == "\x1F\x8B" {
+		return "gzip"
+	}
+	switch coding := strings.ToLower(header.Get("Content-Encoding")); coding {
+	case "br", "zstd", "deflate":
+		return coding
+	}
+	return ""
 }
 
 func drain(body io.Reader, cancel context.CancelCauseFunc) {

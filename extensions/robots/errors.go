@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/pace"
 	"github.com/collycrawl/collycrawl/internal/safetext"
 )
 
@@ -42,7 +42,7 @@ type statusError struct {
 }
 
 func newStatusError(resp *http.Response) error {
-	return &statusError{resp.StatusCode, parseRetryAfter(resp.Header)}
+	return &statusError{resp.StatusCode, pace.ReadReply(time.Now(), resp.StatusCode, resp.Header, false).RetryAfter}
 }
 
 func (e *statusError) Error() string {
@@ -55,19 +55,4 @@ func retryAfter(err error) time.Duration {
 		return e.retryAfter
 	}
 	return 0
-}
-
-func parseRetryAfter(header http.Header) time.Duration {
-	value := strings.TrimSpace(header.Get("Retry-After"))
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second
-	}
-	until, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
-		return until.Sub(sent)
-	}
-	return time.Until(until)
 }
