@@ -29,7 +29,7 @@ func TestLayout(t *testing.T) {
 	now := time.Now()
 	for width, want := range map[int]string{
 		79: `
-[############-------------]  60/120  9.8/s  2m05s left  1 failed  2 skipped
+[##############---------------]  60/120  9.8/s  2m05s left  1 failed  2 skipped
 example.com asked for 30 s, 12 s to go
 docs.example.org asks for 10 s between pages (Crawl-delay), next in 4 s
 example.net is slowed to 5.0/s
