@@ -21,6 +21,9 @@ import (
 const (
 	// maxCodings bounds the decoders, and so the memory, that one body can ask for.
 	maxCodings = 3
+	// maxInnerSize bounds a compressed stream inside another, which could
+	// otherwise run on for terabytes without giving the caller a byte to count.
+	maxInnerSize = 64 << 20
 	// maxZstdWindow is the largest window that HTTP allows (RFC 9659).
 	maxZstdWindow = 8 << 20
 )
@@ -41,6 +44,9 @@ func NewReader(r io.Reader, contentEncoding string) (io.ReadCloser, error) {
 	}
 	result := &stack{Reader: r}
 	for _, coding := range slices.Backward(codings) {
+		if len(result.decoders) > 0 {
+			result.Reader = &innerStream{Reader: result.Reader, owner: result}
+		}
 		source := bufio.NewReader(result.Reader)
 		var decoder io.ReadCloser
 		if _, err = source.Peek(1); err == nil {
@@ -106,6 +112,15 @@ func isZlibHeader(b []byte) bool {
 type stack struct {
 	io.Reader
 	decoders []io.Closer
+	overrun  error // kept here, since zstd reports it as an early end
+}
+
+func (s *stack) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p)
+	if err != nil && s.overrun != nil {
+		err = s.overrun
+	}
+	return n, err
 }
 
 func (s *stack) Close() error {
@@ -114,4 +129,21 @@ func (s *stack) Close() error {
 	}
 	s.decoders = nil
 	return nil
+}
+
+// innerStream fails after maxInnerSize bytes.
+type innerStream struct {
+	io.Reader
+	owner *stack
+	size  int
+}
+
+func (s *innerStream) Read(p []byte) (int, error) {
+	if s.size > maxInnerSize {
+		s.owner.overrun = fmt.Errorf("a nested Content-Encoding holds more than %d MiB", maxInnerSize>>20)
+		return 0, s.owner.overrun
+	}
+	n, err := s.Reader.Read(p)
+	s.size += n
+	return n, err
 }

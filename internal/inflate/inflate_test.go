@@ -127,3 +127,11 @@ func TestNothingRunsWithoutClose(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestANestedStreamThatGivesNothingEnds(t *testing.T) {
+	skippableFrame := append([]byte{0x50, 0x2a, 0x4d, 0x18, 0, 0, 0x10, 0}, make([]byte, 1<<20)...)
+	sent := bytes.Repeat(compress(t, skippableFrame, "zstd"), 70)
+	if _, err := readAll(bytes.NewReader(sent), "zstd, zstd"); err == nil || !strings.Contains(err.Error(), "64 MiB") {
+		t.Errorf("error %v, want one that names the limit", err)
+	}
+}
