@@ -1,9 +1,10 @@
 package sitemap
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -13,6 +14,8 @@ import (
 	"github.com/collycrawl/collycrawl/internal/textenc"
 )
 
+const gzipMagic = "\x1f\x8b"
+
 var errTooLarge = fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)
 
 // inflate undoes gzip, which a server may apply to a file that has it already.
@@ -20,29 +23,46 @@ var errTooLarge = fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)
 func inflate(r io.Reader) (io.Reader, error) {
 	for layers := 0; ; layers++ {
 		var magic []byte
-		if magic, r = peek(&limited{r: r, left: MaxSize}, 2); string(magic) != "\x1f\x8b" {
+		if magic, r = peek(&limited{r: r, left: MaxSize}, len(gzipMagic)); string(magic) != gzipMagic {
 			return r, nil
 		}
 		if layers == maxGzipLayers {
 			return nil, fmt.Errorf("compressed more than %d times", maxGzipLayers)
 		}
-		inner, err := gzip.NewReader(r)
-		if err != nil {
+		g := &gunzip{source: bufio.NewReader(r)}
+		if err := g.startMember(); err != nil {
 			return nil, fmt.Errorf("cannot read the gzip header: %w", err)
 		}
-		r = ignoreTrailer{inner}
+		r = g
 	}
 }
 
-// ignoreTrailer ends quietly at bytes after the gzip data, as gunzip does.
-type ignoreTrailer struct{ r io.Reader }
+// gunzip joins gzip members, and ends quietly at other bytes after them, such
+// as a line break or a cache's note.
+type gunzip struct {
+	source *bufio.Reader
+	member gzip.Reader
+}
 
-func (t ignoreTrailer) Read(p []byte) (int, error) {
-	n, err := t.r.Read(p)
-	if errors.Is(err, gzip.ErrHeader) {
-		err = io.EOF
+func (g *gunzip) startMember() error {
+	err := g.member.Reset(g.source)
+	g.member.Multistream(false)
+	return err
+}
+
+func (g *gunzip) Read(p []byte) (int, error) {
+	for {
+		n, err := g.member.Read(p)
+		if err != io.EOF {
+			return n, err
+		}
+		if magic, err := g.source.Peek(len(gzipMagic)); string(magic) != gzipMagic {
+			return n, cmp.Or(err, io.EOF)
+		}
+		if err := g.startMember(); err != nil || n > 0 {
+			return n, err
+		}
 	}
-	return n, err
 }
 
 // limited fails where io.LimitReader would pretend that the file had ended.

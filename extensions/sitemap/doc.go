@@ -29,7 +29,7 @@ const (
 	maxToken      = 2 << 20  // bytes of one tag, text or comment
 	maxBase       = 2048     // bytes of an xml:base
 	maxLine       = 64 << 10 // bytes of one line of a text sitemap
-	maxNesting    = 256
+	maxNesting    = 100
 	maxGzipLayers = 3
 
 	// A body must bring minProgress bytes in each stallTime of waiting for it,

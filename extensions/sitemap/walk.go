@@ -130,15 +130,15 @@ func (w *Walk) warnOnce(warned *bool, err error) {
 
 // markFetched notes where a redirect led, so that it is not fetched again.
 func (w *Walk) markFetched(u *url.URL) {
-	key := u.String()
-	w.known[key] = true
+	w.known[u.String()] = true
 	w.queue = slices.DeleteFunc(w.queue, func(f file) bool { return *f.url == *u })
 }
 
 func (w *Walk) fetch(ctx context.Context, client Doer, f file, page func(*url.URL)) error {
-	ctx, cancel := context.WithCancelCause(ctx)
+	// A slow body cancels only the request, so that what has arrived is still read.
+	reqCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, f.url.String(), nil)
+	req, err := http.NewRequestWithContext(reqCtx, http.MethodGet, f.url.String(), nil)
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (w *Walk) fetch(ctx context.Context, client Doer, f file, page func(*url.UR
 				w.markFetched(final)
 			}
 		}
-		err = w.readFile(ctx, f, &watchedBody{ctx: ctx, cancel: cancel, body: resp.Body}, page)
+		err = w.readFile(ctx, f, &watchedBody{ctx: reqCtx, cancel: cancel, body: resp.Body}, page)
 	}
 	err, w.warning = also(err, w.warning), nil
 	return err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -19,7 +18,7 @@ import (
 // misspell their namespaces or leave them out.
 type element struct {
 	prefix, name string
-	base         string // xml:base, inherited
+	base         string // its own xml:base
 	role         role
 }
 
@@ -120,7 +119,7 @@ func (x *xmlReader) start(prefix, name string) error {
 		return fmt.Errorf("elements are nested more than %d deep", maxNesting)
 	}
 	parent, a := x.top(), x.tokens.attributes()
-	if e.base = join(parent.base, a.base); len(e.base) > maxBase {
+	if e.base = a.base; len(e.base) > maxBase {
 		return fmt.Errorf("xml:base is longer than %d bytes", maxBase)
 	}
 	var target string
@@ -131,10 +130,11 @@ func (x *xmlReader) start(prefix, name string) error {
 		x.text = x.text[:0]
 	}
 	x.open = append(x.open, e)
-	if target != "" {
-		return x.emitURL(join(e.base, target), false)
+	if target == "" {
+		return nil
 	}
-	return nil
+	// A link stands in an entry, and that in the root.
+	return x.emitURL(join(join(join(x.open[0].base, parent.base), e.base), target), false)
 }
 
 func isRoot(name string) bool {
@@ -176,16 +176,14 @@ func childRole(parent, name string, a attributes) (_ role, target string) {
 
 // end closes the innermost open element of that name, if any, and all inside it.
 func (x *xmlReader) end(name string) error {
-	for i, e := range slices.Backward(x.open) {
-		if e.name != name {
-			continue
+	i := len(x.open) - 1
+	for i >= 0 && x.open[i].name != name {
+		i--
+	}
+	for i >= 0 && len(x.open) > i {
+		if err := x.pop(); err != nil {
+			return err
 		}
-		for len(x.open) > i {
-			if err := x.pop(); err != nil {
-				return err
-			}
-		}
-		break
 	}
 	return nil
 }

@@ -20,9 +20,11 @@ type Base struct {
 	path   string
 }
 
-// NewBase returns the Base for the page at u.
+// NewBase returns the Base for the page at u, less its user info.
 func NewBase(u *url.URL) Base {
-	b := Base{text: u.String()}
+	page := *u
+	page.User = nil
+	b := Base{text: page.String()}
 	if origin, rest, ok := cutPlainOrigin(b.text); ok && isPlain(rest) {
 		b.scheme, _, _ = strings.Cut(origin, "//")
 		b.origin = origin
@@ -47,7 +49,9 @@ func (b Base) Resolve(ref string) (*url.URL, error) {
 // Cost bounds the work and the memory of resolving ref, in bytes. Summing it
 // keeps short references to a long base from multiplying a document's size.
 func (b Base) Cost(ref string) int {
-	cost := len(ref)
+	// The WHATWG parser's time grows with the square of the user info's length.
+	user := userInfoLength(ref[:min(len(ref), urls.MaxLength)])
+	cost := len(ref) + user*user/8
 	for i := range len(ref) {
 		if !isPlainByte(ref[i]) {
 			cost += len("%00") - 1
@@ -57,6 +61,16 @@ func (b Base) Cost(ref string) int {
 		return cost
 	}
 	return cost + len(b.text)
+}
+
+// userInfoLength errs on the long side, whatever the form of ref.
+func userInfoLength(ref string) int {
+	ref, _, _ = strings.Cut(ref, "?")
+	longest := 0
+	for segment := range strings.SplitSeq(ref, "/") {
+		longest = max(longest, strings.LastIndexByte(segment, '@'))
+	}
+	return longest
 }
 
 // IsAbsolute reports whether ref starts with http:// or https://, in any case.

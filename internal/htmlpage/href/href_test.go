@@ -21,6 +21,7 @@ func checkAgreement(t *testing.T, base, ref string) bool {
 		return false // respelling made it too long
 	}
 	b := NewBase(page)
+	page.User = nil
 	got, gotErr := b.Resolve(ref)
 	want, wantErr := urls.Resolve(page.String(), ref)
 	if !reflect.DeepEqual(got, want) || (gotErr == nil) != (wantErr == nil) {
@@ -64,6 +65,14 @@ func TestCostCoversTheResult(t *testing.T) {
 	for _, ref := range []string{"x", "?q", "ééé", "https://b.test/a b"} {
 		if u, err := b.Resolve(ref); err != nil || len(u.String()) > b.Cost(ref) {
 			t.Errorf("%q: %v, %v costs %d", ref, u, err, b.Cost(ref))
+		}
+	}
+}
+
+func TestLongUserInfoIsCostly(t *testing.T) {
+	for _, start := range []string{"https://", "//", "http:", `\\`} {
+		if ref := start + strings.Repeat("@", 4000) + "a.test/@"; (Base{}).Cost(ref) < 100*len(ref) {
+			t.Errorf("after %q it costs only %d", start, Base{}.Cost(ref))
 		}
 	}
 }
