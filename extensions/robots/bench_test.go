@@ -17,6 +17,7 @@ func forEachFile(b *testing.B, bench func(b *testing.B, data []byte)) {
 	for _, kind := range []struct{ name, line string }{
 		{"plain", "Disallow: /section/%05d/\n"},
 		{"wildcards", "Disallow: /*a*a*a*%05d*$\n"},
+		{"near-misses", "Disallow: /*a0a0a0a%05d\n"},
 		{"agents", "User-agent: crawler-%05d\n"},
 		{"html", "<p>Disallow: /a%05d</p>\n"},
 	} {

@@ -3,6 +3,7 @@ package robots
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -36,7 +37,7 @@ func readBody(resp *http.Response, cancel context.CancelCauseFunc) ([]byte, erro
 func readText(resp *http.Response) ([]byte, error) {
 	body := bufio.NewReaderSize(io.LimitReader(resp.Body, maxCompressed), 512)
 	start, err := body.Peek(2)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	text, err := inflate.NewReader(body, contentEncoding(resp.Header, start))

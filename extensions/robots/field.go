@@ -3,6 +3,8 @@ package robots
 import (
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/width"
 )
 
 // The fields that are read, in their tidy spelling.
@@ -59,10 +61,24 @@ func readField(line string) (field, value string, ok bool) {
 	rest = trim(rest)
 	for _, colon := range [...]string{":", "："} {
 		if value, ok := strings.CutPrefix(rest, colon); ok {
-			return field, trim(value), true
+			return field, tidyValue(field, trim(value)), true
 		}
 	}
 	return field, rest, fitsWithoutColon(field, rest)
+}
+
+// tidyValue takes off quotes, and reads wide letters and digits as plain ones
+// where the value is a name or a number.
+func tidyValue(field, value string) string {
+	for _, quotes := range [...][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}} {
+		if inside, ok := strings.CutPrefix(value, quotes[0]); ok && strings.HasSuffix(inside, quotes[1]) {
+			value = trim(strings.TrimSuffix(inside, quotes[1]))
+		}
+	}
+	if field == fieldUserAgent || field == fieldCrawlDelay || field == fieldRequestRate {
+		return width.Fold.String(value)
+	}
+	return value
 }
 
 // cutFieldName reads a field's name whatever its case and however its words are

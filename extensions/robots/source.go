@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/collycrawl/collycrawl/internal/pathpattern"
 	"github.com/collycrawl/collycrawl/internal/textenc"
@@ -46,8 +47,8 @@ func newSource(data []byte) source {
 				continue
 			}
 			out = appendDirective(out, number, field, value)
-			if legacy && (field == fieldAllow || field == fieldDisallow) {
-				if spelling, ok := legacySpelling(value); ok {
+			if field == fieldAllow || field == fieldDisallow {
+				if spelling, ok := otherSpelling(value, legacy); ok {
 					out = appendDirective(out, number, field, spelling)
 				}
 			}
@@ -70,11 +71,15 @@ func hasLegacyBytes(data []byte, truncated bool) bool {
 	return !utf8.Valid(data) && bytes.IndexByte(data, 0) < 0
 }
 
-// legacySpelling returns a pattern in the file's own bytes. A site that saves
-// "/café" as Latin-1 may spell the URL "/caf%E9" as well as "/caf%C3%A9".
-func legacySpelling(pattern string) (string, bool) {
+// otherSpelling returns a second way in which URLs may spell a pattern. A site
+// that saves "/café" as Latin-1 may use "/caf%E9" as well as "/caf%C3%A9", and a
+// name pasted from macOS has its accents apart, which its URL seldom has.
+func otherSpelling(pattern string, legacy bool) (string, bool) {
 	if utf8.RuneCountInString(pattern) == len(pattern) {
 		return "", false
+	}
+	if composed := norm.NFC.String(pattern); composed != pattern || !legacy {
+		return composed, composed != pattern
 	}
 	original, err := charmap.Windows1252.NewEncoder().String(pattern)
 	return string(pathpattern.NewPattern(original)), err == nil
