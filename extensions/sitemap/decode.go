@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -53,7 +54,7 @@ func (g *gunzip) startMember() error {
 func (g *gunzip) Read(p []byte) (int, error) {
 	for {
 		n, err := g.member.Read(p)
-		if err != io.EOF {
+		if !errors.Is(err, io.EOF) {
 			return n, err
 		}
 		if magic, err := g.source.Peek(len(gzipMagic)); string(magic) != gzipMagic {

@@ -18,7 +18,7 @@ func readText(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		advance, line, err := textenc.ScanLines(data, atEOF)
 		if advance == len(line) && lines.Err() != nil {
-			return 0, nil, nil // a cut URL would be another page's
+			return 0, nil, lines.Err() // a cut URL would be another page's
 		}
 		return advance, line, err
 	})

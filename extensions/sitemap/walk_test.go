@@ -252,7 +252,10 @@ func TestURLsYieldsEachOnceWithNoBodyOpen(t *testing.T) {
 
 func TestURLsStopsWithTheLoopOrTheContext(t *testing.T) {
 	client, named := threeFiles()
-	for range sitemap.URLs(t.Context(), client, site(), named) {
+	for _, err := range sitemap.URLs(t.Context(), client, site(), named) {
+		if err != nil {
+			t.Error(err)
+		}
 		break
 	}
 	ctx, cancel := context.WithCancel(t.Context())

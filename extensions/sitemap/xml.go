@@ -50,7 +50,7 @@ func readXML(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
 	}
 	switch {
 	case errors.Is(err, errNotSitemap):
-	case err != io.EOF:
+	case !errors.Is(err, io.EOF):
 		err = atLine(x.tokens.line, err)
 	case !x.isSitemap:
 		err = fmt.Errorf("%w: no urlset, sitemapindex, rss or feed element", errNotSitemap)

@@ -23,7 +23,7 @@ var (
 	errArchive  = errors.New("this is a workbook or an archive, not text: save it with one URL a line")
 
 	headerRow     = regexp.MustCompile(`^"?[\pL_][\pL\d_ -]*"?([,;|])[,;|\pL\d_ "-]*[\pL\d]"?$`)
-	nextColumn    = regexp.MustCompile(`(?i)[,;|](?:"|https?://|www\.)|"[,;|]`)
+	nextColumn    = regexp.MustCompile(`"[,;|]|[,;|](?:"|(?i:https?://|www\.)|(?:\p{Lu}\p{Ll}+|\d{4}-\d\d-\d\d[\dT:.+Z-]*)(?:$|[,;|]))`)
 	betweenQuotes = regexp.MustCompile(`[` + closingQuotes + `][,;|]+[` + openingQuotes + `]|"[,;|]`)
 )
 
@@ -80,7 +80,7 @@ func (s *splitter) next(data []byte, atEOF bool) (advance int, line []byte, err 
 
 type list struct {
 	started   bool
-	separator string // between columns, if a header row showed that there are some
+	separator string // between columns, if a row before the first URL had some
 }
 
 // parseLine returns neither a URL nor an error for a line that holds nothing.
@@ -98,6 +98,10 @@ func (l *list) parseLine(line string) (*url.URL, error) {
 		}
 	}
 	if l.hasColumns(cell, quoted) {
+		if !l.started && l.separator == "" {
+			last := strings.LastIndexAny(cell, separators)
+			l.separator = cell[last : last+1]
+		}
 		return nil, errColumns
 	}
 	u, err := parse(cell)
@@ -105,7 +109,8 @@ func (l *list) parseLine(line string) (*url.URL, error) {
 	return u, err
 }
 
-// hasColumns tells a row of cells from a URL that has a comma in it.
+// hasColumns tells a row of cells from a URL that has a comma in it. Until the
+// separator is known, a cell shows by being quoted, a URL, a capitalised word or a date.
 func (l *list) hasColumns(cell string, quoted bool) bool {
 	switch {
 	case !strings.ContainsAny(cell, separators):

@@ -93,6 +93,8 @@ func TestRead(t *testing.T) {
 		{"header", "url\na.test/1,2", "!1 /1,2"},
 		{"header of columns", "url,title\na.test/1,One\na.test/2,\n\"a.test/3,4\"", "!1 !2 /2 /3,4"},
 		{"columns", "a.test/1\tOne\na.test/1 a.test/2\na.test/1;http://a.test/2\n\"a.test/1\",\"One\"\n1,a.test/1\na.test/1,\"One\"\n'a.test/1','One'", "!1 !2 !3 !4 !5 !6 !7"},
+		{"cells or commas", "a.test/0\na.test/1,Home\na.test/2;2026-01-02;x\na.test/Paris,_Texas\na.test/4?fields=id,name", "/0 !2 !3 /Paris,_Texas /4"},
+		{"columns from the first row on", "a.test/1,Home\na.test/2,checked", "!1 !2"},
 		{"long last line", "a.test/1\n" + strings.Repeat("x", 3*MaxLine), "/1 !2"},
 	} {
 		if got, err := readAll(strings.NewReader(tc.list)); err != nil || got != tc.want {

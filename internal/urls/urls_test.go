@@ -47,7 +47,7 @@ func TestResolveSpellsAsABrowser(t *testing.T) {
 		"../../z":                     "https://a.test/z",
 		"%2e%2e/z":                    "https://a.test/z",
 		"?b=2&a=1":                    "https://a.test/x/y?b=2&a=1",
-		" \\a\n b ":                   "https://a.test/a%20b",
+		"\t\\a\n b\t":                 "https://a.test/a%20b",
 		"/é/100%/a%2Fb":               "https://a.test/%C3%A9/100%25/a%2Fb",
 		"//B.test:443":                "https://b.test/",
 		"HTTP://u:p@bücher.test:080/": "http://u:p@xn--bcher-kva.test/",
