@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/collycrawl/collycrawl/internal/pathpattern"
 	"github.com/collycrawl/collycrawl/internal/safetext"
 	"github.com/collycrawl/collycrawl/internal/textenc"
@@ -50,26 +52,31 @@ func parseTDMRep(data []byte) (*TDMRep, error) {
 	}
 	file := &TDMRep{}
 	for _, entry := range entries {
-		if rule := parseTDMRule(entry); rule.location != "" && rule.claim.reservation != "" {
-			file.rules = append(file.rules, rule)
+		location, claim := parseTDMEntry(entry)
+		if location == "" || claim.reservation == "" {
+			continue
+		}
+		file.rules = append(file.rules, tdmRule{pathpattern.NewPattern(location), claim})
+		// Some editors save "é" as "e" and an accent, which few URLs do.
+		if composed := norm.NFC.String(location); composed != location {
+			file.rules = append(file.rules, tdmRule{pathpattern.NewPattern(composed), claim})
 		}
 	}
 	return file, nil
 }
 
-func parseTDMRule(data []byte) tdmRule {
+func parseTDMEntry(data []byte) (location string, claim tdmClaim) {
 	var entry struct {
 		Location    string          `json:"location"`
 		Reservation json.RawMessage `json:"tdm-reservation"` // 1, or by mistake "1"
 		Policy      string          `json:"tdm-policy"`
 	}
 	_ = json.Unmarshal(data, &entry) // a field of the wrong type stays empty
-	rule := tdmRule{location: pathpattern.NewPattern(strings.TrimSpace(entry.Location))}
 	if value, err := strconv.ParseFloat(strings.Trim(string(entry.Reservation), `" `), 64); err == nil && (value == 0 || value == 1) {
-		rule.claim.reservation = strconv.Itoa(int(value))
+		claim.reservation = strconv.Itoa(int(value))
 	}
-	rule.claim.addPolicy(entry.Policy)
-	return rule
+	claim.addPolicy(entry.Policy)
+	return strings.TrimSpace(entry.Location), claim
 }
 
 // claimFor returns the first rule that matches path; not the longest, as in robots.txt.
