@@ -41,7 +41,8 @@ var pagesWithNoAI = []string{
 	`<p` + longAttribute + `>` + noAITag,
 	`<script` + longAttribute + `/>` + noAITag,
 	`<noscript` + longAttribute + `>` + noAITag,
-	`<meta name=robots` + longAttribute + ` content=noai>`,
+	`<META name=robots` + longAttribute + ` content=no&#97;i>`,
+	`<script><a title="` + longAttribute + `</script>` + noAITag,
 	"\x00" + noAITag,
 	"\x1b" + noAITag,
 }
@@ -54,7 +55,9 @@ var pagesWithout = []string{
 	`<script>document.write('` + noAITag + `')</script>`,
 	`<script><!--<script></script>` + noAITag + `--></script>`,
 	`<script src=a/>` + noAITag + `</script>`,
-	`<script` + longAttribute + `>` + noAITag + `</script>`,
+	`<SCRIPT` + longAttribute + `>` + noAITag + `</script>`,
+	`<textarea><meta name=robots content=noai` + longAttribute + `></textarea>`,
+	`<a` + longAttribute + ` title='>` + noAITag,
 	`<textarea>` + noAITag + `</textarea>`,
 	`<title>` + noAITag + `</title>`,
 	`<style>/* ` + noAITag + ` */</style>`,
@@ -85,6 +88,14 @@ func TestMetaIsFoundAtEveryOffset(t *testing.T) {
 			page := strings.Repeat(filler, offset) + noAITag
 			expect(t, page, myBot.Page(Site{}, htmlHeader(), []byte(page)), "noai@meta!")
 		}
+	}
+}
+
+func TestATagFullOfAttributesTakesNoMemoryForThem(t *testing.T) {
+	page, header := []byte("<p"+repeatTo(100_000, " a#")+">"+noAITag), htmlHeader()
+	allocations := testing.AllocsPerRun(1, func() { expect(t, "a huge tag", myBot.Page(Site{}, header, page), "noai@meta!") })
+	if allocations > 100 {
+		t.Errorf("%v allocations", allocations)
 	}
 }
 

@@ -19,7 +19,7 @@ func lastCandidate(page []byte, agents []string) int {
 	for start := indexMeta(page, 0); start < len(page); {
 		// Reading each tag only as far as the next keeps the cost linear.
 		next := indexMeta(page, start+len(metaOpen))
-		if tag, complete := skimAttributes(page[start+len(metaOpen) : next]); !complete || tag.mayMatter(agents) {
+		if tag, size := skimAttributes(page[start+len(metaOpen) : next]); size < 0 || tag.mayMatter(agents) {
 			last = start
 		}
 		start = next
@@ -82,43 +82,3 @@ func skipToM(b []byte) int {
 	}
 	return skipped
 }
-
-// skimAttributes splits the attributes at the start of b by HTML's rules, and
-// reports whether the tag ends within b.
-func skimAttributes(b []byte) (tag metaTag, complete bool) {
-	for {
-		b = b[span(b, func(c byte) bool { return isSpace(c) || c == '/' }):]
-		if len(b) == 0 || b[0] == '>' {
-			return tag, len(b) > 0
-		}
-		// A name's first character may be anything, even "=".
-		end := 1 + span(b[1:], func(c byte) bool { return !isSpace(c) && c != '/' && c != '>' && c != '=' })
-		key := b[:end]
-		b = b[end+span(b[end:], isSpace):]
-		var value []byte
-		if len(b) > 0 && b[0] == '=' {
-			value, b = cutValue(b[1+span(b[1:], isSpace):])
-		}
-		tag.set(key, value)
-	}
-}
-
-func cutValue(b []byte) (value, rest []byte) {
-	if len(b) > 0 && (b[0] == '"' || b[0] == '\'') {
-		value, rest, _ = bytes.Cut(b[1:], b[:1])
-		return value, rest
-	}
-	end := span(b, func(c byte) bool { return !isSpace(c) && c != '>' })
-	return b[:end], b[end:]
-}
-
-// span returns how many bytes at the start of b are accepted.
-func span(b []byte, accept func(byte) bool) int {
-	n := 0
-	for n < len(b) && accept(b[n]) {
-		n++
-	}
-	return n
-}
-
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' || c == '\f' }
