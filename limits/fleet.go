@@ -1,17 +1,16 @@
 package limits
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"strconv"
+	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/pace"
 )
-
-// A store that takes longer than this over one step counts as lost.
-const storeTimeout = 2 * time.Second
 
 // fleet runs the policy on the records in a Store. Each host's own state
 // mirrors its record, so that the process can go on if the store is lost.
@@ -23,149 +22,121 @@ type fleet struct {
 	link    link
 }
 
-// sharedView is what a process last saw of a host's record.
+// sharedView is what a process knows of a host's record. It needs the host's mu.
 type sharedView struct {
-	born      int64
-	revision  uint64
-	seen      time.Time
-	outages   int       // the link's count at that time
-	last      time.Time // the fleet's last request
-	notBefore time.Time
-	share     share
+	// stepping lets one of the process's requests at the record at a time. It is taken before mu.
+	stepping sync.Mutex
+
+	seen    sighting
+	outages int       // the link's count when the record was seen
+	last    time.Time // the fleet's last request
+
+	// The store's last answer stands until askAgain, or until the member is woken.
+	notBefore, askAgain time.Time
+	woken               bool
+}
+
+// view needs h.mu.
+func (h *host) view() *sharedView {
+	if h.shared == nil {
+		h.shared = &sharedView{}
+	}
+	return h.shared
 }
 
 func newFleet(l *Limiter, store Store) *fleet {
 	f := &fleet{limiter: l, store: store}
-	f.member = store.Join(func(name string) {
-		if h := l.hosts.peek(name); h != nil {
-			h.mu.Lock()
-			defer h.mu.Unlock()
-			h.wakeHead()
-		}
-	})
+	f.link.seat = guessSeat()
+	f.member = store.Join(f.wake)
+	f.stayUntil(time.Now())
 	return f
+}
+
+func (f *fleet) wake(hostName string) {
+	if h := f.limiter.hosts.peek(hostName); h != nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.view().woken = true
+		h.wakeHead()
+	}
 }
 
 // tryTurn is Limiter.tryTurn for a fleet.
 func (f *fleet) tryTurn(ctx context.Context, h *host, cfg pace.Config) (*turn, time.Time) {
-	if h.shared == nil {
-		h.shared = &sharedView{}
+	view := h.view()
+	defer func() { f.stayUntil(h.due(cfg)) }()
+	if link := f.link.read(); link.lost {
+		return f.tryTurnAlone(h, cfg, link)
 	}
-	if f.isLost(h.name) {
-		return f.tryTurnAlone(h, cfg)
+	if !view.woken && time.Now().Before(view.askAgain) {
+		return nil, view.askAgain
 	}
-	name := f.member + "/" + strconv.FormatUint(f.leases.Add(1), 36)
+	view.woken = false
+
 	var answer pace.Answer
+	name := f.leaseName()
 	h.mu.Unlock()
-	ahead, ok := f.update(ctx, h, cfg, func(s *pace.Shared, now time.Time) {
-		if answer = (pace.Answer{}); !s.State.GivenUp(now) {
-			answer = s.Ask(now, cfg, f.member, name)
-		}
-	})
+	ok := f.update(ctx, h, cfg, func(s *pace.Shared, now time.Time) { answer = s.Ask(now, cfg, f.member, name) })
 	h.mu.Lock()
 
 	now := time.Now()
-	h.shared.notBefore = time.Time{}
+	view.notBefore, view.askAgain = time.Time{}, time.Time{}
 	switch {
-	case !ok || h.state.GivenUp(now):
-		return nil, now
-	case !answer.Granted:
-		h.shared.notBefore = answer.NotBefore.Add(-ahead)
-		return nil, latest(answer.AskAgain.Add(-ahead), now)
+	case ok && answer.Granted:
+		// The record spaces the fleet. The process's own slots only note when it left.
+		h.slots.setInterval(h.state.Interval(cfg))
+		h.slots.moveLast(now.Add(-pace.Slack(h.slots.interval)))
+		return f.startTurn(h, cfg, answer.Ticket, name), time.Time{}
+	case ok && !answer.AskAgain.IsZero():
+		view.notBefore, view.askAgain = view.seen.local(answer.NotBefore), view.seen.local(answer.AskAgain)
+		return nil, view.askAgain
+	case ok:
+		h.failWaiting()
 	}
-	// The record spaces the fleet. The process's own slots only note when it left.
-	h.slots.setInterval(h.state.Interval(cfg))
-	h.slots.moveLast(now.Add(-pace.Slack(h.slots.interval)))
-	t := f.limiter.startTurn(h, answer.Ticket)
-	t.lease = newLease(f, h, cfg, name)
-	return t, time.Time{}
+	return nil, now
 }
 
 // observe applies a reply to the record, so that one refusal halves the fleet once.
 func (f *fleet) observe(h *host, cfg pace.Config, ticket pace.Ticket, reply pace.Reply) (effect pace.Effect, ok bool) {
-	_, ok = f.update(context.Background(), h, cfg, func(s *pace.Shared, now time.Time) {
+	ok = f.update(context.Background(), h, cfg, func(s *pace.Shared, now time.Time) {
 		effect = s.State.Observe(now, cfg, ticket, reply)
 	})
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	f.stayUntil(h.due(cfg))
 	return effect, ok
 }
 
-// update makes one atomic change to a host's record and mirrors the result. It
-// returns how far the store's clock is ahead of ours.
-func (f *fleet) update(ctx context.Context, h *host, cfg pace.Config, change func(*pace.Shared, time.Time)) (ahead time.Duration, ok bool) {
-	if f.isLost(h.name) {
-		return 0, false
-	}
-	timed, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
+// update makes one atomic change to a host's record and mirrors the result.
+// change may be called more than once, and only its last call counts.
+func (f *fleet) update(ctx context.Context, h *host, cfg pace.Config, change func(*pace.Shared, time.Time)) (ok bool) {
+	h.mu.Lock()
+	view := h.view()
+	h.mu.Unlock()
 
-	var record *pace.Shared
-	var recordErr error
-	err := f.store.Update(timed, h.name, func(data []byte, now time.Time) Change {
-		ahead = now.Sub(time.Now())
-		if record, recordErr = pace.DecodeShared(data, now); recordErr != nil {
-			return Change{}
+	view.stepping.Lock()
+	news := false
+	if link := f.link.read(); !link.lost {
+		s := &step{member: f.member, host: h, cfg: cfg, link: link, change: change, asked: time.Now()}
+		err := f.store.Update(ctx, h.name, s.run)
+		if err = cmp.Or(err, s.err); err == nil {
+			ok, news = true, s.mirror()
+		} else if ctx.Err() == nil {
+			f.lose(h.name, fmt.Errorf("%s: %w", h.name, err))
 		}
-		f.contribute(h, record, ahead)
-		change(record, now)
-		var result Change
-		if result.Record, result.Keep, recordErr = record.Encode(now, cfg); recordErr != nil {
-			return Change{}
-		}
-		if next := record.Next(now, cfg); next != f.member {
-			result.Wake = next
-		}
-		return result
-	})
-	if err = cmp.Or(err, recordErr); err != nil {
-		if ctx.Err() == nil {
-			f.lose(err)
-		}
-		return 0, false
 	}
-	f.mirror(h, record, ahead)
-	return ahead, true
+	view.stepping.Unlock()
+
+	if news {
+		f.limiter.notify(Event{HostStatus: f.limiter.Status(h.name)})
+	}
+	return ok
 }
 
-// contribute adds what only this process knows to the record.
-func (f *fleet) contribute(h *host, record *pace.Shared, ahead time.Duration) {
-	link := f.link.read()
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.shared == nil {
-		h.shared = &sharedView{}
+// ifChanged drops a Change that would write what is already there.
+func ifChanged(old []byte, change Change) Change {
+	if bytes.Equal(old, change.Record) {
+		return Change{}
 	}
-	view, own := h.shared, h.state.Shifted(ahead)
-	record.State.SetCrawlDelay(own.CrawlDelay)
-	if view.born != record.Born || view.outages != link.outages {
-		record.State.Merge(own)
-		record.Started(view.last.Add(ahead))
-	}
-	quiet := link.quietUntil
-	if view.born != 0 && view.born != record.Born && time.Since(view.seen) < recordKnownFor {
-		// The store restarted between two steps. Others may have noticed and be on their own.
-		quiet = latest(quiet, time.UnixMicro(record.Born).Add(rejoinQuiet-ahead))
-	}
-	// The process's own last request counts when it left later than its slot.
-	if last := latest(h.slots.last, quiet); !last.IsZero() {
-		record.Started(last.Add(ahead))
-	}
-}
-
-func (f *fleet) mirror(h *host, record *pace.Shared, ahead time.Duration) {
-	rank, members := record.Rank(f.member)
-	own := share{rank: rank, members: members, ahead: ahead}
-	outages := f.link.noteShare(own)
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.shared.born == record.Born && h.shared.revision > record.Revision {
-		return
-	}
-	crawlDelay := h.state.CrawlDelay // it may have been set during the step
-	h.state = record.State.Shifted(-ahead)
-	h.state.SetCrawlDelay(crawlDelay)
-	*h.shared = sharedView{
-		born: record.Born, revision: record.Revision, seen: time.Now(), outages: outages,
-		last: record.Last.Add(-ahead), notBefore: h.shared.notBefore, share: own,
-	}
+	return change
 }

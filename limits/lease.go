@@ -2,6 +2,7 @@ package limits
 
 import (
 	"context"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,24 +24,42 @@ type lease struct {
 
 const renewEvery = pace.LeaseTime / 3
 
-func newLease(f *fleet, h *host, cfg pace.Config, name string) *lease {
+func (f *fleet) leaseName() string { return f.member + "/" + strconv.FormatUint(f.leases.Add(1), 36) }
+
+// startTurn needs h.mu.
+func (f *fleet) startTurn(h *host, cfg pace.Config, ticket pace.Ticket, name string) *turn {
 	l := &lease{fleet: f, host: h, cfg: cfg, name: name}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.renewal = time.AfterFunc(renewEvery, l.renew)
-	return l
+	t := f.limiter.startTurn(h, ticket)
+	t.lease = l
+	return t
 }
 
 func (l *lease) renew() {
+	l.fleet.stayUntil(time.Now())
 	l.fleet.update(context.Background(), l.host, l.cfg, func(s *pace.Shared, now time.Time) {
 		if !l.released.Load() {
 			s.Renew(now, l.name)
 		}
 	})
+	l.renewIn(renewEvery)
+}
+
+func (l *lease) renewIn(d time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.released.Load() {
-		l.renewal.Reset(renewEvery)
+		l.renewal.Reset(d)
+	}
+}
+
+// leftLate tells the fleet when the request really left, before another may start
+// beside it. With one request at a time, the release tells it soon enough.
+func (l *lease) leftLate() {
+	if l.cfg.Parallel > 1 {
+		l.renewIn(0)
 	}
 }
 

@@ -34,11 +34,12 @@ func (l *Limiter) Configure(opts ...Option) {
 	l.configure.Lock()
 	defer l.configure.Unlock()
 	next := l.settings.Load().with(opts)
-	if next.store != nil {
-		l.fleet.Store(newFleet(l, next.store))
-		next.store = nil
-	}
+	store := next.store
+	next.store = nil
 	l.settings.Store(next)
+	if store != nil {
+		l.fleet.Store(newFleet(l, store))
+	}
 }
 
 // SetCrawlDelay tells the Limiter what a host's robots.txt asks for. It binds

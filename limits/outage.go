@@ -2,43 +2,43 @@ package limits
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/pace"
 )
 
+// Members on their own and members on the shared pace must not send at the same
+// time, though they notice an outage, and its end, at different times.
 const (
-	// Without its store, a process sends no more than this to a host.
-	aloneInterval = time.Second
-	probeEvery    = 500 * time.Millisecond
-	// Members notice at different times that the store is back. Those that have
-	// rejoined send nothing for this long, while the others may still be on their own.
-	rejoinQuiet = 2500 * time.Millisecond
-	// A record that is gone sooner than this after it was seen did not expire.
-	recordKnownFor = 5 * time.Minute
+	// A member sends on its own only once the store has failed for this long, which
+	// is longer than a beat, so that all the others have noticed too.
+	aloneAfter = 1500 * time.Millisecond
+	// It does so only for this long after the store last failed it.
+	aloneFor = time.Second
+	// A member that rejoins sends nothing for this long: aloneFor, and the two
+	// seconds by which a Store's error may lag.
+	rejoinQuiet = aloneFor + 2*time.Second
 )
 
 // link is the state of the connection to the store.
 type link struct {
 	mu sync.Mutex
 	linkState
+	beating     bool
+	activeUntil time.Time
 }
 
 type linkState struct {
-	lost       bool
-	lostAt     time.Time
-	outages    int
-	probing    bool
-	probedAt   time.Time
-	quietUntil time.Time
-	share      share // the largest lately seen, for hosts first met during an outage
-}
+	lost             bool
+	lostAt, failedAt time.Time
+	failed           string // the record that was first out of reach
+	outages          int
+	quietUntil       time.Time
 
-// share is a member's place in its fleet, and how far the store's clock is ahead.
-type share struct {
-	rank, members int
-	ahead         time.Duration
+	seat   pace.Seat
+	roster sighting
 }
 
 func (l *link) read() linkState {
@@ -47,20 +47,16 @@ func (l *link) read() linkState {
 	return l.linkState
 }
 
-func (l *link) noteShare(s share) (outages int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if s.members >= l.share.members {
-		l.share = s
-	}
-	return l.outages
-}
+// guessSeat serves a member that loses the store before it is given a seat. The
+// low seats are the likeliest to be taken.
+func guessSeat() pace.Seat { return pace.Seat{Number: 8 + rand.N(8), Of: 16} }
 
-func (f *fleet) lose(err error) {
+func (f *fleet) lose(record string, err error) {
 	f.link.mu.Lock()
+	f.link.failedAt = time.Now()
 	first := !f.link.lost
 	if first {
-		f.link.lost, f.link.lostAt, f.link.probedAt = true, time.Now(), time.Now()
+		f.link.lost, f.link.lostAt, f.link.failed = true, f.link.failedAt, record
 		f.link.outages++
 	}
 	f.link.mu.Unlock()
@@ -70,76 +66,54 @@ func (f *fleet) lose(err error) {
 	}
 }
 
-// isLost reports whether the store is out of reach, and looks for it again if it is time to.
-func (f *fleet) isLost(hostName string) bool {
+// rejoin follows an outage, or a restart of the store that was too quick to be one.
+func (f *fleet) rejoin(wasLost bool) {
 	f.link.mu.Lock()
-	defer f.link.mu.Unlock()
-	if f.link.lost && !f.link.probing && time.Since(f.link.probedAt) >= probeEvery {
-		f.link.probing = true
-		go f.probe(hostName)
-	}
-	return f.link.lost
-}
-
-// probe writes a record back, since a store that is full or read-only still answers reads.
-func (f *fleet) probe(hostName string) {
-	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
-	defer cancel()
-	cfg := f.limiter.settings.Load().forHost(hostName)
-	var recordErr error
-	err := f.store.Update(ctx, hostName, func(data []byte, now time.Time) (change Change) {
-		var record *pace.Shared
-		if record, recordErr = pace.DecodeShared(data, now); recordErr == nil {
-			change.Record, change.Keep, recordErr = record.Encode(now, cfg)
-		}
-		return change
-	})
-	back := err == nil && recordErr == nil
-
-	f.link.mu.Lock()
-	f.link.probing, f.link.probedAt = false, time.Now()
-	if back {
-		f.link.lost, f.link.quietUntil = false, time.Now().Add(rejoinQuiet)
+	f.link.quietUntil = time.Now().Add(rejoinQuiet)
+	if wasLost {
+		f.link.lost = false
 	}
 	f.link.mu.Unlock()
-	if back {
+	if wasLost {
 		f.limiter.settings.Load().log.Info().Str("event", "store-back").Msg("rejoined the shared pace")
 	}
+	go f.putBack()
 }
 
-// tryTurnAlone paces a host without the store. The members divide the store's
-// clock into cycles and each sends only in its own part, so that together they
-// neither burst nor pass the host's pace.
-func (f *fleet) tryTurnAlone(h *host, cfg pace.Config) (*turn, time.Time) {
-	link, now := f.link.read(), time.Now()
-	own := h.shared.share
-	if own.members == 0 {
-		own = link.share
+// putBack gives the store the holds and slow paces that it may have lost. Left to
+// this member's next request, they would come too late for the others.
+func (f *fleet) putBack() {
+	for _, h := range f.limiter.hosts.all() {
+		cfg := f.limiter.settings.Load().forHost(h.name)
+		h.mu.Lock()
+		matters := h.state.Held().Until.After(time.Now()) || h.state.Interval(cfg) > cfg.Interval
+		h.mu.Unlock()
+		if matters && !f.update(context.Background(), h, cfg, func(*pace.Shared, time.Time) {}) {
+			return
+		}
 	}
-	members, interval := time.Duration(max(1, own.members)), h.state.Interval(cfg)
-	cycle := max(aloneInterval, members*interval)
-	part := cycle / members
-	lateness := min(part/5, 25*time.Millisecond)
+}
 
+// tryTurnAlone paces a host without the store, by the member's seat, so that the
+// members together neither burst nor pass the host's pace.
+func (f *fleet) tryTurnAlone(h *host, cfg pace.Config, link linkState) (*turn, time.Time) {
+	view, clock, now := h.shared, link.roster, time.Now()
+	clock.at = now
+	interval := h.state.Interval(cfg)
 	h.slots.setInterval(interval)
-	earliest := latest(latest(h.shared.last, link.lostAt).Add(interval), h.state.Held().Until)
-	earliest = latest(latest(earliest, h.slots.last.Add(cycle-lateness)), now.Add(-lateness))
-	intoCycle := time.Duration(earliest.Add(own.ahead).UnixNano()) % cycle
-	slot := earliest.Add((time.Duration(own.rank)*part - intoCycle + cycle) % cycle)
+	earliest := latest(latest(view.last, link.lostAt).Add(interval), h.state.Held().Until)
+	slot := clock.local(link.seat.Slot(clock.onStore(now), clock.onStore(earliest), clock.onStore(h.slots.last), interval))
 
-	if slot.After(now) {
-		// Waking in between keeps the probes going.
-		h.shared.notBefore = earlier(slot, now.Add(probeEvery))
-		return nil, h.shared.notBefore
+	view.notBefore, view.askAgain = time.Time{}, time.Time{}
+	confirmed := link.failedAt.Sub(link.lostAt) >= aloneAfter && now.Sub(link.failedAt) <= aloneFor
+	if confirmed && !slot.After(now) {
+		h.slots.moveLast(slot)
+		// The lease counts the request if the store comes back while it is in flight.
+		return f.startTurn(h, cfg, h.state.Send(h.inFlight), f.leaseName()), time.Time{}
 	}
-	h.shared.notBefore = time.Time{}
-	h.slots.moveLast(slot)
-	return f.limiter.startTurn(h, h.state.Send(h.inFlight)), time.Time{}
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
+	// The store may be back long before the slot.
+	if view.notBefore = now.Add(probeEvery); slot.After(now) && slot.Before(view.notBefore) {
+		view.notBefore = slot
 	}
-	return a
+	return nil, view.notBefore
 }

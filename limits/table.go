@@ -1,6 +1,8 @@
 package limits
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -55,6 +57,12 @@ func (t *hostTable) peek(name string) *host {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.byName[name]
+}
+
+func (t *hostTable) all() []*host {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.byName))
 }
 
 // sweepBy needs t.mu.

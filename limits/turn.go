@@ -13,7 +13,7 @@ type turn struct {
 	limiter *Limiter
 	host    *host
 	ticket  pace.Ticket
-	lease   *lease // nil unless a fleet granted the turn
+	lease   *lease // nil outside a fleet
 	ended   atomic.Bool
 }
 
@@ -29,7 +29,12 @@ func (t *turn) written() {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.slots.moveLast(time.Now().Add(-pace.Slack(h.slots.interval)))
+	slack := pace.Slack(h.slots.interval)
+	left := time.Now().Add(-slack)
+	if t.lease != nil && left.Sub(h.slots.last) > slack {
+		t.lease.leftLate()
+	}
+	h.slots.moveLast(left)
 }
 
 // answered applies the response to the host's pace and reports whether it is a throttle.

@@ -4,11 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
-// SharedVersion is the format of Shared. Stores put it in their keys.
+// SharedVersion is the format of Shared and Roster. Stores put it in their keys.
 const SharedVersion = 1
 
 const (
@@ -17,28 +16,42 @@ const (
 	// A member in line looks again after this long even if nobody wakes it.
 	heartbeat = time.Second
 	// A member that is this much later than it promised loses its place.
-	placeGrace = 1500 * time.Millisecond
-	// A member counts towards the fleet's size for this long after it was expected.
-	memberGrace = 30 * time.Second
+	placeGrace = 500 * time.Millisecond
 
 	keepIdle   = 10 * time.Minute
 	keepSlowed = 24 * time.Hour
 )
 
+// Header starts every record in a store.
+type Header struct {
+	Version int `json:"v"`
+	// Born, in Unix microseconds, tells a record from one that the store has lost.
+	Born int64 `json:"born"`
+}
+
+// decode fills record, which h is part of, or starts it if data is empty.
+func (h *Header) decode(data []byte, now time.Time, record any) error {
+	if len(data) == 0 {
+		*h = Header{Version: SharedVersion, Born: now.UnixMicro()}
+		return nil
+	}
+	if err := json.Unmarshal(data, record); err != nil {
+		return fmt.Errorf("the shared record is damaged: %w", err)
+	}
+	if h.Version != SharedVersion {
+		return fmt.Errorf("the shared record has format %d, and this program reads %d", h.Version, SharedVersion)
+	}
+	return nil
+}
+
 // Shared is a host's record in a fleet. All its times are on the store's clock.
 type Shared struct {
-	Version int `json:"v"`
-	// Born tells one record from the next, and Revision orders one record's changes.
-	Born     int64  `json:"born"`
-	Revision uint64 `json:"rev"`
-
+	Header
 	State State     `json:"state"`
 	Last  time.Time `json:"last,omitzero"`
-	// Leases are the requests in flight, Line the members that wait, first come
-	// first, and Members all that have used the host lately, by name.
-	Leases  []Claim `json:"leases,omitempty"`
-	Line    []Claim `json:"line,omitempty"`
-	Members []Claim `json:"members,omitempty"`
+	// Leases are the requests in flight, and Line the members that wait, first come first.
+	Leases []Claim `json:"leases,omitempty"`
+	Line   []Claim `json:"line,omitempty"`
 }
 
 // Claim is a name that lapses at a time in Unix milliseconds.
@@ -50,26 +63,18 @@ type Claim struct {
 // DecodeShared reads a record, or starts one if data is empty, and drops the
 // claims that have lapsed.
 func DecodeShared(data []byte, now time.Time) (*Shared, error) {
-	s := &Shared{Version: SharedVersion, Born: now.UnixMicro()}
-	if len(data) > 0 {
-		s.Version = 0
-		if err := json.Unmarshal(data, s); err != nil {
-			return nil, fmt.Errorf("the shared record is damaged: %w", err)
-		}
-		if s.Version != SharedVersion {
-			return nil, fmt.Errorf("the shared record has format %d, and this program reads %d", s.Version, SharedVersion)
-		}
+	s := &Shared{}
+	if err := s.decode(data, now, s); err != nil {
+		return nil, err
 	}
 	lapsed := func(c Claim) bool { return c.Until <= now.UnixMilli() }
 	s.Leases = slices.DeleteFunc(s.Leases, lapsed)
 	s.Line = slices.DeleteFunc(s.Line, lapsed)
-	s.Members = slices.DeleteFunc(s.Members, lapsed)
 	return s, nil
 }
 
-// Encode returns the record's next revision and how long to keep it.
+// Encode returns the record and how long to keep it.
 func (s *Shared) Encode(now time.Time, cfg Config) (data []byte, keep time.Duration, err error) {
-	s.Revision++
 	keep = keepIdle
 	if s.State.Slowed.Rate > 0 {
 		keep = keepSlowed
@@ -104,8 +109,13 @@ type Answer struct {
 }
 
 // Ask gives member the host's turn under the name lease, or a place in line.
-// Each member holds one place, so the members take turns.
+// Each member holds one place, so the members take turns. A host that has been
+// given up on has neither to give.
 func (s *Shared) Ask(now time.Time, cfg Config, member, lease string) Answer {
+	if s.State.GivenUp(now) {
+		s.Line = without(s.Line, member)
+		return Answer{}
+	}
 	due, interval := s.Due(cfg), s.State.Interval(cfg)
 	place := indexOf(s.Line, member)
 	waited := place >= 0
@@ -114,15 +124,15 @@ func (s *Shared) Ask(now time.Time, cfg Config, member, lease string) Answer {
 	}
 
 	if place == 0 && !due.After(now) && len(s.Leases) < s.State.Parallel(now, cfg) {
-		slot := now
-		if waited && now.Sub(due) <= Slack(interval) {
-			slot = due
+		if waited {
+			s.Started(due)
+			s.Started(now.Add(-Slack(interval)))
+		} else {
+			s.Started(now)
 		}
-		s.Started(slot)
 		ticket := s.State.Send(len(s.Leases))
 		s.Line = without(s.Line, member)
 		s.Renew(now, lease)
-		s.seen(member, now)
 		return Answer{Granted: true, Ticket: ticket}
 	}
 
@@ -131,7 +141,6 @@ func (s *Shared) Ask(now time.Time, cfg Config, member, lease string) Answer {
 		answer.AskAgain = now.Add(heartbeat)
 	}
 	s.Line = with(s.Line, member, answer.AskAgain.Add(placeGrace))
-	s.seen(member, answer.AskAgain)
 	return answer
 }
 
@@ -143,22 +152,18 @@ func (s *Shared) Renew(now time.Time, lease string) {
 // Release ends a lease.
 func (s *Shared) Release(lease string) { s.Leases = without(s.Leases, lease) }
 
-// Next returns the member that should look at the record now, or "".
+// Next returns the member that would sleep through its turn unless woken, or "".
 func (s *Shared) Next(now time.Time, cfg Config) string {
-	if len(s.Line) == 0 || len(s.Leases) >= s.State.Parallel(now, cfg) {
+	if len(s.Line) == 0 {
 		return ""
 	}
-	return s.Line[0].Name
-}
-
-// Rank returns member's place among the members, and their number.
-func (s *Shared) Rank(member string) (rank, members int) {
-	return max(0, indexOf(s.Members, member)), len(s.Members)
-}
-
-func (s *Shared) seen(member string, expected time.Time) {
-	s.Members = with(s.Members, member, expected.Add(memberGrace))
-	slices.SortFunc(s.Members, func(a, b Claim) int { return strings.Compare(a.Name, b.Name) })
+	head := s.Line[0]
+	asksAt := time.UnixMilli(head.Until).Add(-placeGrace)
+	room := len(s.Leases) < s.State.Parallel(now, cfg)
+	if s.State.GivenUp(now) || room && asksAt.After(now) && asksAt.After(s.Due(cfg)) {
+		return head.Name
+	}
+	return ""
 }
 
 func indexOf(claims []Claim, name string) int {
