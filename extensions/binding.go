@@ -1,0 +1,136 @@
+package extensions
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/urls"
+)
+
+// binding puts one http.Client under a Crawl.
+//
+// The client's transport becomes the shell: a real *http.Transport that hands
+// every request to the binding. Colly's SetProxy replaces any other kind of
+// transport, but only changes this one, and the binding passes the change on.
+type binding struct {
+	crawl  *Crawl
+	client *http.Client
+	shell  *http.Transport
+	// base is the user's own transport, or nil for the default.
+	base    http.RoundTripper
+	schemes map[string]bool // guarded by crawl.setup
+
+	routing sync.Mutex
+	route   atomic.Pointer[route]
+}
+
+// A shell names its binding under this key of TLSNextProto. No handshake ever
+// reads it, and a non-nil map also keeps net/http from claiming "https".
+const shellMark = "collycrawl"
+
+func bindingOf(transport http.RoundTripper) *binding {
+	if shell, ok := transport.(*http.Transport); ok && shell != nil && shell.TLSNextProto[shellMark] != nil {
+		b, _ := shell.TLSNextProto[shellMark]("", nil).(*binding)
+		return b
+	}
+	return nil
+}
+
+// bind takes over whatever client, transport and timeout the slot holds now. It
+// changes the client in place, as Colly's setters do, so that collectors that
+// share a client go on sharing it.
+func (cr *Crawl) bind(slot clientSlot) *binding {
+	cr.setup.Lock()
+	defer cr.setup.Unlock()
+	if *slot == nil || *slot == http.DefaultClient {
+		own := *http.DefaultClient
+		*slot = &own
+	}
+	client := *slot
+	if client.Timeout > 0 {
+		// The client's timeout would run while a request waits for its turn. Negated,
+		// it means nothing to net/http, and we can still read it and tell it from a new 0.
+		client.Timeout = -client.Timeout
+	}
+	b := bindingOf(client.Transport)
+	if b != nil && b.client == client && b.shell == client.Transport {
+		return b
+	}
+	fresh := newBinding(cr, client)
+	if b != nil { // the user copied the client or cloned the shell
+		old := client.Transport.(*http.Transport)
+		fresh.base = b.base
+		fresh.shell.Proxy, fresh.shell.DisableKeepAlives, fresh.shell.TLSClientConfig = old.Proxy, old.DisableKeepAlives, old.TLSClientConfig
+	}
+	client.Transport = fresh.shell
+	return fresh
+}
+
+func newBinding(cr *Crawl, client *http.Client) *binding {
+	b := &binding{crawl: cr, client: client, base: client.Transport, schemes: map[string]bool{}}
+	b.shell = &http.Transport{
+		TLSNextProto: map[string]func(string, *tls.Conn) http.RoundTripper{
+			shellMark: func(string, *tls.Conn) http.RoundTripper { return b },
+		},
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			return nil, errors.New("extensions: a polite collector cannot upgrade a connection")
+		},
+	}
+	for _, scheme := range []string{"http", "https", "file", "ftp"} {
+		b.schemes[scheme] = true
+		b.shell.RegisterProtocol(scheme, b)
+	}
+	return b
+}
+
+// admit lets a scheme that the user's transport may know through the shell.
+func (b *binding) admit(scheme string) {
+	b.crawl.setup.Lock()
+	defer b.crawl.setup.Unlock()
+	if !b.schemes[scheme] {
+		b.schemes[scheme] = true
+		b.shell.RegisterProtocol(scheme, b)
+	}
+}
+
+func (b *binding) timeout() time.Duration { return b.client.Timeout.Abs() }
+
+func (b *binding) ownTransport() http.RoundTripper {
+	if b.base == nil {
+		return http.DefaultTransport
+	}
+	return b.base
+}
+
+// RoundTrip is where every request of the client arrives.
+func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
+	set := b.crawl.settings.Load()
+	if !urls.IsWeb(req.URL) {
+		if req.Response != nil && urls.IsWeb(req.Response.Request.URL) && set.guard != nil {
+			return nil, &SkipError{URL: safetext.URL(req.URL), Reason: ReasonPrivateAddress, Evidence: "a redirect leaves the web"}
+		}
+		return b.ownTransport().RoundTrip(req)
+	}
+	sender, err := b.sender(set)
+	if err != nil {
+		closeBody(req)
+		return nil, err
+	}
+	if req.Context().Value(insideKey{b.crawl}) != nil {
+		return sender.RoundTrip(req)
+	}
+	return rules{b.crawl, set, sender, b.timeout()}.page(req)
+}
+
+func closeBody(req *http.Request) {
+	if req.Body != nil {
+		_ = req.Body.Close()
+	}
+}

@@ -1,0 +1,120 @@
+package extensions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/internal/neterr"
+	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+// Reasons for a skip. An opt-out's reason is the name of its signal, such as "noai".
+const (
+	ReasonRobots         = "robots"
+	ReasonPrivateAddress = "private-address"
+	ReasonDuplicate      = "duplicate" // it redirects to a URL that was already visited
+	ReasonAborted        = "aborted"   // by one of the collector's callbacks
+)
+
+// Reasons for a failure.
+const (
+	ReasonRobotsUnreachable = "robots-unreachable"
+	ReasonThrottled         = "throttled"
+	ReasonGaveUp            = "gave-up"
+	ReasonHTTPStatus        = "http-status"
+	ReasonTooLarge          = "too-large"
+	ReasonTimeout           = "timeout"
+	ReasonCancelled         = "cancelled"
+	ReasonError             = "error" // any other, mostly of the network
+)
+
+// SkipError is a URL that was left alone on purpose.
+type SkipError struct {
+	// URL is the one that was refused, which may be a redirect's target.
+	URL    string
+	Reason string
+	// Evidence says what the site said, and where. It is safe to print.
+	Evidence string
+	// Signals holds all that the site said about reuse of the page.
+	Signals optout.Signals
+}
+
+// Error gives the reason and the evidence.
+func (e *SkipError) Error() string { return fmt.Sprintf("skipped (%s): %s", e.Reason, e.Evidence) }
+
+// Is makes a robots.txt refusal match colly.ErrRobotsTxtBlocked.
+func (e *SkipError) Is(target error) bool {
+	return e.Reason == ReasonRobots && target == colly.ErrRobotsTxtBlocked
+}
+
+// Retryable reports whether a later try may work, which it will not.
+func (e *SkipError) Retryable() bool { return false }
+
+// RobotsError is a URL that was not requested because its robots.txt could not be fetched.
+type RobotsError struct {
+	Err error
+	// RetryAt is when robots.txt will be asked for again.
+	RetryAt time.Time
+}
+
+// Error says that robots.txt could not be fetched, and why.
+func (e *RobotsError) Error() string { return e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *RobotsError) Unwrap() error { return e.Err }
+
+// Retryable reports whether a later try may work, which it always may.
+func (e *RobotsError) Retryable() bool { return true }
+
+// ThrottleError is a URL that ran out of retries, or whose host was given up on.
+// It carries the status.
+type ThrottleError = limits.Error
+
+// ErrPageTooLarge is a page over the limit of WithMaxPageSize.
+var ErrPageTooLarge = errors.New("the page is over the size limit")
+
+// Retryable reports whether a later try may end differently than err did.
+func Retryable(err error) bool { return errors.Is(err, context.Canceled) || neterr.MayPass(err) }
+
+// Classify says how an error from Visit or OnError is counted, and for what reason.
+// Colly's errors for HTTP statuses have no type, and come out as ReasonError.
+func Classify(err error) (outcome progress.Outcome, reason string) {
+	if _, ok := errors.AsType[*RobotsError](err); ok {
+		return progress.Failed, ReasonRobotsUnreachable
+	}
+	if skip, ok := errors.AsType[*SkipError](err); ok {
+		return progress.Skipped, skip.Reason
+	}
+	if _, ok := errors.AsType[*colly.AlreadyVisitedError](err); ok {
+		return progress.Skipped, ReasonDuplicate
+	}
+	switch {
+	case outOfScope(err):
+		return progress.Skipped, progress.OutOfScope
+	case errors.Is(err, colly.ErrAbortedBeforeRequest), errors.Is(err, colly.ErrAbortedAfterHeaders):
+		return progress.Skipped, ReasonAborted
+	case errors.Is(err, limits.ErrGaveUp):
+		return progress.Failed, ReasonGaveUp
+	case errors.Is(err, limits.ErrThrottled):
+		return progress.Failed, ReasonThrottled
+	case errors.Is(err, ErrPageTooLarge):
+		return progress.Failed, ReasonTooLarge
+	case errors.Is(err, context.Canceled):
+		return progress.Failed, ReasonCancelled
+	}
+	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded) {
+		return progress.Failed, ReasonTimeout
+	}
+	return progress.Failed, ReasonError
+}
+
+func outOfScope(err error) bool {
+	return errors.Is(err, colly.ErrForbiddenDomain) || errors.Is(err, colly.ErrForbiddenURL) || errors.Is(err, colly.ErrNoURLFiltersMatch)
+}

@@ -1,0 +1,126 @@
+package extensions
+
+import (
+	"cmp"
+	"hash/maphash"
+	"io"
+	"net/url"
+	"sync"
+	"unique"
+
+	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+// Requests to one URL are different pages if their bodies differ within this many bytes.
+const identifyingBytes = 64 << 10
+
+// ledger sees to it that the tracker counts each URL once, however often it is
+// retried or revisited. It keeps a hash of each, not the URL.
+type ledger struct {
+	tracker *progress.Tracker
+	seed    maphash.Seed
+
+	mu      sync.Mutex
+	entries map[uint64]entry
+}
+
+type page struct {
+	key  uint64
+	host string
+}
+
+type ending struct {
+	outcome progress.Outcome
+	reason  string
+}
+
+var (
+	pageRead = ending{progress.Read, ""}
+	// With CheckHead a GET follows, and its end is the one that counts.
+	headRead = ending{progress.Read, "head"}
+)
+
+type entry struct {
+	end                   unique.Handle[ending]
+	queued, ended, listed bool
+}
+
+func newLedger(tracker *progress.Tracker) *ledger {
+	return &ledger{tracker: tracker, seed: maphash.MakeSeed(), entries: map[uint64]entry{}}
+}
+
+func (l *ledger) identify(u *url.URL, body io.Reader) page {
+	var hash maphash.Hash
+	hash.SetSeed(l.seed)
+	for _, part := range [...]string{u.Scheme, u.Host, u.EscapedPath(), u.RawQuery} {
+		hash.WriteString(part)
+		hash.WriteByte(0)
+	}
+	if content, ok := body.(io.ReaderAt); ok {
+		start, _ := io.ReadAll(io.NewSectionReader(content, 0, identifyingBytes))
+		hash.Write(start)
+	}
+	return page{hash.Sum64(), cmp.Or(urls.Host(u), u.Scheme)}
+}
+
+// queue counts a page as waiting, if it is new or has failed before.
+func (l *ledger) queue(p page) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e := l.entries[p.key]; !e.ended || e.end.Value().outcome == progress.Failed {
+		l.entries[p.key] = l.open(p, e)
+	}
+}
+
+// finish counts a page's end. Once it has been read, nothing changes that.
+func (l *ledger) finish(p page, end ending) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := l.entries[p.key]
+	if e.ended && (e.end.Value() == end || e.end.Value() == pageRead) {
+		return
+	}
+	e = l.open(p, e)
+	if e.listed && end.outcome == progress.Skipped {
+		e.listed = false
+		l.tracker.Unexpect(p.host)
+	}
+	l.tracker.Finish(p.host, end.outcome, end.reason)
+	l.entries[p.key] = entry{end: unique.Make(end), ended: true, listed: e.listed}
+}
+
+func (l *ledger) open(p page, e entry) entry {
+	switch {
+	case e.ended:
+		l.tracker.Reopen(p.host, e.end.Value().outcome, e.end.Value().reason)
+	case !e.queued:
+		l.tracker.Queue(p.host)
+	}
+	return entry{queued: true, listed: e.listed}
+}
+
+// list adds pages of host's scope to the total, less those listed or skipped before.
+func (l *ledger) list(host string, pages []page) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	added := 0
+	for _, p := range pages {
+		if e := l.entries[p.key]; !e.listed && (!e.ended || e.end.Value().outcome != progress.Skipped) {
+			e.listed = true
+			l.entries[p.key] = e
+			added++
+		}
+	}
+	l.tracker.Expect(host, added)
+}
+
+// unlist takes a page that the collector will not visit out of the total.
+func (l *ledger) unlist(p page) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e := l.entries[p.key]; e.listed && !e.queued && !e.ended {
+		delete(l.entries, p.key)
+		l.tracker.Unexpect(p.host)
+	}
+}

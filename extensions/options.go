@@ -1,0 +1,176 @@
+package extensions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/guard"
+	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+const ignoreRobotsVariable = "COLLYCRAWL_IGNORE_ROBOTS"
+
+// An Option changes one setting. Every plugin takes every option, and an option
+// has an effect once the plugin that it concerns is on.
+type Option func(*settings)
+
+// settings is never changed once requests can see it.
+type settings struct {
+	plugins      plugin
+	log          zerolog.Logger
+	progress     io.Writer
+	agents       []string
+	ignoreRobots bool
+	failOpen     bool
+	optOut       optout.Policy
+	observeOnly  bool
+	maxPageSize  int64
+	guard        *guard.Guard
+	resolver     Resolver
+	onSkip       []func(*SkipError)
+	onSignals    []func(string, optout.Signals)
+	onSitemapURL func(string)
+
+	// These two last only until the options of one call are applied.
+	limits []limits.Option
+	err    error
+}
+
+func (s *settings) has(p plugin) bool { return s.plugins&p != 0 }
+
+func (s *settings) obeysRobots() bool { return s.has(pluginRobots) && !s.ignoreRobots }
+
+func (s *settings) reject(err error) { s.err = errors.Join(s.err, fmt.Errorf("extensions: %w", err)) }
+
+// WithLogger sets where skips, holds, halvings and clamps are logged. Each is a
+// warning the first time for a host and a debug event after that. The default is nowhere.
+func WithLogger(log zerolog.Logger) Option {
+	return func(s *settings) {
+		s.log = log
+		s.limits = append(s.limits, limits.WithLogger(log))
+	}
+}
+
+// WithProgress writes a JSON progress line to w after every page.
+func WithProgress(w io.Writer) Option { return func(s *settings) { s.progress = w } }
+
+// WithRobotsAgent sets the names that the crawler goes by, in place of the product
+// token in its user agent. In robots.txt, the first that has a group is used.
+func WithRobotsAgent(names ...string) Option {
+	return func(s *settings) {
+		for _, name := range names {
+			if name == "" || robots.ProductToken(name) != name {
+				s.reject(fmt.Errorf("robots agent %q must be a bare name of letters, digits, _ and -", name))
+			}
+		}
+		s.agents = slices.Clone(names)
+	}
+}
+
+// WithRobotsFailOpen allows an origin's URLs when its robots.txt cannot be fetched.
+func WithRobotsFailOpen() Option { return func(s *settings) { s.failOpen = true } }
+
+// WithIgnoreRobots ignores robots.txt and its Crawl-delay, with a warning. So does
+// COLLYCRAWL_IGNORE_ROBOTS=1 in the environment. It is meant for your own sites.
+func WithIgnoreRobots() Option { return func(s *settings) { s.ignoreRobots = true } }
+
+// WithPurpose states what the pages are for: "search", "ai-input" or "ai-train".
+// Site-wide signals against that purpose then skip pages too.
+func WithPurpose(purposes ...optout.Purpose) Option {
+	return func(s *settings) {
+		s.optOut.Purposes = nil
+		for _, name := range purposes {
+			purpose, err := optout.ParsePurpose(string(name))
+			if err != nil {
+				s.reject(err)
+			}
+			s.optOut.Purposes = append(s.optOut.Purposes, purpose)
+		}
+	}
+}
+
+// WithRespectNoindex also skips pages marked noindex or none.
+func WithRespectNoindex() Option { return func(s *settings) { s.optOut.RespectNoindex = true } }
+
+// WithIgnoreAIOptOut hands over pages marked noai, noimageai or tdm-reservation.
+// robots.txt still holds.
+func WithIgnoreAIOptOut() Option { return func(s *settings) { s.optOut.IgnoreAI = true } }
+
+// WithObserveOnly makes opt-outs skip nothing. What they would skip is logged,
+// counted in Stats().Observed and given to OnSignals. robots.txt still holds.
+func WithObserveOnly() Option { return func(s *settings) { s.observeOnly = true } }
+
+// WithMaxPageSize makes a page of more than n bytes fail with ErrPageTooLarge,
+// where Colly's MaxBodySize, which it replaces, would cut it short and say
+// nothing. Bodies with a Content-Encoding and .xml.gz files are inflated, and
+// count at their inflated size.
+func WithMaxPageSize(n int) Option {
+	return func(s *settings) {
+		if n < 1 {
+			s.reject(fmt.Errorf("the page size limit must be positive, not %d", n))
+		}
+		s.maxPageSize = int64(min(n, math.MaxInt-1))
+	}
+}
+
+// WithPublicAddressesOnly skips every URL that leads to a loopback, private or
+// link-local address, except on the named hosts. The address is checked at
+// connect time, which needs the collector's transport to be an *http.Transport.
+// Behind a proxy, only addresses written in the URL can be checked.
+func WithPublicAddressesOnly(exceptHosts ...string) Option {
+	return func(s *settings) {
+		trusted := map[string]bool{}
+		if s.guard != nil {
+			maps.Copy(trusted, s.guard.Trusted)
+		}
+		for _, host := range exceptHosts {
+			trusted[urls.HostName(host)] = true
+		}
+		s.guard = &guard.Guard{Trusted: trusted, Resolver: net.DefaultResolver}
+		if s.resolver != nil {
+			s.guard.Resolver = s.resolver
+		}
+	}
+}
+
+// A Resolver finds a host's addresses. *net.Resolver is one.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
+// WithResolver sets how WithPublicAddressesOnly finds addresses. The default is the system's way.
+func WithResolver(r Resolver) Option {
+	return func(s *settings) {
+		if s.resolver = r; s.guard != nil {
+			WithPublicAddressesOnly()(s)
+		}
+	}
+}
+
+// OnSkip adds a function that is told of every skipped URL, also on clones. It may
+// be called from several goroutines at once.
+func OnSkip(f func(*SkipError)) Option {
+	return func(s *settings) { s.onSkip = append(slices.Clip(s.onSkip), f) }
+}
+
+// OnSignals adds a function that is given the signals of every page that has some
+// and is not skipped. It may be called from several goroutines at once. The page
+// is still in flight, so f must not wait for another request to its host.
+func OnSignals(f func(url string, signals optout.Signals)) Option {
+	return func(s *settings) { s.onSignals = append(slices.Clip(s.onSignals), f) }
+}
+
+// OnSitemapURL makes Sitemaps give each URL to f and not visit it.
+func OnSitemapURL(f func(url string)) Option { return func(s *settings) { s.onSitemapURL = f } }

@@ -1,0 +1,52 @@
+package extensions
+
+import (
+	"time"
+
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+// HostLimits overrides the rate, delay or requests in flight for one host.
+type HostLimits = limits.HostLimits
+
+// WithLimits applies any options of package limits. The common ones have
+// shortcuts here.
+func WithLimits(opts ...limits.Option) Option {
+	return func(s *settings) { s.limits = append(s.limits, opts...) }
+}
+
+// WithRate sets the requests a second for each host, clamped to 1–50. The default is 10.
+func WithRate(perSecond float64) Option { return WithLimits(limits.WithRate(perSecond)) }
+
+// WithDelay sets the least time between two requests to a host, for paces slower than one a second.
+func WithDelay(d time.Duration) Option { return WithLimits(limits.WithDelay(d)) }
+
+// WithParallel sets how many requests may be in flight to each host, clamped to 1–8. The default is 1.
+func WithParallel(n int) Option { return WithLimits(limits.WithParallel(n)) }
+
+// WithHost gives one host, named without scheme or port, limits of its own.
+func WithHost(name string, own HostLimits) Option { return WithLimits(limits.WithHost(name, own)) }
+
+// WithMaxCrawlDelay sets what a longer Crawl-delay is cut to. The default is 2 minutes.
+func WithMaxCrawlDelay(d time.Duration) Option { return WithLimits(limits.WithMaxCrawlDelay(d)) }
+
+// WithMaxRetryAfter sets the longest that a host is held. The default is 5 minutes.
+func WithMaxRetryAfter(d time.Duration) Option { return WithLimits(limits.WithMaxRetryAfter(d)) }
+
+// WithRetries sets how often a throttled request is sent again. The default is 3.
+func WithRetries(n int) Option { return WithLimits(limits.WithRetries(n)) }
+
+// WithTransientRetries sets how often an idempotent request is sent again after a
+// 502, a 504, or a reset or timeout before the headers. The default is 0.
+func WithTransientRetries(n int) Option { return WithLimits(limits.WithTransientRetries(n)) }
+
+// WithGiveUpAfter sets how long a host may refuse everything before its waiting
+// URLs fail. The default is 15 minutes, and zero means never.
+func WithGiveUpAfter(d time.Duration) Option { return WithLimits(limits.WithGiveUpAfter(d)) }
+
+// WithAdaptiveRateLimit lets a halved pace climb back to just under the rate that was refused.
+func WithAdaptiveRateLimit() Option { return WithLimits(limits.WithAdaptiveRateLimit()) }
+
+// WithSharedPace shares each host's pace with every process that uses the same
+// store, such as one from package limits/redislimit.
+func WithSharedPace(store limits.Store) Option { return WithLimits(limits.WithStore(store)) }

@@ -1,0 +1,113 @@
+package extensions
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/collycrawl/collycrawl/internal/inflate"
+)
+
+const (
+	gzipMagic = "\x1f\x8b"
+
+	smallPage    = 128 << 10
+	pagesInBytes = 24 << 20
+)
+
+// pageMemory keeps many large downloads from filling memory together. Past
+// pagesInBytes, they go on one at a time.
+type pageMemory struct {
+	used      atomic.Int64
+	overdraft chan struct{}
+}
+
+// limitPage makes resp's body fail rather than pass the page size limit. It also
+// takes over inflating, because Colly applies its own limit before it inflates.
+func (r rules) limitPage(req *http.Request, resp *http.Response) {
+	body := &limitedPage{ctx: req.Context(), raw: resp.Body, limit: r.set.maxPageSize, memory: &r.memory}
+	if req.Method != http.MethodHead {
+		body.declared = resp.ContentLength
+	}
+	if !resp.Uncompressed {
+		body.encoding = strings.Join(resp.Header.Values("Content-Encoding"), ",")
+		body.mayBeGzip = strings.HasSuffix(strings.ToLower(req.URL.Path), ".xml.gz")
+		resp.Header.Del("Content-Encoding")
+	}
+	resp.Body, resp.Uncompressed = body, true
+}
+
+type limitedPage struct {
+	ctx       context.Context
+	raw       io.ReadCloser
+	encoding  string
+	mayBeGzip bool
+	declared  int64
+	limit     int64
+	memory    *pageMemory
+
+	// content is opened by the first Read, so that the caller can still stop at the headers.
+	content   io.ReadCloser
+	read      int64
+	overdrawn bool
+}
+
+func (p *limitedPage) open() (io.ReadCloser, error) {
+	if p.encoding == "" && !p.mayBeGzip {
+		return io.NopCloser(p.raw), nil
+	}
+	// An endless stream can inflate to nothing, so the input has a limit too.
+	sent := bufio.NewReader(io.LimitReader(p.raw, p.limit+1))
+	if magic, _ := sent.Peek(2); p.encoding == "" && string(magic) == gzipMagic {
+		p.encoding = "gzip"
+	}
+	content, err := inflate.NewReader(sent, p.encoding)
+	if errors.Is(err, inflate.ErrUnsupported) {
+		return io.NopCloser(sent), nil // some servers name a charset here
+	}
+	return content, err
+}
+
+func (p *limitedPage) Read(buf []byte) (n int, err error) {
+	if max(p.declared, p.read) > p.limit {
+		return 0, p.tooLarge()
+	}
+	if p.content == nil {
+		if p.content, err = p.open(); err != nil {
+			return 0, err
+		}
+	}
+	if !p.overdrawn && p.read > smallPage && p.memory.used.Load() > pagesInBytes {
+		select {
+		case p.memory.overdraft <- struct{}{}:
+			p.overdrawn = true
+		case <-p.ctx.Done():
+			return 0, p.ctx.Err()
+		}
+	}
+	n, err = p.content.Read(buf)
+	p.memory.used.Add(int64(n))
+	if p.read += int64(n); p.read > p.limit {
+		return 0, p.tooLarge()
+	}
+	return n, err
+}
+
+func (p *limitedPage) tooLarge() error { return fmt.Errorf("%w of %d bytes", ErrPageTooLarge, p.limit) }
+
+func (p *limitedPage) Close() error {
+	p.memory.used.Add(-p.read)
+	if p.overdrawn {
+		<-p.memory.overdraft
+	}
+	if p.content != nil {
+		_ = p.content.Close()
+	}
+	p.read, p.overdrawn, p.content = 0, false, http.NoBody
+	return p.raw.Close()
+}

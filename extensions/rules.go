@@ -1,0 +1,173 @@
+package extensions
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/guard"
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+// rules is the way of one request: robots.txt, the host's turn, the user's own
+// transport, and the opt-out check.
+type rules struct {
+	*Crawl
+	set     *settings
+	sender  http.RoundTripper
+	timeout time.Duration
+}
+
+// page sends one hop of a collector's request.
+func (r rules) page(req *http.Request) (*http.Response, error) {
+	first := firstHop(req)
+	v := r.visits.byURL(first.URL)
+	if err := r.retries.stopInTransport(req); err != nil {
+		closeBody(req)
+		return nil, err
+	}
+	resp, err := r.fetch(req, v)
+	if skip, ok := err.(*SkipError); ok { //nolint:errorlint // A wrapped one concerns another request.
+		r.reportSkip(req, skip)
+	}
+	if err != nil {
+		r.retries.note(first, v, err)
+	}
+	if v == nil && (err != nil || !isRedirect(resp)) && first.URL.Path != "/robots.txt" {
+		r.countUnattached(first, resp, err)
+	}
+	return resp, err
+}
+
+func (r rules) fetch(req *http.Request, v *visit) (*http.Response, error) {
+	site, verdict, err := r.permit(req)
+	if err != nil {
+		closeBody(req)
+		return nil, err
+	}
+	resp, err := r.send(req, verdict.CrawlDelay)
+	if err != nil {
+		return nil, err
+	}
+	if isRedirect(resp) {
+		return resp, nil
+	}
+	if r.set.maxPageSize > 0 {
+		r.limitPage(req, resp)
+	}
+	if v != nil && v.cached && verdict.Decision == robots.Allowed && resp.Header != nil {
+		resp.Header.Set(robotsCheckedHeader, "1")
+	}
+	// An error page is a failure rather than a skip, unless Colly would parse it.
+	if r.set.has(pluginNoAI) && (resp.StatusCode < 300 || v == nil || v.parsesErrors) {
+		if err := r.checkOptOuts(req, resp, site, v); err != nil {
+			_ = resp.Body.Close()
+			return nil, err
+		}
+	}
+	return resp, nil
+}
+
+// permit applies all that a site's own files say, before the page is requested.
+func (r rules) permit(req *http.Request) (site optout.Site, verdict robots.Verdict, err error) {
+	judging := r.set.has(pluginNoAI)
+	statesPurpose := judging && len(r.set.optOut.Purposes) > 0
+	if r.set.obeysRobots() || statesPurpose {
+		verdict = r.robotsVerdict(req)
+	}
+	if !r.set.obeysRobots() {
+		verdict.CrawlDelay = 0
+	} else if err := r.obey(req, verdict); err != nil {
+		return site, verdict, err
+	}
+	if !judging {
+		return site, verdict, nil
+	}
+	site = siteOf(req, verdict)
+	if statesPurpose {
+		if err := r.skipFor(req, r.set.optOut.BeforeRequest(site)); err != nil {
+			return site, verdict, err
+		}
+		site.TDMRep, err = r.siteTDMRep(req)
+	}
+	return site, verdict, err
+}
+
+func (r rules) robotsClient() *robots.Client {
+	return &robots.Client{Transport: sideFiles{r, false}, Agents: r.set.agents, FailOpen: r.set.failOpen, Cache: r.robots}
+}
+
+func (r rules) robotsVerdict(req *http.Request) robots.Verdict {
+	verdict := r.robotsClient().CheckRequest(forSideFile(req))
+	host := urls.Host(req.URL)
+	if verdict.Err != nil && req.Context().Err() == nil && refusedAddress(req, verdict.Err) == nil {
+		r.once.Event(&r.set.log, "robots-unreachable", host, "").Bool("fail_open", r.set.failOpen).Msg(verdict.Err.Error())
+	}
+	if verdict.Truncated {
+		r.once.Event(&r.set.log, "limit", host, "robots.txt").Msg("robots.txt is over 512 KiB; the rest is ignored")
+	}
+	if r.set.obeysRobots() && verdict.Err == nil {
+		r.limiter.SetCrawlDelay(host, verdict.CrawlDelay)
+	}
+	return verdict
+}
+
+// obey turns a verdict into the error that stops the request, if any.
+func (r rules) obey(req *http.Request, verdict robots.Verdict) error {
+	switch {
+	case verdict.Decision == robots.Allowed:
+		return nil
+	case verdict.Decision == robots.Refused:
+		evidence := fmt.Sprintf("robots.txt line %d: %s", verdict.Line, verdict.Rule)
+		return &SkipError{URL: safetext.URL(req.URL), Reason: ReasonRobots, Evidence: evidence}
+	case req.Context().Err() != nil:
+		return req.Context().Err()
+	}
+	if skip := refusedAddress(req, verdict.Err); skip != nil {
+		return skip
+	}
+	return &RobotsError{Err: verdict.Err, RetryAt: verdict.RetryAt}
+}
+
+// send gives the request to the user's transport, in its host's turn.
+func (r rules) send(req *http.Request, crawlDelay time.Duration) (resp *http.Response, err error) {
+	if r.set.has(pluginRateLimit) || crawlDelay > 0 {
+		resp, err = (&limits.Transport{Limiter: r.limiter, Base: r.sender, Timeout: r.timeout}).RoundTrip(req)
+	} else {
+		resp, err = sendWithin(r.timeout, r.sender, req)
+	}
+	if skip := refusedAddress(req, err); skip != nil {
+		return nil, skip
+	}
+	return resp, err
+}
+
+func refusedAddress(req *http.Request, err error) *SkipError {
+	if refused, ok := errors.AsType[*guard.Error](err); ok && refused.Host == urls.Host(req.URL) {
+		return &SkipError{URL: safetext.URL(req.URL), Reason: ReasonPrivateAddress, Evidence: refused.Error()}
+	}
+	return nil
+}
+
+func (r rules) reportSkip(req *http.Request, skip *SkipError) {
+	r.once.Event(&r.set.log, "skip", urls.Host(req.URL), skip.Reason).Str("url", skip.URL).Msg("skipped: " + skip.Evidence)
+	for _, hook := range r.set.onSkip {
+		hook(skip)
+	}
+}
+
+func firstHop(req *http.Request) *http.Request {
+	for req.Response != nil && req.Response.Request != nil {
+		req = req.Response.Request
+	}
+	return req
+}
+
+func isRedirect(resp *http.Response) bool {
+	return resp.StatusCode/100 == 3 && resp.Header.Get("Location") != ""
+}
