@@ -112,6 +112,10 @@ func (r rules) robotsVerdict(req *http.Request) robots.Verdict {
 		r.once.Event(&r.set.log, "limit", host, "robots.txt").Msg("robots.txt is over 512 KiB; the rest is ignored")
 	}
 	if r.set.obeysRobots() && verdict.Err == nil {
+		if verdict.CrawlDelay > 0 && verdict.CrawlDelay > r.limiter.Status(host).CrawlDelay {
+			r.once.Note(&r.set.log, "crawl-delay", host, "").Float64("asked_s", verdict.CrawlDelay.Seconds()).
+				Msg("robots.txt asks for a Crawl-delay")
+		}
 		r.limiter.SetCrawlDelay(host, verdict.CrawlDelay)
 	}
 	return verdict

@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/htmlpage/href"
 	"github.com/collycrawl/collycrawl/internal/safetext"
 	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/urls/href"
 )
 
 // readFile sorts the entries of f into pages, sitemaps to queue, and warnings.

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/htmlpage/href"
 	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/urls/href"
 )
 
 // linkSet gathers references and resolves them at the end, because a base

@@ -20,7 +20,16 @@ func New() *Log { return &Log{seed: maphash.MakeSeed(), seen: map[uint64]struct{
 
 // Event starts a log event with the fields event, host and, if not empty, reason.
 func (l *Log) Event(log *zerolog.Logger, event, host, reason string) *zerolog.Event {
-	if log.GetLevel() > zerolog.WarnLevel {
+	return l.start(log, zerolog.WarnLevel, event, host, reason)
+}
+
+// Note is Event for what is expected: the first time is information, not a warning.
+func (l *Log) Note(log *zerolog.Logger, event, host, reason string) *zerolog.Event {
+	return l.start(log, zerolog.InfoLevel, event, host, reason)
+}
+
+func (l *Log) start(log *zerolog.Logger, level zerolog.Level, event, host, reason string) *zerolog.Event {
+	if log.GetLevel() > level {
 		return nil
 	}
 	key := maphash.Comparable(l.seed, [3]string{event, host, reason})
@@ -29,7 +38,6 @@ func (l *Log) Event(log *zerolog.Logger, event, host, reason string) *zerolog.Ev
 	l.seen[key] = struct{}{}
 	l.mu.Unlock()
 
-	level := zerolog.WarnLevel
 	if repeated {
 		level = zerolog.DebugLevel
 	}

@@ -19,6 +19,15 @@ const MaxLength = 8192
 // ErrNotWeb reports a URL whose scheme is neither http nor https.
 var ErrNotWeb = errors.New("only http and https URLs can be crawled")
 
+// The parser's time grows with the square of the user info's length.
+const maxUserInfo = 1024
+
+var (
+	errInvalid  = errors.New("not a valid URL")
+	errTooLong  = fmt.Errorf("longer than %d bytes", MaxLength)
+	pathEscaper = strings.NewReplacer("|", "%7C", "^", "%5E")
+)
+
 // The same parser and setting as Colly's, so that both spell a URL alike.
 var parser = whatwg.NewParser(whatwg.WithPercentEncodeSinglePercentSign())
 
@@ -57,22 +66,41 @@ func IsWeb(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }
 // Errors never quote ref, which may hold a password.
 func Resolve(base, ref string) (*url.URL, error) {
 	if len(ref) > MaxLength {
-		return nil, fmt.Errorf("longer than %d bytes", MaxLength)
+		return nil, errTooLong
+	}
+	if UserInfoLength(ref) > maxUserInfo {
+		return nil, fmt.Errorf("more than %d bytes stand before an @", maxUserInfo)
 	}
 	parsed, err := parser.ParseRef(base, ref)
 	if err != nil {
-		return nil, errors.New("not a valid URL")
+		return nil, errInvalid
 	}
 	if scheme := parsed.Scheme(); scheme != "http" && scheme != "https" {
 		return nil, ErrNotWeb
 	}
 	href := parsed.Href(true)
+	if strings.ContainsAny(href, "|^") {
+		// With one of these in a path, net/url would spell it anew and turn %2F into a slash.
+		beforeQuery, _, _ := strings.Cut(href, "?")
+		href = pathEscaper.Replace(beforeQuery) + href[len(beforeQuery):]
+	}
 	if len(href) > MaxLength {
-		return nil, fmt.Errorf("longer than %d bytes", MaxLength)
+		return nil, errTooLong
 	}
 	u, err := url.Parse(href)
-	if err != nil {
-		return nil, errors.New("not a valid URL")
+	if err != nil || Host(u) == "" {
+		return nil, errInvalid
 	}
 	return u, nil
+}
+
+// UserInfoLength returns the length of ref's user name and password. It errs on
+// the long side, whatever the form of ref.
+func UserInfoLength(ref string) int {
+	ref, _, _ = strings.Cut(ref, "?")
+	longest := 0
+	for segment := range strings.SplitSeq(ref, "/") {
+		longest = max(longest, strings.LastIndexByte(segment, '@'))
+	}
+	return longest
 }

@@ -80,3 +80,14 @@ func TestResolveRefusesWithoutQuoting(t *testing.T) {
 		t.Errorf("mailto: error = %v", err)
 	}
 }
+
+func TestResolveKeepsEscapedSlashesAndBoundsItsWork(t *testing.T) {
+	if u, err := urls.Resolve("", "http://a.test/a%2Fb|c^?q=|"); err != nil || u.String() != "http://a.test/a%2Fb%7Cc%5E?q=|" {
+		t.Errorf("got %v, %v", u, err)
+	}
+	for _, ref := range []string{"http://" + strings.Repeat("@", 8000) + "a.test/", "http://./"} {
+		if _, err := urls.Resolve("", ref); err == nil {
+			t.Errorf("%.20q was accepted", ref)
+		}
+	}
+}

@@ -35,7 +35,7 @@ func NewBase(u *url.URL) Base {
 
 // Resolve returns what urls.Resolve returns for b and ref.
 func (b Base) Resolve(ref string) (*url.URL, error) {
-	if text, ok := b.join(ref); ok && max(len(text), len(ref)) <= urls.MaxLength {
+	if text, ok := b.join(ref); ok && max(len(text), len(ref)) <= urls.MaxLength && !strings.Contains(ref, "@") {
 		if u, err := url.Parse(text); err == nil {
 			return u, nil
 		}
@@ -50,7 +50,7 @@ func (b Base) Resolve(ref string) (*url.URL, error) {
 // keeps short references to a long base from multiplying a document's size.
 func (b Base) Cost(ref string) int {
 	// The WHATWG parser's time grows with the square of the user info's length.
-	user := userInfoLength(ref[:min(len(ref), urls.MaxLength)])
+	user := urls.UserInfoLength(ref[:min(len(ref), urls.MaxLength)])
 	cost := len(ref) + user*user/8
 	for i := range len(ref) {
 		if !isPlainByte(ref[i]) {
@@ -61,16 +61,6 @@ func (b Base) Cost(ref string) int {
 		return cost
 	}
 	return cost + len(b.text)
-}
-
-// userInfoLength errs on the long side, whatever the form of ref.
-func userInfoLength(ref string) int {
-	ref, _, _ = strings.Cut(ref, "?")
-	longest := 0
-	for segment := range strings.SplitSeq(ref, "/") {
-		longest = max(longest, strings.LastIndexByte(segment, '@'))
-	}
-	return longest
 }
 
 // IsAbsolute reports whether ref starts with http:// or https://, in any case.

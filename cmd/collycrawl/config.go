@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/urllist"
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+const largestPageMiB = 2000
+
+// config checks the flags and turns them into a crawl's settings, but for its outputs.
+func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
+	cfg = crawler.Config{
+		Parallel: f.parallel, Retries: f.retries, Timeout: f.timeout,
+		UserAgent: cmp.Or(f.userAgent, fmt.Sprintf("collycrawl/%s (+%s)", version, f.contact)),
+		HTTPSOnly: f.httpsOnly, AllowPrivate: f.allowPrivate, Subdomains: f.subdomains, NoSitemaps: f.noSitemaps,
+		MaxDepth: f.maxDepth, MaxPages: f.maxPages, MaxPageSize: f.maxPageMiB << 20, OutDir: f.out, StateDir: f.state,
+	}
+	var errs [6]error
+	cfg.Header, errs[0] = parseHeaders(f.headers)
+	cfg.Proxy, errs[1] = parseProxy(f.proxy)
+	cfg.Include, errs[2] = parsePatterns("--include", f.include)
+	cfg.Exclude, errs[3] = parsePatterns("--exclude", f.exclude)
+	if cfg.Accept, err = crawler.ParseAccept(f.accept); err != nil {
+		errs[4] = fmt.Errorf("--accept: %w", err)
+	}
+	policy, errs[5] = f.policy(cfg.UserAgent)
+	cfg.Polite = f.options(policy)
+	return cfg, policy, cmp.Or(f.checkValues(), cmp.Or(errs[:]...))
+}
+
+func (f *flags) checkValues() error {
+	for _, c := range []struct {
+		ok      bool
+		problem string
+	}{
+		{f.rate >= limits.MinRate && f.rate <= limits.MaxRate, fmt.Sprintf("--rate %v is not from 1 to 50; for a slower pace use --delay", f.rate)},
+		{f.parallel >= 1 && f.parallel <= limits.MaxParallel, fmt.Sprintf("--parallel %d is not from 1 to 8", f.parallel)},
+		{f.maxPageMiB >= 1 && f.maxPageMiB <= largestPageMiB, fmt.Sprintf("--max-page-mib %d is not from 1 to %d", f.maxPageMiB, largestPageMiB)},
+		{f.delay >= 0, "--delay cannot be negative"},
+		{f.maxCrawlDelay >= 0, "--max-crawl-delay cannot be negative"},
+		{f.maxRetryAfter >= 0, "--max-retry-after cannot be negative"},
+		{f.giveUpAfter >= 0, "--give-up-after cannot be negative"},
+		{f.timeout >= 0, "--timeout cannot be negative"},
+		{f.retries >= 0, "--retries cannot be negative"},
+		{f.maxPages >= 0, "--max-pages cannot be negative"},
+		{f.maxDepth >= -1, "--max-depth cannot be less than -1"},
+		{!f.verbose || !f.quiet, "--verbose and --quiet cannot go together"},
+		{httpguts.ValidHeaderFieldValue(f.userAgent), "--user-agent holds a character that a header cannot"},
+		{f.userAgent == "" || f.contact == defaultContact, "--contact has no effect with --user-agent; put it in the user agent"},
+		{contactPattern.MatchString(f.contact), fmt.Sprintf("--contact %q is neither a URL nor an email address", f.contact)},
+	} {
+		if !c.ok {
+			return errors.New(c.problem)
+		}
+	}
+	return nil
+}
+
+var contactPattern = regexp.MustCompile(`^(https?://|[[:graph:]]+@)[[:graph:]]+$`)
+
+func (f *flags) policy(userAgent string) (optout.Policy, error) {
+	policy := optout.Policy{RespectNoindex: f.respectNoindex, IgnoreAI: f.ignoreAI}
+	for _, name := range f.agents {
+		if name = strings.TrimSpace(name); name == "" || robots.ProductToken(name) != name {
+			return policy, fmt.Errorf("--robots-agent %q is not a bare name of letters, digits, _ and -", name)
+		}
+		policy.Agents = append(policy.Agents, name)
+	}
+	if policy.Agents == nil {
+		policy.Agents = []string{robots.ProductToken(userAgent)}
+	}
+	for _, name := range f.purposes {
+		purpose, err := optout.ParsePurpose(strings.TrimSpace(name))
+		if err != nil {
+			return policy, fmt.Errorf("--purpose: %w", err)
+		}
+		policy.Purposes = append(policy.Purposes, purpose)
+	}
+	return policy, nil
+}
+
+func (f *flags) options(policy optout.Policy) []extensions.Option {
+	opts := []extensions.Option{
+		extensions.WithRate(f.rate),
+		extensions.WithDelay(f.delay),
+		extensions.WithMaxCrawlDelay(f.maxCrawlDelay),
+		extensions.WithMaxRetryAfter(f.maxRetryAfter),
+		extensions.WithGiveUpAfter(f.giveUpAfter),
+		extensions.WithPurpose(policy.Purposes...),
+	}
+	add := func(on bool, opt extensions.Option) {
+		if on {
+			opts = append(opts, opt)
+		}
+	}
+	add(f.agents != nil, extensions.WithRobotsAgent(policy.Agents...))
+	add(f.adaptive, extensions.WithAdaptiveRateLimit())
+	add(f.failOpen, extensions.WithRobotsFailOpen())
+	add(f.ignoreRobots, extensions.WithIgnoreRobots())
+	add(f.respectNoindex, extensions.WithRespectNoindex())
+	add(f.ignoreAI, extensions.WithIgnoreAIOptOut())
+	add(f.observeOnly, extensions.WithObserveOnly())
+	return opts
+}
+
+// parseHeaders never quotes its input, which may be a credential.
+func parseHeaders(lines []string) (http.Header, error) {
+	header := http.Header{}
+	for i, line := range lines {
+		name, value, found := strings.Cut(line, ":")
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("--header number %d is not of the form 'Name: value'", i+1)
+		}
+		header.Add(name, strings.TrimSpace(value))
+	}
+	if header["User-Agent"] != nil {
+		return nil, errors.New("--header cannot set User-Agent; use --user-agent")
+	}
+	return header, nil
+}
+
+func parseProxy(given string) (func(*http.Request) (*url.URL, error), error) {
+	if given == "" {
+		return http.ProxyFromEnvironment, nil
+	}
+	if !strings.Contains(given, "://") {
+		given = "http://" + given
+	}
+	proxy, err := url.Parse(given)
+	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
+		return nil, errors.New("--proxy is not an http, https or socks5 URL")
+	}
+	return http.ProxyURL(proxy), nil
+}
+
+func parsePatterns(flag string, patterns []string) ([]*regexp.Regexp, error) {
+	var compiled []*regexp.Regexp
+	for _, pattern := range patterns {
+		re, err := regexp.Compile(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("%s takes a regular expression: %w", flag, err)
+		}
+		compiled = append(compiled, re)
+	}
+	return compiled, nil
+}
+
+func (f *flags) parseURLs(args []string) ([]*url.URL, error) {
+	var parsed []*url.URL
+	for _, arg := range args {
+		u, err := urllist.Parse(arg)
+		if err != nil {
+			return nil, err
+		}
+		if f.httpsOnly && u.Scheme != "https" {
+			return nil, fmt.Errorf("%s is not https, which --https-only requires", safetext.URL(u))
+		}
+		parsed = append(parsed, u)
+	}
+	return parsed, nil
+}

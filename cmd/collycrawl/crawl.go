@@ -1,0 +1,183 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	redislogging "github.com/redis/go-redis/v9/logging"
+	"github.com/rs/zerolog"
+
+	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/internal/admin"
+	"github.com/collycrawl/collycrawl/internal/console"
+	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/urllist"
+	"github.com/collycrawl/collycrawl/limits/redislimit"
+	"github.com/collycrawl/collycrawl/progress"
+	"github.com/collycrawl/collycrawl/progress/bar"
+)
+
+func (a *app) style() console.Style {
+	return console.Style{JSON: a.flags.progress, Verbose: a.flags.verbose, Quiet: a.flags.quiet, Colour: console.Colourful(a.stderr)}
+}
+
+// crawl runs a crawl from the URLs in args and in --urls. intro, if any, is logged first.
+func (a *app) crawl(ctx context.Context, args []string, intro string) error {
+	f, style, began := &a.flags, a.style(), time.Now()
+	cfg, _, err := f.config()
+	starts, urlErr := f.parseURLs(args)
+	listen, listenErr := f.listenAddress()
+	if err := cmp.Or(err, urlErr, listenErr); err != nil {
+		return err
+	}
+	if len(starts) == 0 && f.urls == "" {
+		return errors.New("name a URL or give --urls FILE; collycrawl demo shows a crawl")
+	}
+	list, err := a.openList(ctx)
+	if err != nil {
+		return err
+	}
+	defer list.Close()
+
+	// The bar carries the crawler's output, so it has to exist before the crawler does.
+	var running atomic.Pointer[crawler.Crawler]
+	display := bar.Start(a.barOutput(), func() progress.Stats {
+		if c := running.Load(); c != nil {
+			return c.Stats()
+		}
+		return progress.Stats{}
+	})
+	defer display.Stop()
+	stderr := zerolog.SyncWriter(display.Writer(a.stderr))
+	cfg.Records, cfg.Log = display.Writer(a.stdout), style.Logger(stderr)
+	if f.progress {
+		cfg.Progress = stderr
+	}
+	if intro != "" {
+		cfg.Log.Info().Str("event", "demo").Msg(intro)
+	}
+
+	if f.redis != "" {
+		store, err := a.openRedis(ctx)
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		cfg.Polite = append(cfg.Polite, extensions.WithSharedPace(store))
+	}
+	c, err := crawler.New(cfg)
+	if err != nil {
+		return failure{err}
+	}
+	running.Store(c)
+	if err := a.feed(c, starts, list, &cfg.Log); err != nil {
+		_ = c.Close()
+		return err
+	}
+	err = serveAndRun(ctx, c, listen, &cfg.Log)
+
+	display.Stop()
+	stats := c.Stats()
+	style.Summary(stderr, console.Summary{Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.state != ""})
+	if err = cmp.Or(err, c.Close()); err == nil && stats.Read == 0 && ctx.Err() == nil {
+		err = errors.New("no page could be read")
+	}
+	if err != nil {
+		return failure{err}
+	}
+	return nil
+}
+
+func (a *app) barOutput() io.Writer {
+	if a.flags.progress || a.flags.quiet {
+		return io.Discard
+	}
+	return a.stderr
+}
+
+func (f *flags) listenAddress() (string, error) {
+	if f.listen == "" {
+		return "", nil
+	}
+	address, err := admin.Address(f.listen)
+	if err != nil {
+		return "", fmt.Errorf("--listen %q: %w", f.listen, err)
+	}
+	return address, nil
+}
+
+func (a *app) openRedis(ctx context.Context) (*redislimit.Store, error) {
+	redislogging.Disable() // the limiter logs an outage, once and in the chosen style
+	store, err := redislimit.Open(ctx, a.flags.redis, redislimit.WithPrefix(a.flags.redisPrefix))
+	if errors.Is(err, redislimit.ErrBadURL) {
+		return nil, fmt.Errorf("--redis: %w", err)
+	}
+	if err != nil {
+		return nil, failure{err}
+	}
+	return store, nil
+}
+
+// openList returns the list of --urls, whose reading ends when ctx does.
+func (a *app) openList(ctx context.Context) (io.ReadCloser, error) {
+	source := io.NopCloser(a.stdin)
+	switch a.flags.urls {
+	case "":
+		return io.NopCloser(strings.NewReader("")), nil
+	case "-":
+	default:
+		file, err := os.Open(a.flags.urls)
+		if err != nil {
+			return nil, fmt.Errorf("--urls: %w", err)
+		}
+		source = file
+	}
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		defer source.Close()
+		_, err := io.Copy(writer, source)
+		writer.CloseWithError(err)
+	}()
+	return reader, nil
+}
+
+func (a *app) feed(c *crawler.Crawler, starts []*url.URL, list io.Reader, log *zerolog.Logger) error {
+	named := len(starts)
+	for _, u := range starts {
+		c.Name(u, true)
+	}
+	err := urllist.Read(list, func(u *url.URL) {
+		named++
+		c.Name(u, false)
+	}, func(line int, err error) {
+		log.Error().Str("event", "bad-line").Int("line", line).Msgf("--urls line %d: %v", line, err)
+	})
+	if err != nil {
+		return fmt.Errorf("--urls: %w", err)
+	}
+	if named == 0 {
+		return fmt.Errorf("--urls %s holds no URL", a.flags.urls)
+	}
+	return nil
+}
+
+func serveAndRun(ctx context.Context, c *crawler.Crawler, listen string, log *zerolog.Logger) error {
+	if listen != "" {
+		bound, stop, err := admin.Serve(listen, admin.Handler(c, os.Getenv(admin.TokenVariable)))
+		if err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+		defer stop()
+		log.Info().Str("event", "listen").Stringer("address", bound).Msg("serving /stats and /metrics")
+	}
+	return c.Run(ctx)
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+const defaultContact = "https://github.com/collycrawl/collycrawl"
+
+type flags struct {
+	rate                                                      float64
+	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, timeout time.Duration
+	parallel, retries, maxDepth, maxPages, maxPageMiB         int
+
+	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly bool
+	subdomains, noSitemaps, allowPrivate, httpsOnly                         bool
+	progress, verbose, quiet                                                bool
+
+	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix string
+	agents, purposes, headers, include, exclude, accept                     []string
+}
+
+// addPolite adds the flags that check shares with a crawl.
+func (f *flags) addPolite(cmd *cobra.Command) {
+	s := cmd.Flags()
+	s.SortFlags = false
+	s.Float64Var(&f.rate, "rate", limits.DefaultRate, "at most `N` requests a second to each host, from 1 to 50")
+	s.DurationVar(&f.delay, "delay", 0, "least time between requests to a host, such as 2s")
+	s.DurationVar(&f.maxCrawlDelay, "max-crawl-delay", limits.DefaultMaxCrawlDelay, "cut a longer Crawl-delay to this")
+	s.DurationVar(&f.timeout, "timeout", crawler.DefaultTimeout, "limit for each attempt, from when it is sent (0: none)")
+	s.StringVar(&f.contact, "contact", defaultContact, "`URL` or email address for site owners, sent in the user agent")
+	s.StringVar(&f.userAgent, "user-agent", "", "send this `TEXT` as the whole user agent")
+	s.StringSliceVar(&f.agents, "robots-agent", nil, "`NAMES` to look for in robots.txt; the first with a group counts")
+	s.BoolVar(&f.failOpen, "robots-fail-open", false, "go on when robots.txt cannot be fetched")
+	s.StringSliceVar(&f.purposes, "purpose", nil, "obey site-wide signals for these `USES`: search, ai-input, ai-train")
+	s.BoolVar(&f.respectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
+	s.BoolVar(&f.ignoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai or tdm-reservation")
+	s.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` to the origins that you name; repeatable")
+	s.StringVar(&f.proxy, "proxy", "", "proxy `URL`, in place of HTTP_PROXY and HTTPS_PROXY")
+	s.BoolVar(&f.httpsOnly, "https-only", false, "never send a plain http request")
+	s.BoolVar(&f.allowPrivate, "allow-private", false, "follow links and redirects to private addresses")
+	s.BoolVarP(&f.verbose, "verbose", "v", false, "log every event, not only the first for a host")
+	s.BoolVarP(&f.quiet, "quiet", "q", false, "log only errors; no bar and no summary")
+	complete(cmd, "purpose", "search", "ai-input", "ai-train")
+	noFileCompletion(cmd)
+}
+
+func (f *flags) addCrawl(cmd *cobra.Command) {
+	s := cmd.Flags()
+	s.BoolVar(&f.progress, "progress", false, "write progress lines, and make all of standard error JSON")
+	s.StringVar(&f.listen, "listen", "", "serve /stats and /metrics on `ADDR`; a bare port means loopback")
+	s.StringVar(&f.urls, "urls", "", "read URLs from `FILE`, one a line; - is standard input")
+	s.StringArrayVar(&f.include, "include", nil, "crawl only URLs that match `REGEXP`; repeatable")
+	s.StringArrayVar(&f.exclude, "exclude", nil, "leave out URLs that match `REGEXP`; repeatable")
+	s.BoolVar(&f.subdomains, "subdomains", false, "crawl the named hosts' subdomains too")
+	s.BoolVar(&f.noSitemaps, "no-sitemaps", false, "do not read sitemaps")
+	s.IntVar(&f.maxDepth, "max-depth", -1, "follow at most `N` links from a named URL (0: only those; -1: no limit)")
+	s.IntVar(&f.maxPages, "max-pages", crawler.DefaultMaxPages, "request at most `N` pages in each domain (0: no cap)")
+	s.IntVar(&f.maxPageMiB, "max-page-mib", crawler.DefaultMaxPageSize>>20, "fail a page that is over `N` MiB")
+	s.StringSliceVar(&f.accept, "accept", nil, "download these `KINDS` besides HTML and text: pdf, image/*, all")
+	s.StringVarP(&f.out, "out", "o", "", "save each page that is read in `DIR`")
+	s.StringVar(&f.state, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
+	s.IntVar(&f.parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
+	s.IntVar(&f.retries, "retries", limits.DefaultRetries, "try a throttled URL `N` more times")
+	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")
+	s.DurationVar(&f.giveUpAfter, "give-up-after", limits.DefaultGiveUpAfter, "give up on a host that only refuses for this long (0: never)")
+	s.BoolVar(&f.adaptive, "adaptive-rate-limit", false, "climb back to just under the rate that a host refused")
+	s.BoolVar(&f.observeOnly, "observe-only", false, "report what opt-outs would skip, and skip nothing")
+	s.BoolVar(&f.ignoreRobots, "ignore-robots", false, "ignore robots.txt; for your own sites")
+	s.StringVar(&f.redis, "redis", "", "share each host's pace with other processes through Redis at `URL`")
+	s.StringVar(&f.redisPrefix, "redis-prefix", "collycrawl", "start Redis keys with `TEXT`")
+	complete(cmd, "accept", "pdf", "json", "xml", "image", "audio", "video", "all")
+	_ = cmd.MarkFlagDirname("out")
+	_ = cmd.MarkFlagDirname("state")
+	_ = cmd.MarkFlagFilename("urls")
+	noFileCompletion(cmd)
+}
+
+func complete(cmd *cobra.Command, flag string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// noFileCompletion keeps shells from offering file names for flags that take none.
+func noFileCompletion(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if _, has := cmd.GetFlagCompletionFunc(flag.Name); !has && flag.Annotations == nil {
+			complete(cmd, flag.Name)
+		}
+	})
+}

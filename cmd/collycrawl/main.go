@@ -1,0 +1,69 @@
+// Command collycrawl is a polite web crawler. Run collycrawl --help for its use.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/collycrawl/collycrawl/internal/console"
+)
+
+const version = "0.1.0"
+
+const (
+	exitOK          = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// errRefused ends check with exitFailed. Its report has said why.
+var errRefused = errors.New("a URL is refused")
+
+// failure is an error that is not the command line's fault. All others are wrong usage.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// app is one run of the command.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	flags          flags
+}
+
+func main() {
+	// A closed pipe must be a write error, so that the state is saved and the exit status is ours.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+	os.Exit((&app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}).run(ctx, os.Args[1:]))
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.command()
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	err := root.ExecuteContext(ctx)
+
+	// A flag that cannot be parsed may stand before --progress.
+	style := console.Style{JSON: a.flags.progress || slices.Contains(args, "--progress")}
+	switch _, failed := errors.AsType[failure](err); {
+	case ctx.Err() != nil && (!failed || errors.Is(err, context.Canceled)):
+		return exitInterrupted
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errRefused):
+		return exitFailed
+	case failed:
+		style.Error(a.stderr, err)
+		return exitFailed
+	}
+	style.Error(a.stderr, fmt.Errorf("%w (see collycrawl --help)", err))
+	return exitUsage
+}

@@ -1,0 +1,92 @@
+package console
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+// Summary is how a crawl ended.
+type Summary struct {
+	Stats       progress.Stats
+	Elapsed     time.Duration
+	Interrupted bool
+	Resumable   bool
+}
+
+type summaryLine struct {
+	Event       string         `json:"event"`
+	Read        int            `json:"read"`
+	Failed      int            `json:"failed"`
+	Skipped     int            `json:"skipped"`
+	Queued      int            `json:"queued"`
+	Throttled   int            `json:"throttled"`
+	Halvings    int            `json:"halvings"`
+	FailedBy    map[string]int `json:"failed_by"`
+	SkippedBy   map[string]int `json:"skipped_by"`
+	Dropped     map[string]int `json:"dropped"`
+	Observed    map[string]int `json:"observed"`
+	Elapsed     float64        `json:"elapsed_s"`
+	Interrupted bool           `json:"interrupted"`
+}
+
+// Summary writes the closing summary.
+func (s Style) Summary(w io.Writer, summary Summary) {
+	stats, elapsed := summary.Stats, summary.Elapsed.Round(100*time.Millisecond)
+	if s.Quiet {
+		return
+	}
+	if s.JSON {
+		_ = json.NewEncoder(w).Encode(summaryLine{
+			"summary", stats.Read, stats.Failed, stats.Skipped, stats.Queued, stats.Throttled, stats.Halvings,
+			stats.FailedBy, stats.SkippedBy, stats.Dropped, stats.Observed, elapsed.Seconds(), summary.Interrupted,
+		})
+		return
+	}
+	verb := "Finished in"
+	if summary.Interrupted || stats.Queued > 0 {
+		verb = "Stopped after"
+	}
+	fmt.Fprintf(w, "%s %v: %d read, %d failed%s, %d skipped%s.\n",
+		verb, elapsed, stats.Read, stats.Failed, byReason(stats.FailedBy), stats.Skipped, byReason(stats.SkippedBy))
+	if stats.Throttled > 0 {
+		fmt.Fprintf(w, "  Throttled: %d, with %d halving the rate.\n", stats.Throttled, stats.Halvings)
+	}
+	if n := sum(stats.Dropped); n > 0 {
+		fmt.Fprintf(w, "  URLs left out: %d%s.\n", n, byReason(stats.Dropped))
+	}
+	if n := sum(stats.Observed); n > 0 {
+		fmt.Fprintf(w, "  Pages that opt-outs would skip: %d%s.\n", n, byReason(stats.Observed))
+	}
+	if stats.Queued > 0 && summary.Resumable {
+		fmt.Fprintf(w, "  Still queued: %d. Run the same command to go on.\n", stats.Queued)
+	} else if stats.Queued > 0 {
+		fmt.Fprintf(w, "  Still queued: %d. With --state DIR a crawl can be resumed.\n", stats.Queued)
+	}
+}
+
+func byReason(counts map[string]int) string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		if counts[reason] > 0 {
+			parts = append(parts, fmt.Sprint(reason, " ", counts[reason]))
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+func sum(counts map[string]int) (total int) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
+}

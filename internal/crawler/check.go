@@ -1,0 +1,148 @@
+package crawler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+// Report says whether and how fast one URL may be fetched. Fields are only ever added.
+type Report struct {
+	URL     string `json:"url"`
+	Allowed bool   `json:"allowed"`
+	Rule    string `json:"rule"`
+	Line    int    `json:"line"`
+	// CrawlDelay is in seconds, after the cut, and Interval is the time between requests.
+	CrawlDelay float64 `json:"crawl_delay_s"`
+	Interval   float64 `json:"interval_s"`
+
+	Verdict   string   `json:"verdict"`
+	Group     string   `json:"group"`
+	GroupLine int      `json:"group_line"`
+	Note      string   `json:"note,omitempty"`
+	Error     string   `json:"error,omitempty"`
+	Sitemaps  []string `json:"sitemaps"`
+
+	// Status is the page's. Without one, PageNote says why it was not fetched.
+	Status   int            `json:"status,omitempty"`
+	FinalURL string         `json:"final_url,omitempty"`
+	PageNote string         `json:"page_note,omitempty"`
+	Signals  optout.Signals `json:"signals"`
+	// Skip is the reason for which a crawl would skip the page although robots.txt allows it.
+	Skip string `json:"skip,omitempty"`
+}
+
+// Check is what only the check command can choose.
+type Check struct {
+	// File, if set, is judged in place of the site's robots.txt, and no network is used.
+	File *robots.File
+	// Policy judges the signals in File, and its Agents choose the group.
+	Policy        optout.Policy
+	MaxCrawlDelay time.Duration
+	// Wait is the longest wait for a page's turn.
+	Wait time.Duration
+}
+
+// Run reports on each URL in turn, until report fails or ctx ends.
+func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, report func(*Report) error) error {
+	cfg.Accept = nil
+	cfg.Polite = append(slices.Clip(cfg.Polite), extensions.WithObserveOnly())
+	f, err := newFetcher(&cfg)
+	if err != nil {
+		return err
+	}
+	var hosts []string
+	bare := make([]*url.URL, len(targets))
+	for i, u := range targets {
+		bare[i], hosts = f.name(u), append(hosts, urls.Host(u))
+	}
+	if err := f.trust(hosts); err != nil {
+		return err
+	}
+	for _, u := range bare {
+		r := check.one(limits.WithPatience(ctx, check.Wait), f, u)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err := report(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
+	var verdict robots.Verdict
+	if check.File != nil {
+		verdict = check.File.Test(u.RequestURI(), check.Policy.Agents...)
+	} else {
+		verdict = f.checkRobots(ctx, u)
+	}
+	delay := min(verdict.CrawlDelay, check.MaxCrawlDelay)
+	r := &Report{
+		URL: u.String(), Allowed: verdict.Decision == robots.Allowed, Verdict: verdict.Decision.String(),
+		Rule: verdict.Rule, Line: verdict.Line, Group: verdict.Group, GroupLine: verdict.GroupLine, Note: verdict.Note,
+		CrawlDelay: delay.Seconds(), Sitemaps: []string{},
+		Signals: check.Policy.BeforeRequest(optout.Site{
+			Path: u.RequestURI(), ContentSignals: verdict.ContentSignals, ContentUsage: verdict.ContentUsage,
+		}),
+	}
+	if verdict.Err != nil {
+		r.Error = safetext.Clean(verdict.Err.Error(), 500)
+	}
+	for _, named := range verdict.Sitemaps {
+		if sitemap, err := urls.Resolve(urls.Origin(u), named); err == nil {
+			r.Sitemaps = append(r.Sitemaps, safetext.URL(sitemap))
+		}
+	}
+	switch _, skipped := r.Signals.Skip(); {
+	case check.File != nil:
+		r.PageNote = "--robots-file uses no network"
+	case !r.Allowed || skipped:
+		r.PageNote = "robots.txt does not allow it"
+	default:
+		r.fetchPage(ctx, f, u)
+	}
+	if signal, skips := r.Signals.Skip(); skips {
+		r.Skip = signal.Name
+	}
+	if r.Signals == nil {
+		r.Signals = optout.Signals{}
+	}
+	r.Interval = max(delay, f.crawl.Limiter().Status(urls.Host(u)).Interval).Seconds()
+	return r
+}
+
+func (r *Report) fetchPage(ctx context.Context, f *fetcher, u *url.URL) {
+	t := trail{at: u}
+	got, err := t.fetch(ctx, f)
+	for err == nil && got.location() != "" {
+		if err = t.follow(&got); err == nil {
+			r.FinalURL = t.at.String()
+			got, err = t.fetch(ctx, f)
+		}
+	}
+	if skip, ok := errors.AsType[*extensions.SkipError](err); ok {
+		r.Skip = skip.Reason
+	}
+	switch paced, _ := errors.AsType[*limits.Error](err); {
+	case paced != nil && paced.Deferred():
+		r.PageNote = fmt.Sprintf("its turn is %v away; a longer --wait fetches it", time.Until(paced.RetryAt).Round(time.Second))
+	case err != nil:
+		r.PageNote = safetext.Clean(err.Error(), 500)
+	case got.ok():
+		r.Status, r.Signals = got.status, got.signals
+	default:
+		r.Status = got.status
+	}
+}

@@ -1,0 +1,50 @@
+package crawler
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+// Record is the line of output for one URL. Fields are only ever added.
+type Record struct {
+	URL         string           `json:"url"`
+	FinalURL    string           `json:"final_url,omitempty"`
+	Outcome     progress.Outcome `json:"outcome"`
+	Status      int              `json:"status,omitempty"`
+	ContentType string           `json:"content_type,omitempty"`
+	Bytes       *int             `json:"bytes,omitempty"`
+	Title       string           `json:"title,omitempty"`
+	File        string           `json:"file,omitempty"`
+	Reason      string           `json:"reason,omitempty"`
+	// Evidence explains a skip, and Error a failure.
+	Evidence  string         `json:"evidence,omitempty"`
+	Error     string         `json:"error,omitempty"`
+	Retryable bool           `json:"retryable,omitempty"`
+	Signals   optout.Signals `json:"signals,omitempty"`
+}
+
+// recordWriter writes each record at once and whole, so that a kill loses none.
+type recordWriter struct {
+	mu      sync.Mutex
+	encoder *json.Encoder
+}
+
+func newRecordWriter(w io.Writer) *recordWriter {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return &recordWriter{encoder: encoder}
+}
+
+func (w *recordWriter) write(r *Record) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.encoder.Encode(r); err != nil {
+		return fmt.Errorf("cannot write the records: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package crawler
+
+import (
+	"maps"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+// Reasons that only the crawler has for leaving a URL out.
+const (
+	reasonExcluded    = "excluded"
+	reasonNotHTTPS    = "not-https"
+	reasonMaxDepth    = "max-depth"
+	reasonMaxPages    = "max-pages"
+	reasonContentType = "content-type"
+	reasonRedirect    = "bad-redirect"
+	reasonEnded       = "crawl-ended"
+)
+
+// scope decides which URLs belong to the crawl. It does not change once the crawl runs.
+type scope struct {
+	cfg   *Config
+	named map[string]bool
+}
+
+func (s *scope) name(host string) {
+	if !s.named[host] {
+		s.named[strings.Clone(host)] = true
+	}
+}
+
+func (s *scope) namedHosts() []string { return slices.Collect(maps.Keys(s.named)) }
+
+func (s *scope) contains(host string) bool {
+	if _, err := netip.ParseAddr(host); err == nil {
+		return s.named[host]
+	}
+	for host = strings.TrimPrefix(host, "www."); host != ""; _, host, _ = strings.Cut(host, ".") {
+		if s.named[host] || s.named["www."+host] {
+			return true
+		}
+		if !s.cfg.Subdomains {
+			break
+		}
+	}
+	return false
+}
+
+// refuses returns why a URL that was found is left out, or "".
+func (s *scope) refuses(u *url.URL, address string) string {
+	if !s.contains(urls.Host(u)) {
+		return progress.OutOfScope
+	}
+	return s.filters(address, false)
+}
+
+// filters returns which of the user's filters leaves a URL out, or "". A start
+// URL need not match --include, since the crawl has to begin somewhere.
+func (s *scope) filters(address string, start bool) string {
+	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(address) }
+	switch {
+	case s.cfg.HTTPSOnly && !strings.HasPrefix(address, "https:"):
+		return reasonNotHTTPS
+	case slices.ContainsFunc(s.cfg.Exclude, matches),
+		!start && len(s.cfg.Include) > 0 && !slices.ContainsFunc(s.cfg.Include, matches):
+		return reasonExcluded
+	}
+	return ""
+}

@@ -1,0 +1,39 @@
+package crawler
+
+import (
+	"hash/maphash"
+	"sync"
+)
+
+// urlSet remembers URLs by a 64-bit hash. Among ten million, the odds that any
+// two are taken for one are 3 in a million.
+type urlSet struct {
+	seed   maphash.Seed
+	mu     sync.Mutex
+	hashes map[uint64]struct{}
+}
+
+func newURLSet() *urlSet { return &urlSet{seed: maphash.MakeSeed(), hashes: map[uint64]struct{}{}} }
+
+// add reports whether the URL is new.
+func (s *urlSet) add(address string) bool {
+	hash := maphash.String(s.seed, address)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := len(s.hashes)
+	s.hashes[hash] = struct{}{}
+	return len(s.hashes) > before
+}
+
+func (s *urlSet) has(address string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, known := s.hashes[maphash.String(s.seed, address)]
+	return known
+}
+
+func (s *urlSet) remove(address string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.hashes, maphash.String(s.seed, address))
+}
