@@ -9,6 +9,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/fetchcache"
 	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/sidefile"
 	"github.com/collycrawl/collycrawl/internal/urls"
 )
 
@@ -17,6 +18,7 @@ const (
 
 	tdmRepLifetime  = 24 * time.Hour
 	failureLifetime = time.Minute
+	bodyTimeout     = 10 * time.Second
 	maxCacheBytes   = 16 << 20
 )
 
@@ -55,10 +57,7 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 	if outcome, ok := c.origins.Peek(origin); ok {
 		return outcome.file, outcome.err
 	}
-	if transport == nil {
-		transport = http.DefaultTransport
-	}
-	first := newSideRequest(req, tdmRepPath) // now, since the fetch may outlive this call
+	first := sidefile.NewRequest(req, tdmRepPath) // now, since the fetch may outlive this call
 	outcome, err := c.origins.Get(req.Context(), origin,
 		func(ctx context.Context, _ tdmRepOutcome, _ bool) fetchcache.Result[tdmRepOutcome] {
 			file, lifetime, err := fetchTDMRep(first.WithContext(ctx), transport)
@@ -85,15 +84,17 @@ type deferrable interface {
 
 // fetchTDMRep returns the file or a failure, and how long that answer holds.
 func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.Duration, error) {
-	status, body, err := fetchSideFile(req, transport, MaxTDMRepSize+1)
+	resp, body, err := sidefile.Fetcher{Transport: transport, MaxSize: MaxTDMRepSize, BodyTimeout: bodyTimeout}.Fetch(req)
 	if cause, ok := errors.AsType[deferrable](err); ok && cause.Deferred() {
 		return nil, 0, err
 	}
 	switch {
-	case errors.Is(err, errBadRedirect):
+	case errors.Is(err, sidefile.ErrBadRedirect):
 		return nil, tdmRepLifetime, err
 	case err != nil:
 		return nil, failureLifetime, err
+	}
+	switch status := resp.StatusCode; {
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status < 200, status >= 500:
 		return nil, failureLifetime, fmt.Errorf("the server answered %d", status)
 	case status >= 400, status == http.StatusNoContent:

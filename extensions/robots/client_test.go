@@ -75,12 +75,12 @@ func TestClientsShareACacheButNotAName(t *testing.T) {
 
 func TestAnswersThatAllowEverything(t *testing.T) {
 	for note, r := range map[string]reply{
-		"404":              answer(404, rules),
-		"401":              answer(401, rules),
-		"403":              answer(403, rules),
-		"more than 5":      redirect("/robots.txt"),
-		"302 with no http": redirect("file:///robots.txt"),
-		"301 with no http": answer(301, ""),
+		"404":                  answer(404, rules),
+		"401":                  answer(401, rules),
+		"403":                  answer(403, rules),
+		"more than 5":          redirect("/robots.txt"),
+		"only http and https":  redirect("file:///robots.txt"),
+		"301 with no Location": answer(301, ""),
 	} {
 		client, _ := clientFor(r)
 		if v := expect(t, client, private, robots.Allowed); !strings.Contains(v.Note, note) || v.Err != nil {

@@ -32,9 +32,6 @@ type retryable interface {
 	Retryable() bool
 }
 
-// finalError is a failure that is not worth a retry within the same fetch.
-type finalError struct{ error }
-
 // statusError is an answer that says nothing about the rules.
 type statusError struct {
 	status     int

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/urls"
+
+	"github.com/collycrawl/collycrawl/internal/sidefile"
 )
 
 const (
@@ -65,7 +67,7 @@ func mayHeal(err error) bool {
 	badCertificate := is[*tls.CertificateVerificationError](err) || is[x509.UnknownAuthorityError](err) ||
 		is[x509.HostnameError](err) || is[x509.CertificateInvalidError](err)
 	notTLS := is[tls.RecordHeaderError](err) || errors.Is(err, http.ErrSchemeMismatch)
-	return !badCertificate && !notTLS && !is[finalError](err)
+	return !badCertificate && !notTLS && !is[sidefile.SlowError](err)
 }
 
 func is[E error](err error) bool {
