@@ -1,0 +1,171 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/testsite"
+)
+
+const (
+	asyncQueueJob = "async-queue"
+	// Longer than anything that is kept only because it was used lately.
+	idleTime = 200 * time.Second
+)
+
+// articleURL is about 90 bytes long, and half of it is unlike any other's.
+func articleURL(address string, i int) string {
+	sum := sha256.Sum256(fmt.Append(nil, i))
+	return fmt.Sprintf("http://%s/articles/%d/%x.html", address, i, sum[:22])
+}
+
+func millionURLs() {
+	fmt.Println("1,000,000 URLs queued for one host. Target: at most 250 MB resident")
+	// Large pages make garbage, so that the heap grows as far as it ever would.
+	s := serve(testsite.Routes{"*": testsite.HTML(strings.Repeat("<p>Some words of an article.</p>", 16_000))}, 1, true)
+	defer s.close()
+	cmd := command(1_000_000, func(i int) string { return articleURL(s.addresses[0], i) }, "--max-pages", "0", "--rate", "50")
+	check(cmd.Start())
+	for start := time.Now(); len(s.Arrivals()) < 500; time.Sleep(100 * time.Millisecond) {
+		if time.Since(start) > 2*time.Minute {
+			_ = cmd.Process.Kill()
+			check(errors.New("the crawl did not get going"))
+		}
+	}
+	peak := peakResident(cmd.Process.Pid)
+	check(cmd.Process.Kill())
+	_ = cmd.Wait()
+	row("Async Colly, 20,000", inChild(asyncQueueJob, s.addresses))
+	judged("command", fmt.Sprintf("%.0f MB", peak), peak > 0 && peak <= 250)
+}
+
+func asyncQueue(address string) {
+	c := colly.NewCollector(colly.Async())
+	limitRules(&site{addresses: []string{address}}, 50)(c)
+	for i := range 20_000 {
+		check(c.Visit(articleURL(address, i)))
+	}
+	time.Sleep(5 * time.Second)
+	fmt.Printf("%.0f MB", peakResident(os.Getpid()))
+}
+
+func endlessInput() {
+	fmt.Println("50 hosts at once, each with an endless page and robots.txt, one with an endless sitemap. Target: under 250 MB resident")
+	endless := func(contentType string, chunk func(r *http.Request, i int) string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", contentType)
+			for i := 0; r.Context().Err() == nil; i++ {
+				fmt.Fprint(w, chunk(r, i))
+			}
+		}
+	}
+	filler := strings.Repeat("<p>Some words of an article.</p>\n", 1000)
+	routes := testsite.Routes{
+		"/robots.txt": endless("text/plain", func(_ *http.Request, i int) string { return fmt.Sprintf("User-agent: *\nDisallow: /*x%d*y\n", i) }),
+		"/0":          endless("text/html", func(*http.Request, int) string { return filler }),
+		"/sitemap.xml": func(w http.ResponseWriter, r *http.Request) {
+			if !strings.HasPrefix(r.Host, "127.0.0.1:") {
+				http.NotFound(w, r)
+				return
+			}
+			endless("text/plain", func(r *http.Request, i int) string { return articleURL(r.Host, i) + "\n" })(w, r)
+		},
+	}
+	s := serve(routes, 50, true)
+	defer s.close()
+	pages := s.pages(2)
+	cmd := command(len(pages), func(i int) string { return pages[i] }, "--max-pages", "5")
+	check(cmd.Start())
+	start, peak := time.Now(), 0.0
+	for now := peakResident(cmd.Process.Pid); now > 0; now = peakResident(cmd.Process.Pid) {
+		peak = now
+		time.Sleep(10 * time.Millisecond)
+	}
+	check(cmd.Wait())
+	after := len(s.Arrivals().Path("/1"))
+	judged("command", fmt.Sprintf("%.0f MB, %.1f s, %d of 50 next pages read", peak, time.Since(start).Seconds(), after), peak < 250 && after == 50)
+}
+
+func idleHosts() {
+	fmt.Printf("100,000 hosts visited once. Target: at most 200 MB live heap, and less after %v idle\n", idleTime)
+	s := serve(testsite.Routes{"/robots.txt": testsite.Text(usualRobots)}, 16, false)
+	defer s.close()
+	var wg sync.WaitGroup
+	for _, job := range []string{stockName, "Polite", "crawler"} {
+		wg.Go(func() {
+			var busy, idle float64
+			must(fmt.Sscan(inChild(job, s.addresses), &busy, &idle))
+			if result := fmt.Sprintf("%.0f MB at the most, %.0f MB when idle", busy, idle); job == stockName {
+				row(job, result)
+			} else {
+				judged(job, result, busy <= 200 && idle < 0.9*busy)
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// visitHostsOnce prints the largest live heap seen on the way, and the live heap after idleTime.
+func visitHostsOnce(job string, addresses []string) {
+	const hosts = 100_000
+	page := func(i int) string { return fmt.Sprintf("http://host%d.test/", i) }
+	var visit func()
+	if job == "crawler" {
+		cfg := crawler.DefaultConfig()
+		cfg.Dial, cfg.NoSitemaps = dialer(addresses), true
+		c := must(crawler.New(cfg))
+		visit = func() {
+			for i := range hosts {
+				c.Name(must(url.Parse(page(i))), false)
+			}
+			if check(c.Run(context.Background())); c.Stats().Read != hosts {
+				check(fmt.Errorf("the crawler read only %d pages", c.Stats().Read))
+			}
+		}
+	} else {
+		c := colly.NewCollector()
+		c.WithTransport(&http.Transport{DialContext: dialer(addresses), MaxIdleConns: 512, IdleConnTimeout: 90 * time.Second})
+		if job != stockName {
+			polite()(c)
+		}
+		visit = func() { visitWith(c, 256, hosts, page) }
+	}
+
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		visit()
+	}()
+	peak := 0.0
+	for running := true; running; peak = max(peak, liveHeap()) {
+		select {
+		case <-done:
+			running = false
+		case <-time.After(2 * time.Second):
+		}
+	}
+	time.Sleep(idleTime)
+	fmt.Print(peak, " ", liveHeap())
+	runtime.KeepAlive(visit)
+}
+
+func liveHeap() float64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc) / megabyte
+}
