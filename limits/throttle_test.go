@@ -64,7 +64,7 @@ func TestFallbackTriplesAndRetriesRunOut(t *testing.T) {
 		r := newRig(t, unavailable, limits.WithRetries(6))
 		err := r.get("http://a.test/")
 		paced, _ := errors.AsType[*limits.Error](err)
-		if !errors.Is(err, limits.ErrThrottled) || paced.StatusCode != 503 || paced.Attempts != 7 || !paced.Retryable() {
+		if !errors.Is(err, limits.ErrThrottled) || paced.StatusCode != http.StatusServiceUnavailable || paced.Attempts != 7 || !paced.Retryable() {
 			t.Fatalf("got %v", err)
 		}
 		const s = time.Second

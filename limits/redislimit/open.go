@@ -33,6 +33,7 @@ func Open(ctx context.Context, redisURL string, opts ...Option) (*Store, error) 
 	options.DialTimeout = cmp.Or(options.DialTimeout, time.Second)
 	options.DialerRetries = cmp.Or(options.DialerRetries, 1)
 	options.MaxRetries = cmp.Or(options.MaxRetries, 1)
+	options.PoolSize = cmp.Or(options.PoolSize, stepsAtOnce)
 	options.ContextTimeoutEnabled = true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 

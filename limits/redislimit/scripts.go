@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strconv"
 	"time"
 
@@ -19,7 +20,7 @@ const callTimeout = 2 * time.Second
 
 var (
 	errClosed = closedError{}
-	errSilent = fmt.Errorf("no answer within %v", callTimeout)
+	errSilent = errors.New("timeout: the server did not answer")
 )
 
 type closedError struct{}
@@ -119,6 +120,9 @@ func within[T any](ctx context.Context, call func(context.Context) (T, error)) (
 	}()
 	select {
 	case err := <-done:
+		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
+			return none, errSilent
+		}
 		return value, err
 	case <-timed.Done():
 		return none, errSilent

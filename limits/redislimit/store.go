@@ -29,6 +29,7 @@ type Store struct {
 	client     redis.UniversalClient
 	ownsClient bool
 	prefix     string // with the format's version
+	gate       *gate
 	wakeups    *wakeups
 	closed     atomic.Bool
 }
@@ -64,7 +65,7 @@ func newStore(client redis.UniversalClient, opts []Option) *Store {
 		opt(&set)
 	}
 	prefix := fmt.Sprintf("%s:v%d:", set.prefix, pace.SharedVersion)
-	return &Store{client: client, prefix: prefix, wakeups: newWakeups(client, prefix)}
+	return &Store{client: client, prefix: prefix, gate: newGate(), wakeups: newWakeups(client, prefix)}
 }
 
 // start does once all that a Limiter will do, since a server that answers a ping
@@ -103,15 +104,7 @@ func (s *Store) Update(ctx context.Context, name string, step func(record []byte
 
 func (s *Store) update(ctx context.Context, name string, step func([]byte, time.Time) limits.Change) error {
 	for bound := firstPause; ; bound = min(2*bound, longestPause) {
-		record, now, err := s.read(ctx, name)
-		if err != nil {
-			return err
-		}
-		change := step(record, now)
-		if change.Record == nil {
-			return nil
-		}
-		if swapped, err := s.swap(ctx, name, record, change); swapped || err != nil {
+		if done, err := s.try(ctx, name, step); done || err != nil {
 			return err
 		}
 		select {
@@ -120,4 +113,20 @@ func (s *Store) update(ctx context.Context, name string, step func([]byte, time.
 			return ctx.Err()
 		}
 	}
+}
+
+func (s *Store) try(ctx context.Context, name string, step func([]byte, time.Time) limits.Change) (done bool, err error) {
+	if err := s.gate.enter(ctx); err != nil {
+		return false, err
+	}
+	defer func() { s.gate.leave(err) }()
+	record, now, err := s.read(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	change := step(record, now)
+	if change.Record == nil {
+		return true, nil
+	}
+	return s.swap(ctx, name, record, change)
 }

@@ -82,7 +82,7 @@ func (w *wakeups) listen(subscription *redis.PubSub) {
 	messages := subscription.Channel()
 	defer func() {
 		_ = subscription.Close()
-		for range messages { //nolint:revive // draining frees go-redis' reader
+		for range messages { // draining frees go-redis' reader
 		}
 	}()
 	check := time.NewTicker(listenFor)
