@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -39,6 +40,7 @@ func together(t *testing.T, tests map[string]func(*testing.T)) {
 	var wg sync.WaitGroup
 	for name, test := range tests {
 		wg.Go(func() { t.Run(name, test) })
+		time.Sleep(50 * ms) // starting is the busy part
 	}
 	wg.Wait()
 }
@@ -101,34 +103,38 @@ func (s *site) await(arrivals int) {
 	eventually(s.t, fmt.Sprint(arrivals, " arrivals"), func() bool { return len(s.Arrivals()) >= arrivals })
 }
 
-// wantPace fails if any of the arrivals is early.
+// wantPace fails if any of the arrivals is early. One that a busy machine
+// delivered late makes the next ones look early, so a run counts from when its
+// first request may have been sent.
 func (s *site) wantPace(got testsite.Arrivals, interval time.Duration) {
 	s.t.Helper()
-	punctual := got.Where(func(a testsite.Arrival) bool { return !s.stalls.delayed(a.At) })
-	if early := punctual.Early(interval); early > 0 {
-		s.t.Errorf("%d early at an interval of %v; gaps: %v", early, interval, punctual.Gaps())
-	}
-	// Even a busy machine cannot squeeze the whole run.
-	if least := time.Duration(len(got)-1)*interval - 300*ms; got.Span() < least {
-		s.t.Errorf("%d requests in %v, want at least %v", len(got), got.Span(), least)
+	for first := range got {
+		run := slices.Clone(got[first:])
+		run[0].At = run[0].At.Add(-20*ms - s.stalls.before(run[0].At))
+		for n := 1; n < len(run); n++ {
+			if (testsite.Arrivals{run[0], run[n]}).Early(time.Duration(n)*interval) > 0 {
+				s.t.Errorf("arrival %d is early at an interval of %v; gaps: %v", first+n, interval, got.Gaps())
+				return
+			}
+		}
 	}
 }
 
-// stalls notes when this process was kept from running. An arrival that it
-// logged late would make the next one look early.
+// stalls notes when, and for how long, this process was kept from running.
 type stalls struct {
-	mu   sync.Mutex
-	ends []time.Time
+	mu      sync.Mutex
+	lengths map[time.Time]time.Duration // by their start
 }
 
 func watchStalls(t *testing.T) *stalls {
-	s := &stalls{}
+	s := &stalls{lengths: map[time.Time]time.Duration{}}
 	go func() {
 		for t.Context().Err() == nil {
 			start := time.Now()
-			if time.Sleep(5 * ms); time.Since(start) > 20*ms {
+			time.Sleep(5 * ms)
+			if late := time.Since(start) - 5*ms; late > 3*ms {
 				s.mu.Lock()
-				s.ends = append(s.ends, time.Now())
+				s.lengths[start] = late
 				s.mu.Unlock()
 			}
 		}
@@ -136,15 +142,16 @@ func watchStalls(t *testing.T) *stalls {
 	return s
 }
 
-func (s *stalls) delayed(at time.Time) bool {
+// before returns the time lost in the 100 ms up to at.
+func (s *stalls) before(at time.Time) (lost time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, end := range s.ends {
-		if end.Sub(at).Abs() < 20*ms {
-			return true
+	for start, length := range s.lengths {
+		if start.Before(at) && at.Sub(start) < length+100*ms {
+			lost += length
 		}
 	}
-	return false
+	return lost
 }
 
 // member is one client of a crew.
