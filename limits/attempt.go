@@ -25,6 +25,10 @@ func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) 
 		body.finish()
 		return nil, err
 	}
+	if req.URL.Path == "/robots.txt" {
+		// It opens the first connection, and a busy server may get to that long after it was written.
+		turn.countFromNow()
+	}
 	if body.ReadCloser = resp.Body; resp.Body == nil {
 		body.ReadCloser = http.NoBody
 	}

@@ -13,6 +13,10 @@ import (
 // known to come after it.
 func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time) (*turn, error) {
 	h := l.hosts.lock(name)
+	if t := l.freeTurn(ctx, h); t != nil {
+		h.mu.Unlock()
+		return t, nil
+	}
 	w := &waiter{wake: make(chan struct{}, 1)}
 	place := h.line.PushBack(w)
 	defer h.leave(place)
@@ -54,6 +58,15 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 		}
 		h.mu.Lock()
 	}
+}
+
+// freeTurn spares a request the line when the host is due and nobody waits. It needs h.mu.
+func (l *Limiter) freeTurn(ctx context.Context, h *host) *turn {
+	if h.line.Len() > 0 || h.inFlight > 0 || l.fleet.Load() != nil || ctx.Err() != nil {
+		return nil
+	}
+	t, _ := l.tryTurn(ctx, h, l.settings.Load().forHost(h.name), time.Now(), time.Time{})
+	return t
 }
 
 // tryTurn takes the host's turn for the head of its line, or says when to try

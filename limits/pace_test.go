@@ -210,3 +210,11 @@ func TestEachKindOfEventWarnsOnceAHost(t *testing.T) {
 		}
 	})
 }
+
+func TestTheFirstPageCountsFromTheAnswerToRobotsTxt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, testsite.Slow(60*ms, testsite.Page()))
+		r.read("http://a.test/robots.txt", "http://a.test/1", "http://a.test/2")
+		wantGaps(t, r.Arrivals(), 160*ms, 100*ms)
+	})
+}

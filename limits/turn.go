@@ -37,6 +37,13 @@ func (t *turn) written() {
 	h.slots.moveLast(left)
 }
 
+// countFromNow makes the next request wait a whole interval from this one's reply.
+func (t *turn) countFromNow() {
+	t.host.mu.Lock()
+	defer t.host.mu.Unlock()
+	t.host.slots.moveLast(time.Now())
+}
+
 // answered applies the response to the host's pace and reports whether it is a throttle.
 func (t *turn) answered(resp *http.Response) (throttled bool) {
 	h, set, now := t.host, t.limiter.settings.Load(), time.Now()

@@ -9,7 +9,7 @@ import (
 // maxIdleHosts is how many hosts with nothing queued are remembered. A program
 // that visits one URL at a time empties its queue after every page, and would
 // otherwise never get a measured rate.
-const maxIdleHosts = 256
+const maxIdleHosts = 2048
 
 // host is the detail of a host that has, or just had, URLs queued.
 type host struct {

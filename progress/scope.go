@@ -2,7 +2,7 @@ package progress
 
 import (
 	"container/list"
-	"net/netip"
+	"strings"
 	"time"
 
 	"golang.org/x/net/publicsuffix"
@@ -11,7 +11,8 @@ import (
 // Scope returns the registrable domain of a lower-case host name, or the host
 // itself where there is none, as with IP addresses and localhost.
 func Scope(host string) string {
-	if _, err := netip.ParseAddr(host); err == nil {
+	// No domain ends in a number, so this finds the IP addresses.
+	if strings.Contains(host, ":") || strings.Trim(host[strings.LastIndexByte(host, '.')+1:], "0123456789") == "" {
 		return host
 	}
 	if domain, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil {
