@@ -36,7 +36,8 @@ func Handler(crawl Crawl, token string) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /stats", metrics.StatsHandler(crawl.Stats))
 	mux.Handle("GET /metrics", metrics.PrometheusHandler(crawl.Stats))
-	if token != "" {
+	// A token read from a file ends in a line break, which no header could match.
+	if token = strings.TrimSpace(token); token != "" {
 		mux.Handle("POST /admin/crawl-enqueue", enqueuer{crawl, token})
 	}
 	return mux

@@ -63,12 +63,13 @@ func (f *Frontier[T]) schedule(l *line[T]) {
 		}
 		return
 	}
-	if due := f.cfg.Pace(l.host).Due; due.After(l.due) {
-		l.due = due
+	pace := f.cfg.Pace(l.host)
+	if pace.Due.After(l.due) {
+		l.due = pace.Due
 	}
 	now := time.Now()
 	switch wait := l.due.Sub(now); {
-	case wait > lead && (!l.peek || wait < longWait):
+	case wait > lead && (!l.peek || wait < longWait && !pace.GaveUp): // on a host given up on, it fails at once
 		l.place, l.since = inHeap, now
 		heap.Push(&f.waiting, l)
 	case l.warm:

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"strconv"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -99,6 +100,9 @@ func open(path string, load Loader) (db *bbolt.DB, err error) {
 		}
 	}()
 	if db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait}); err != nil {
+		if _, fromSystem := errors.AsType[syscall.Errno](err); !fromSystem && !errors.Is(err, bolterrors.ErrTimeout) {
+			err = fmt.Errorf("%s is damaged: %w", FileName, err)
+		}
 		return nil, err
 	}
 	return db, db.View(func(tx *bbolt.Tx) error {
