@@ -72,7 +72,7 @@ func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, repo
 	for _, u := range bare {
 		r := check.one(limits.WithPatience(ctx, check.Wait), f, u)
 		if ctx.Err() != nil {
-			return nil
+			return ctx.Err()
 		}
 		if err := report(r); err != nil {
 			return err
@@ -108,6 +108,8 @@ func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 	switch _, skipped := r.Signals.Skip(); {
 	case check.File != nil:
 		r.PageNote = "--robots-file uses no network"
+	case verdict.Decision == robots.Unknown:
+		r.PageNote = "robots.txt could not be fetched"
 	case !r.Allowed || skipped:
 		r.PageNote = "robots.txt does not allow it"
 	default:

@@ -53,8 +53,8 @@ type work struct {
 	// listing is set for the job that reads an origin's sitemaps.
 	listing               *listing
 	throttles, transients int
-	// claimed is the redirect target that this job has marked as seen.
-	claimed string
+	// tookTarget is set once the job has marked the end of its redirects as seen.
+	tookTarget bool
 }
 
 type job = frontier.Job[work]

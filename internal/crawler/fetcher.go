@@ -3,12 +3,11 @@ package crawler
 import (
 	"context"
 	"encoding/base64"
-	"net"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gocolly/colly/v2"
 
@@ -17,6 +16,8 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/robots"
 	"github.com/collycrawl/collycrawl/internal/urls"
 )
+
+var errBadLocation = errors.New("the redirect's target: not a valid URL")
 
 // fetcher makes single requests through a polite collector. It follows no
 // redirect, so that each hop can wait in its own host's line.
@@ -73,40 +74,6 @@ func newFetcher(cfg *Config) (*fetcher, error) {
 		return nil, err
 	}
 	return &fetcher{cfg: cfg, collector: c, crawl: crawl, idle: make(chan *worker, workers), origins: map[string]string{}}, nil
-}
-
-type notHTTPSError struct{}
-
-func (notHTTPSError) Error() string   { return "plain http is not allowed with --https-only" }
-func (notHTTPSError) Retryable() bool { return false }
-
-func newTransport(cfg *Config) *http.Transport {
-	t := &http.Transport{
-		DialContext:            cfg.Dial,
-		ForceAttemptHTTP2:      true,
-		TLSHandshakeTimeout:    cfg.Timeout,
-		MaxIdleConns:           idleConnections,
-		MaxIdleConnsPerHost:    cfg.Parallel,
-		IdleConnTimeout:        90 * time.Second,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-		Proxy:                  cfg.Proxy,
-	}
-	if t.DialContext == nil {
-		t.DialContext = (&net.Dialer{Timeout: cfg.Timeout}).DialContext
-	}
-	if cfg.HTTPSOnly {
-		// Every request passes this hook, also a redirect of robots.txt or of a sitemap.
-		t.Proxy = func(req *http.Request) (*url.URL, error) {
-			if req.URL.Scheme != "https" {
-				return nil, notHTTPSError{}
-			}
-			if cfg.Proxy == nil {
-				return nil, nil
-			}
-			return cfg.Proxy(req)
-		}
-	}
-	return t
 }
 
 // name notes an origin as the user's own, and returns the URL without its password.
@@ -167,6 +134,10 @@ func (f *fetcher) get(ctx context.Context, u *url.URL, header http.Header) (resp
 	}
 	if wrapped, ok := err.(*url.Error); ok { //nolint:errorlint // Only the outer layer, which repeats the URL.
 		err = wrapped.Err
+	}
+	// net/http has no type for this error, which quotes the target with any password in it.
+	if err != nil && strings.HasPrefix(err.Error(), "failed to parse Location header") {
+		err = errBadLocation
 	}
 	return got, err
 }

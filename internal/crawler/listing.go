@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 
@@ -15,11 +16,14 @@ import (
 	"github.com/collycrawl/collycrawl/internal/urls"
 )
 
+const maxDrained = 64 << 10
+
 // listing is the reading of one origin's sitemaps, a file a turn.
 type listing struct {
-	origin  string
-	walk    *sitemap.Walk
-	entries int
+	origin string
+	walk   *sitemap.Walk
+	// entries holds the different URLs of the crawl that the sitemaps have listed.
+	entries *urlSet
 	// partial is set if a later run might find more.
 	partial bool
 }
@@ -50,6 +54,7 @@ func (c *Crawler) listSitemap(ctx context.Context, j *job) frontier.Next {
 	}
 	if l.walk == nil {
 		c.tracker.BeginListing(j.Host)
+		l.entries = newURLSet()
 		site, _ := url.Parse(l.origin + "/") // startListings has parsed it
 		l.walk = sitemap.NewWalk(site, c.fetcher.checkRobots(ctx, site).Sitemaps)
 		return c.nextSitemap(j)
@@ -58,7 +63,7 @@ func (c *Crawler) listSitemap(ctx context.Context, j *job) frontier.Next {
 	host, doer := urls.Host(l.walk.Next()), &sitemapClient{fetcher: c.fetcher, client: client}
 	err = l.walk.Step(ctx, doer, func(u *url.URL) {
 		if reason := c.admit(u, 1, true); reason == "" || reason == extensions.ReasonDuplicate {
-			l.entries++
+			l.entries.add(u.String())
 		}
 	})
 	if next, again := c.tryAgain(ctx, w, host, doer.status, err); again {
@@ -82,14 +87,15 @@ func (c *Crawler) listSitemap(ctx context.Context, j *job) frontier.Next {
 // nextSitemap moves a listing on to its next file, or ends it.
 func (c *Crawler) nextSitemap(j *job) frontier.Next {
 	l := j.Work.listing
+	entries := l.entries.len()
 	// Twice the cap leaves room for entries that robots.txt refuses.
-	enough := c.cfg.MaxPages > 0 && l.entries/2 >= c.cfg.MaxPages || l.entries >= sitemap.MaxURLs
+	enough := c.cfg.MaxPages > 0 && entries/2 >= c.cfg.MaxPages || entries >= sitemap.MaxURLs
 	next := l.walk.Next()
 	if next != nil && !enough {
 		return frontier.Next{Host: urls.Host(next)}
 	}
 	if l.walk.Found() {
-		c.cfg.Log.Info().Str("event", "sitemap").Str("host", j.Host).Int("total", l.entries).Msg("read the sitemaps")
+		c.cfg.Log.Info().Str("event", "sitemap").Str("host", j.Host).Int("total", entries).Msg("read the sitemaps")
 	}
 	if next != nil {
 		c.cfg.Log.Info().Str("event", "limit").Str("host", j.Host).
@@ -113,8 +119,11 @@ func (s *sitemapClient) Do(req *http.Request) (*http.Response, error) {
 	req.Header = s.fetcher.header(req.URL, false)
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	resp, err := s.client.Do(req)
-	if err == nil {
-		s.status = resp.StatusCode
+	if err != nil {
+		return nil, err
 	}
-	return resp, err
+	if s.status = resp.StatusCode; s.status/100 != 2 {
+		_, _ = io.CopyN(io.Discard, resp.Body, maxDrained) // keeps the connection for the pages
+	}
+	return resp, nil
 }

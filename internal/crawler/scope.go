@@ -41,12 +41,14 @@ func (s *scope) contains(host string) bool {
 	if _, err := netip.ParseAddr(host); err == nil {
 		return s.named[host]
 	}
-	for host = strings.TrimPrefix(host, "www."); host != ""; _, host, _ = strings.Cut(host, ".") {
-		if s.named[host] || s.named["www."+host] {
+	host = strings.TrimPrefix(host, "www.")
+	if s.named[host] || s.named["www."+host] {
+		return true
+	}
+	for parent := host; s.cfg.Subdomains && parent != ""; _, parent, _ = strings.Cut(parent, ".") {
+		// The twin of www.gov.uk is a public suffix, and what lies below that is others' sites.
+		if twin := "www." + parent; s.named[parent] || s.named[twin] && progress.Scope(twin) != twin {
 			return true
-		}
-		if !s.cfg.Subdomains {
-			break
 		}
 	}
 	return false

@@ -25,15 +25,15 @@ func (s *urlSet) add(address string) bool {
 	return len(s.hashes) > before
 }
 
+func (s *urlSet) len() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.hashes)
+}
+
 func (s *urlSet) has(address string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, known := s.hashes[maphash.String(s.seed, address)]
 	return known
-}
-
-func (s *urlSet) remove(address string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.hashes, maphash.String(s.seed, address))
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"slices"
 
 	"golang.org/x/net/publicsuffix"
 
@@ -18,6 +17,8 @@ type trail struct {
 	at         *url.URL
 	passed     []string
 	leftOrigin bool
+	// redirectStatus is that of the latest redirect.
+	redirectStatus int
 	// jar lasts for this trail only: some sites redirect until a cookie comes back.
 	jar *cookiejar.Jar
 }
@@ -50,9 +51,6 @@ func (t *trail) follow(redirect *response) error {
 		t.jar.SetCookies(t.at, cookies)
 	}
 	t.leftOrigin = t.leftOrigin || urls.Origin(target) != urls.Origin(t.at)
-	t.passed, t.at = append(t.passed, t.at.String()), target
+	t.passed, t.at, t.redirectStatus = append(t.passed, t.at.String()), target, redirect.status
 	return nil
 }
-
-// returned reports whether the trail has come back to a URL of its own.
-func (t *trail) returned() bool { return slices.Contains(t.passed, t.at.String()) }

@@ -1,0 +1,42 @@
+package crawler
+
+import (
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+type notHTTPSError struct{}
+
+func (notHTTPSError) Error() string   { return "plain http is not allowed with --https-only" }
+func (notHTTPSError) Retryable() bool { return false }
+
+func newTransport(cfg *Config) *http.Transport {
+	t := &http.Transport{
+		DialContext:            cfg.Dial,
+		ForceAttemptHTTP2:      true,
+		TLSHandshakeTimeout:    cfg.Timeout,
+		MaxIdleConns:           idleConnections,
+		MaxIdleConnsPerHost:    cfg.Parallel,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		Proxy:                  cfg.Proxy,
+	}
+	if t.DialContext == nil {
+		t.DialContext = (&net.Dialer{Timeout: cfg.Timeout}).DialContext
+	}
+	if cfg.HTTPSOnly {
+		// Every request passes this hook, also a redirect of robots.txt or of a sitemap.
+		t.Proxy = func(req *http.Request) (*url.URL, error) {
+			if req.URL.Scheme != "https" {
+				return nil, notHTTPSError{}
+			}
+			if cfg.Proxy == nil {
+				return nil, nil
+			}
+			return cfg.Proxy(req)
+		}
+	}
+	return t
+}
