@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -127,26 +126,16 @@ func parseHeaders(lines []string) (http.Header, error) {
 		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("--header number %d is not of the form 'Name: value'", i+1)
 		}
-		header.Add(name, strings.TrimSpace(value))
+		if value = strings.TrimSpace(value); value == "" {
+			// Without quotes, the value would be taken for a URL.
+			return nil, fmt.Errorf("--header number %d has no value; put quotes around 'Name: value'", i+1)
+		}
+		header.Add(name, value)
 	}
 	if header["User-Agent"] != nil {
 		return nil, errors.New("--header cannot set User-Agent; use --user-agent")
 	}
 	return header, nil
-}
-
-func parseProxy(given string) (func(*http.Request) (*url.URL, error), error) {
-	if given == "" {
-		return http.ProxyFromEnvironment, nil
-	}
-	if !strings.Contains(given, "://") {
-		given = "http://" + given
-	}
-	proxy, err := url.Parse(given)
-	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
-		return nil, errors.New("--proxy is not an http, https or socks5 URL")
-	}
-	return http.ProxyURL(proxy), nil
 }
 
 func parsePatterns(flag string, patterns []string) ([]*regexp.Regexp, error) {

@@ -4,11 +4,9 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/collycrawl/collycrawl/internal/console"
@@ -51,8 +49,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	err := root.ExecuteContext(ctx)
 
-	// A flag that cannot be parsed may stand before --progress.
-	style := console.Style{JSON: a.flags.progress || slices.Contains(args, "--progress")}
+	style := console.Style{JSON: a.flags.progress || asksForProgress(args)}
 	switch _, failed := errors.AsType[failure](err); {
 	case ctx.Err() != nil && (!failed || errors.Is(err, context.Canceled)):
 		return exitInterrupted
@@ -64,6 +61,6 @@ func (a *app) run(ctx context.Context, args []string) int {
 		style.Error(a.stderr, err)
 		return exitFailed
 	}
-	style.Error(a.stderr, fmt.Errorf("%w (see collycrawl --help)", err))
+	style.Error(a.stderr, usageError(err))
 	return exitUsage
 }

@@ -66,7 +66,7 @@ func TestTheLaneIsDiscoveredUnlessTheBodyOrTheQuerySaysBulk(t *testing.T) {
 		bulk        bool
 	}{
 		{"", oneURL, false}, {"", "\ufeff" + oneURL + "\r\n", false}, {"?lane=bulk", oneURL, true},
-		{"", `{"urls":["a.test/x"],"lane":"bulk"}`, true}, {"?lane=bulk", `{"urls":["a.test/x"],"lane":"discovered"}`, false},
+		{"", `{"urls":["a.test/x"],"lane":" Bulk"}`, true}, {"?lane=bulk", `{"urls":["a.test/x"],"lane":"discovered"}`, false},
 	} {
 		var running crawl
 		post(admin.Handler(&running, "key"), route+c.query, "Bearer key", c.body)

@@ -87,7 +87,7 @@ func readRequest(body io.Reader, laneInQuery string) (request enqueueRequest, er
 	if err := decoder.Decode(&request); err != nil {
 		return request, fmt.Errorf(`want {"urls":["…"],"lane":"bulk"}: %w`, err)
 	}
-	request.Lane = cmp.Or(request.Lane, laneInQuery, laneDiscovered)
+	request.Lane = strings.ToLower(strings.TrimSpace(cmp.Or(request.Lane, laneInQuery, laneDiscovered)))
 	switch _, err := decoder.Token(); {
 	case !errors.Is(err, io.EOF):
 		return request, cmp.Or(err, errors.New("the body holds more than one JSON value"))
