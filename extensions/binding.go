@@ -7,8 +7,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/collycrawl/collycrawl/internal/safetext"
 	"github.com/collycrawl/collycrawl/internal/urls"
@@ -28,7 +26,7 @@ type binding struct {
 	schemes map[string]bool // guarded by crawl.setup
 
 	routing sync.Mutex
-	route   atomic.Pointer[route]
+	route   route
 }
 
 // A shell names its binding under this key of TLSNextProto. No handshake ever
@@ -55,10 +53,18 @@ func (cr *Crawl) bind(slot clientSlot) *binding {
 	}
 	client := *slot
 	if client.Timeout > 0 {
-		// The client's timeout would run while a request waits for its turn. Negated,
-		// it means nothing to net/http, and we can still read it and tell it from a new 0.
-		client.Timeout = -client.Timeout
+		client.Timeout = parked(client.Timeout)
 	}
+	cr.watchRedirects(client)
+	b := cr.bindingFor(client)
+	if client.Transport != b.shell {
+		client.Transport = b.shell
+	}
+	return b
+}
+
+// bindingFor returns the client's binding, or a new one that is not installed yet.
+func (cr *Crawl) bindingFor(client *http.Client) *binding {
 	b := bindingOf(client.Transport)
 	if b != nil && b.client == client && b.shell == client.Transport {
 		return b
@@ -69,7 +75,6 @@ func (cr *Crawl) bind(slot clientSlot) *binding {
 		fresh.base = b.base
 		fresh.shell.Proxy, fresh.shell.DisableKeepAlives, fresh.shell.TLSClientConfig = old.Proxy, old.DisableKeepAlives, old.TLSClientConfig
 	}
-	client.Transport = fresh.shell
 	return fresh
 }
 
@@ -100,8 +105,6 @@ func (b *binding) admit(scheme string) {
 	}
 }
 
-func (b *binding) timeout() time.Duration { return b.client.Timeout.Abs() }
-
 func (b *binding) ownTransport() http.RoundTripper {
 	if b.base == nil {
 		return http.DefaultTransport
@@ -112,21 +115,18 @@ func (b *binding) ownTransport() http.RoundTripper {
 // RoundTrip is where every request of the client arrives.
 func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 	set := b.crawl.settings.Load()
-	if !urls.IsWeb(req.URL) {
-		if req.Response != nil && urls.IsWeb(req.Response.Request.URL) && set.guard != nil {
-			return nil, &SkipError{URL: safetext.URL(req.URL), Reason: ReasonPrivateAddress, Evidence: "a redirect leaves the web"}
+	sender, err := b.sender(set)
+	switch {
+	case urls.IsWeb(req.URL):
+		if err == nil && req.Context().Value(insideKey{b.crawl}) != nil {
+			return sender.RoundTrip(req)
 		}
+	case set.guard != nil && urls.IsWeb(firstHop(req).URL):
+		err = &SkipError{URL: safetext.URL(req.URL), Reason: ReasonPrivateAddress, Evidence: "a redirect leaves the web"}
+	default:
 		return b.ownTransport().RoundTrip(req)
 	}
-	sender, err := b.sender(set)
-	if err != nil {
-		closeBody(req)
-		return nil, err
-	}
-	if req.Context().Value(insideKey{b.crawl}) != nil {
-		return sender.RoundTrip(req)
-	}
-	return rules{b.crawl, set, sender, b.timeout()}.page(req)
+	return rules{b.crawl, set, sender, unparked(b.client.Timeout)}.page(req, err)
 }
 
 func closeBody(req *http.Request) {

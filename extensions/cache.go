@@ -35,15 +35,31 @@ func (cr *Crawl) checkCache(c *colly.Collector, r *colly.Request) {
 	if cached == nil {
 		return
 	}
-	if cached.StatusCode == http.StatusTooManyRequests && cr.settings.Load().has(pluginRateLimit) {
-		if os.Remove(path) == nil { // it stands where the page belongs
-			return
+	set := cr.settings.Load()
+	if cached.StatusCode == http.StatusTooManyRequests && set.has(pluginRateLimit) {
+		if os.Remove(path) != nil { // it stands where the page belongs
+			bypassCache(r)
 		}
-	} else if !cr.wouldSkip(c, r, cached) {
 		return
 	}
-	// The request now takes the way of any other, and the transport has the last word.
-	r.Headers.Set("Cache-Control", "no-cache")
+	cached.Request = r
+	verdict, signals := cr.judgeCached(c, cached)
+	if _, optsOut := signals.Skip(); optsOut && !set.observeOnly || set.obeysRobots() && verdict.Decision == robots.Refused {
+		bypassCache(r)
+	} else if len(signals) > 0 {
+		cr.cachedSignals.Put(r, signals)
+	}
+}
+
+// bypassCache sends r the way of any other request, where the transport has the last word.
+func bypassCache(r *colly.Request) { r.Headers.Set("Cache-Control", "no-cache") }
+
+// startCachedVisit does for a cache hit what the transport does for a live page.
+func (cr *Crawl) startCachedVisit(c *colly.Collector, r *colly.Request) {
+	v := cr.startVisit(c, r)
+	cr.visits.setAnswered(r, true)
+	v.signals, _ = cr.cachedSignals.Get(r)
+	cr.reportSignals(cr.settings.Load(), r.URL, v.signals)
 }
 
 // readCached returns what Colly would answer from the file, or nil.
@@ -61,19 +77,6 @@ func readCached(path string, expiry time.Duration) *colly.Response {
 		return nil
 	}
 	return &cached
-}
-
-func (cr *Crawl) wouldSkip(c *colly.Collector, r *colly.Request, cached *colly.Response) bool {
-	cached.Request = r
-	verdict, signals := cr.judgeCached(c, cached)
-	set := cr.settings.Load()
-	_, optsOut := signals.Skip()
-	return set.obeysRobots() && verdict.Decision == robots.Refused || optsOut && !set.observeOnly
-}
-
-func (cr *Crawl) cachedSignals(c *colly.Collector, cached *colly.Response) optout.Signals {
-	_, signals := cr.judgeCached(c, cached)
-	return signals
 }
 
 // judgeCached fetches robots.txt only for a page that was cached without a check,

@@ -2,7 +2,6 @@ package extensions
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -21,13 +20,14 @@ const unlimitedScan = 100 << 20
 // and count what Colly did.
 func (cr *Crawl) addCallbacks(c *colly.Collector, slot clientSlot) {
 	c.OnRequest(func(r *colly.Request) {
-		if cr.retries.stopInCallback(r) {
+		if cr.retries.stopInCallback(contextOf(c), r) {
 			r.Abort()
 			return
 		}
 		if b := cr.bind(slot); !urls.IsWeb(r.URL) {
 			b.admit(r.URL.Scheme)
 		}
+		cr.firstRequest.Do(func() { cr.warnOfLimitRules(c) })
 		cr.checkCache(c, r)
 	})
 	// Counting starts here, because a later OnRequest may abort without a trace.
@@ -37,12 +37,28 @@ func (cr *Crawl) addCallbacks(c *colly.Collector, slot clientSlot) {
 	})
 	c.OnResponseHeaders(func(r *colly.Response) {
 		if cr.visits.setAnswered(r.Request, true) == nil {
-			cr.startVisit(c, r.Request).fromCache = true
+			cr.startCachedVisit(c, r.Request)
 		}
 	})
 	c.OnResponse(func(r *colly.Response) { cr.countResponse(c, r) })
-	c.OnScraped(func(r *colly.Response) { cr.visits.take(r.Request) })
+	c.OnScraped(cr.scraped)
 	c.OnError(cr.countError)
+}
+
+// scraped ends a visit. Asked without a request, it names its Crawl instead; see crawlInCallbacks.
+func (cr *Crawl) scraped(r *colly.Response) {
+	if r.Request == nil {
+		r.Ctx.Put(shellMark, cr)
+		return
+	}
+	cr.visits.take(r.Request)
+}
+
+func (cr *Crawl) warnOfLimitRules(c *colly.Collector) {
+	if set := cr.settings.Load(); set.has(pluginRateLimit) && hasLimitRules(c) {
+		set.log.Warn().Str("event", "limit-rule").
+			Msg("a LimitRule holds its slot while a request waits, so one held host can delay others; drop it")
+	}
 }
 
 func (cr *Crawl) startVisit(c *colly.Collector, r *colly.Request) *visit {
@@ -62,16 +78,12 @@ func (cr *Crawl) startVisit(c *colly.Collector, r *colly.Request) *visit {
 }
 
 func (cr *Crawl) countResponse(c *colly.Collector, r *colly.Response) {
-	v, set := cr.visits.setAnswered(r.Request, false), cr.settings.Load()
+	v := cr.visits.setAnswered(r.Request, false)
 	if v == nil {
 		return
 	}
-	if v.fromCache {
-		v.signals = cr.cachedSignals(c, r)
-		cr.reportSignals(set, r.Request.URL, v.signals)
-	}
 	if c.MaxBodySize > 0 && len(r.Body) == c.MaxBodySize {
-		cr.once.Event(&set.log, "limit", v.page.host, "page-size").Str("url", safetext.URL(r.Request.URL)).
+		cr.once.Event(&cr.settings.Load().log, "limit", v.page.host, "page-size").Str("url", safetext.URL(r.Request.URL)).
 			Int("bytes", c.MaxBodySize).Msg("the page reached the collector's MaxBodySize, which cuts it short")
 	}
 	cr.ledger.finish(v.page, endingOf(r.Request.Method, r.StatusCode))
@@ -83,16 +95,8 @@ func (cr *Crawl) countError(r *colly.Response, err error) {
 		return
 	}
 	end := ending{progress.Failed, ReasonHTTPStatus}
-	if r.StatusCode == 0 {
+	if r.StatusCode < http.StatusNonAuthoritativeInfo { // Colly has no error for these statuses
 		end.outcome, end.reason = Classify(err)
-	}
-	if end.reason == ReasonDuplicate {
-		cr.retries.noteFinal(r.Request, err)
-	}
-	if failed, ok := errors.AsType[*url.Error](err); ok && end.reason == progress.OutOfScope {
-		if target, err := url.Parse(failed.URL); err == nil {
-			cr.logOutOfScope(r.Request.URL.ResolveReference(target))
-		}
 	}
 	cr.ledger.finish(v.page, end)
 }
@@ -102,8 +106,15 @@ func (cr *Crawl) logOutOfScope(u *url.URL) {
 		Str("url", safetext.URL(u)).Msg("dropping URLs that are out of scope")
 }
 
-// countUnattached counts for a clone that has none of our callbacks.
-func (cr *Crawl) countUnattached(first *http.Request, resp *http.Response, err error) {
+// lastHop takes note of how a request ended in the client. Without a visit it
+// belongs to a clone that has none of our callbacks, and is counted here.
+func (cr *Crawl) lastHop(first *http.Request, v *visit, resp *http.Response, err error) {
+	if err != nil {
+		cr.retries.note(first, v, err)
+	}
+	if v != nil {
+		return
+	}
 	var body io.Reader
 	if first.GetBody != nil {
 		if sent, err := first.GetBody(); err == nil {

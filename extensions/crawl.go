@@ -1,7 +1,9 @@
 package extensions
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -36,7 +38,9 @@ type Crawl struct {
 	once    *logonce.Log
 
 	attached, readsSitemaps *weakmap.Map[colly.Collector, struct{}]
+	cachedSignals           *weakmap.Map[colly.Request, optout.Signals]
 	listedOrigins           sync.Map
+	firstRequest            sync.Once
 }
 
 func newCrawl() *Crawl {
@@ -44,11 +48,12 @@ func newCrawl() *Crawl {
 		limiter:       limits.New(),
 		robots:        robots.NewCache(),
 		tdmRep:        optout.NewTDMRepCache(),
-		retries:       newRetryGuard(),
+		retries:       retryGuard{byHeader: &weakmap.Map[byte, refusal]{}},
 		memory:        pageMemory{overdraft: make(chan struct{}, 1)},
 		once:          logonce.New(),
 		attached:      &weakmap.Map[colly.Collector, struct{}]{},
 		readsSitemaps: &weakmap.Map[colly.Collector, struct{}]{},
+		cachedSignals: &weakmap.Map[colly.Request, optout.Signals]{},
 	}
 	cr.tracker = pacereport.NewTracker(cr.limiter, progress.Config{})
 	cr.ledger = newLedger(cr.tracker)
@@ -57,17 +62,23 @@ func newCrawl() *Crawl {
 }
 
 // configure applies all of opts or, if one is wrong, none.
-func (cr *Crawl) configure(plugins plugin, opts []Option) error {
+func (cr *Crawl) configure(slot clientSlot, plugins plugin, opts []Option) error {
 	cr.setup.Lock()
 	defer cr.setup.Unlock()
 	old := cr.settings.Load()
 	next := *old
 	next.plugins |= plugins
 	for _, opt := range opts {
+		if opt == nil {
+			return errors.New("extensions: an option is nil")
+		}
 		opt(&next)
 	}
 	if next.err != nil {
 		return next.err
+	}
+	if err := cr.checkTransport(slot, &next); err != nil {
+		return err
 	}
 	if next.has(pluginProgress) && next.progress == nil {
 		next.progress = os.Stderr
@@ -94,14 +105,19 @@ func (cr *Crawl) Attach(c *colly.Collector) error {
 	if err != nil {
 		return err
 	}
-	owner := crawlOf(c, slot)
-	if owner != nil && owner != cr {
+	if owner := crawlOf(c, slot); owner != nil && owner != cr {
 		return ErrOtherCrawl
 	}
-	set := cr.settings.Load()
-	if _, err := cr.bind(slot).sender(set); err != nil {
+	if err := cr.checkTransport(slot, cr.settings.Load()); err != nil {
 		return err
 	}
+	cr.attach(c, slot)
+	return nil
+}
+
+func (cr *Crawl) attach(c *colly.Collector, slot clientSlot) {
+	cr.bind(slot)
+	set := cr.settings.Load()
 	if set.obeysRobots() && !c.IgnoreRobotsTxt {
 		c.IgnoreRobotsTxt = true // ours replaces Colly's check, which misreads some files
 	}
@@ -109,27 +125,28 @@ func (cr *Crawl) Attach(c *colly.Collector) error {
 		c.MaxBodySize = limit
 	}
 	if !cr.attached.Put(c, struct{}{}) {
-		return nil
+		return
 	}
 	if ctx := contextOf(c); ctx.Value(ownerKey{slot}) == nil {
 		c.Context = context.WithValue(ctx, ownerKey{slot}, cr)
 	}
-	if owner == nil && set.has(pluginRateLimit) && hasLimitRules(c) {
-		set.log.Warn().Str("event", "limit-rule").
-			Msg("a LimitRule holds its slot while a request waits, so one held host can delay others; drop it")
-	}
 	cr.addCallbacks(c, slot)
-	return nil
 }
 
-// Clone returns c.Clone(), attached. It panics where Attach would return an
-// error, which cannot happen for a collector of this Crawl with a transport that
-// the options allow.
+// Clone returns c.Clone(), attached. A clone shares its original's client, so if c
+// belongs to another Crawl, the clone joins that one, with a warning. If c has a
+// transport that the options do not allow, the clone's requests fail with that error.
 func (cr *Crawl) Clone(c *colly.Collector) *colly.Collector {
 	clone := c.Clone()
-	if err := cr.Attach(clone); err != nil {
-		panic(err)
+	slot, err := clientSlotOf(clone)
+	if err != nil {
+		return clone // c was never set up, and neither can make a request
 	}
+	owner := cmp.Or(crawlOf(clone, slot), cr)
+	if owner != cr {
+		cr.settings.Load().log.Warn().Str("event", "other-crawl").Msg("the collector belongs to another Crawl, and so does its clone")
+	}
+	owner.attach(clone, slot)
 	return clone
 }
 

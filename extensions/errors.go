@@ -96,6 +96,8 @@ func Classify(err error) (outcome progress.Outcome, reason string) {
 		return progress.Skipped, ReasonDuplicate
 	}
 	switch {
+	case errors.Is(err, colly.ErrRobotsTxtBlocked):
+		return progress.Skipped, ReasonRobots
 	case outOfScope(err):
 		return progress.Skipped, progress.OutOfScope
 	case errors.Is(err, colly.ErrAbortedBeforeRequest), errors.Is(err, colly.ErrAbortedAfterHeaders):

@@ -48,8 +48,32 @@ func crawlOf(c *colly.Collector, slot clientSlot) *Crawl {
 			return b.crawl
 		}
 	}
-	crawl, _ := contextOf(c).Value(ownerKey{slot}).(*Crawl)
+	if crawl, ok := contextOf(c).Value(ownerKey{slot}).(*Crawl); ok {
+		return crawl
+	}
+	return crawlInCallbacks(c)
+}
+
+// crawlInCallbacks finds the Crawl of a collector whose transport and context have
+// both been replaced. A second Crawl would take its client, and the first one's rules.
+func crawlInCallbacks(c *colly.Collector) *Crawl {
+	field := reflect.ValueOf(c).Elem().FieldByName("scrapedCallbacks")
+	if !field.IsValid() || field.Type() != reflect.TypeFor[[]colly.ScrapedCallback]() {
+		return nil
+	}
+	answer := colly.NewContext()
+	for _, callback := range *(*[]colly.ScrapedCallback)(field.Addr().UnsafePointer()) {
+		if sameMethod(callback, (*Crawl)(nil).scraped) {
+			callback(&colly.Response{Ctx: answer})
+		}
+	}
+	crawl, _ := answer.GetAny(shellMark).(*Crawl)
 	return crawl
+}
+
+// sameMethod reports whether two functions are one method, whatever their receivers.
+func sameMethod[Func any](a, b Func) bool {
+	return reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer()
 }
 
 func contextOf(c *colly.Collector) context.Context {

@@ -10,12 +10,14 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
 	"github.com/collycrawl/collycrawl/internal/guard"
+	"github.com/collycrawl/collycrawl/internal/safetext"
 	"github.com/collycrawl/collycrawl/internal/urls"
 	"github.com/collycrawl/collycrawl/limits"
 )
@@ -136,6 +138,9 @@ func WithPublicAddressesOnly(exceptHosts ...string) Option {
 			maps.Copy(trusted, s.guard.Trusted)
 		}
 		for _, host := range exceptHosts {
+			if _, _, err := net.SplitHostPort(host); err == nil || strings.ContainsAny(host, "/[") {
+				s.reject(fmt.Errorf("the host %q must be named without scheme, port or brackets", safetext.Clean(host[strings.LastIndexByte(host, '@')+1:], 100)))
+			}
 			trusted[urls.HostName(host)] = true
 		}
 		s.guard = &guard.Guard{Trusted: trusted, Resolver: net.DefaultResolver}
@@ -159,7 +164,7 @@ func WithResolver(r Resolver) Option {
 	}
 }
 
-// OnSkip adds a function that is told of every skipped URL, also on clones. It may
+// OnSkip adds a function that is told of every SkipError, also on clones. It may
 // be called from several goroutines at once.
 func OnSkip(f func(*SkipError)) Option {
 	return func(s *settings) { s.onSkip = append(slices.Clip(s.onSkip), f) }

@@ -62,7 +62,7 @@ func (p *limitedPage) open() (io.ReadCloser, error) {
 		return io.NopCloser(p.raw), nil
 	}
 	// An endless stream can inflate to nothing, so the input has a limit too.
-	sent := bufio.NewReader(io.LimitReader(p.raw, p.limit+1))
+	sent := bufio.NewReader(&boundedInput{page: p})
 	if magic, _ := sent.Peek(2); p.encoding == "" && string(magic) == gzipMagic {
 		p.encoding = "gzip"
 	}
@@ -94,6 +94,20 @@ func (p *limitedPage) Read(buf []byte) (n int, err error) {
 	p.memory.used.Add(int64(n))
 	if p.read += int64(n); p.read > p.limit {
 		return 0, p.tooLarge()
+	}
+	return n, err
+}
+
+// boundedInput is a page's bytes as they were sent.
+type boundedInput struct {
+	page *limitedPage
+	read int64
+}
+
+func (b *boundedInput) Read(buf []byte) (int, error) {
+	n, err := b.page.raw.Read(buf)
+	if b.read += int64(n); b.read > b.page.limit {
+		return 0, b.page.tooLarge()
 	}
 	return n, err
 }

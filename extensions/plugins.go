@@ -50,7 +50,8 @@ func Progress(c *colly.Collector, opts ...Option) (*Crawl, error) {
 
 // Sitemaps reads an origin's sitemaps when c first visits it directly. They give
 // the progress total, and c visits their URLs unless OnSitemapURL takes them.
-// Clones of c do not read sitemaps.
+// Clones of c do not read sitemaps. Call it after any OnRequest that sets headers
+// which the sitemaps need.
 func Sitemaps(c *colly.Collector, opts ...Option) (*Crawl, error) {
 	crawl, err := plugIn(c, 0, opts)
 	if err == nil && crawl.readsSitemaps.Put(c, struct{}{}) {
@@ -71,12 +72,10 @@ func plugIn(c *colly.Collector, plugins plugin, opts []Option) (*Crawl, error) {
 	if os.Getenv(ignoreRobotsVariable) == "1" {
 		opts = append([]Option{WithIgnoreRobots()}, opts...)
 	}
-	if err := crawl.configure(plugins, opts); err != nil {
+	if err := crawl.configure(slot, plugins, opts); err != nil {
 		return nil, err
 	}
-	if err := crawl.Attach(c); err != nil {
-		return nil, err
-	}
+	crawl.attach(c, slot)
 	return crawl, nil
 }
 

@@ -1,11 +1,12 @@
 package extensions
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
 	"reflect"
-	"sync/atomic"
+	"sync"
 	"time"
 	"weak"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/weakmap"
 	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 // retryGuard stops an OnError that always calls Retry from looping on an error
@@ -20,10 +22,15 @@ import (
 // hands on from the failed request.
 type retryGuard struct {
 	byHeader *weakmap.Map[byte, refusal]
+
 	// net/http gives the transport a copy of the headers when a URL holds a
-	// password, so the latest of those is known by its URL alone.
-	withPassword *atomic.Pointer[refusal]
+	// password, so on a plain clone those are known by their URLs alone.
+	mu           sync.Mutex
+	withPassword map[string]refusal
 }
+
+// Nothing says when a URL with a password is done with, so they are forgotten together.
+const maxWithPassword = 10_000
 
 type refusal struct {
 	url string
@@ -32,35 +39,33 @@ type refusal struct {
 	err error
 	// until is when a retry may pass again. Zero means never.
 	until time.Time
-}
-
-func newRetryGuard() retryGuard {
-	return retryGuard{&weakmap.Map[byte, refusal]{}, &atomic.Pointer[refusal]{}}
+	// cancelled refusals hold for as long as the collector's context is done.
+	cancelled bool
 }
 
 func identity(h http.Header) *byte { return (*byte)(reflect.ValueOf(h).UnsafePointer()) }
 
 // note remembers an error if a retry would only meet it again.
-func (g retryGuard) note(first *http.Request, v *visit, err error) {
+func (g *retryGuard) note(first *http.Request, v *visit, err error) {
 	until, instant := instantUntil(err)
 	if !instant && first.Context().Err() == nil {
 		return
 	}
-	refused := refusal{url: first.URL.String(), err: err, until: until}
+	refused := refusal{url: first.URL.String(), err: err, until: until, cancelled: !instant}
 	switch {
 	case v != nil:
 		refused.ctx = weak.Make(v.request.Ctx)
 		g.byHeader.Put(identity(*v.request.Headers), refused)
 	case first.URL.User != nil:
-		g.withPassword.Store(&refused)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.withPassword == nil || len(g.withPassword) >= maxWithPassword {
+			g.withPassword = map[string]refusal{}
+		}
+		g.withPassword[refused.url] = refused
 	case first.Header != nil:
 		g.byHeader.Put(identity(first.Header), refused)
 	}
-}
-
-// noteFinal remembers an error that Colly itself raised.
-func (g retryGuard) noteFinal(r *colly.Request, err error) {
-	g.byHeader.Put(identity(*r.Headers), refusal{url: r.URL.String(), ctx: weak.Make(r.Ctx), err: err})
 }
 
 func instantUntil(err error) (until time.Time, instant bool) {
@@ -68,11 +73,14 @@ func instantUntil(err error) (until time.Time, instant bool) {
 	if unreachable, ok := errors.AsType[*RobotsError](err); ok {
 		return later(unreachable.RetryAt, soon), true
 	}
-	if paced, ok := errors.AsType[*limits.Error](err); ok && errors.Is(err, limits.ErrGaveUp) {
+	if paced, ok := errors.AsType[*limits.Error](err); ok && !errors.Is(err, limits.ErrThrottled) {
 		return later(paced.RetryAt, soon), true
 	}
-	_, skipped := errors.AsType[*SkipError](err)
-	return time.Time{}, skipped
+	if errors.Is(err, errUnguardable) {
+		return soon, true
+	}
+	outcome, _ := Classify(err)
+	return time.Time{}, outcome == progress.Skipped
 }
 
 func later(a, b time.Time) time.Time {
@@ -82,30 +90,32 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func (r refusal) holdsFor(u *url.URL) bool {
-	return r.url == u.String() && (r.until.IsZero() || time.Now().Before(r.until))
+func (r refusal) holdsFor(ctx context.Context, u *url.URL) bool {
+	return r.url == u.String() && (r.until.IsZero() || time.Now().Before(r.until)) && (!r.cancelled || ctx.Err() != nil)
 }
 
 // stopInCallback reports whether r retries a refused request.
-func (g retryGuard) stopInCallback(r *colly.Request) bool {
+func (g *retryGuard) stopInCallback(ctx context.Context, r *colly.Request) bool {
 	refused, ok := g.byHeader.Get(identity(*r.Headers))
-	return ok && refused.ctx.Value() == r.Ctx && refused.holdsFor(r.URL)
+	return ok && refused.ctx.Value() == r.Ctx && refused.holdsFor(ctx, r.URL)
 }
 
 // stopInTransport does the same for a clone that has none of our callbacks. Any
 // error would reach its OnError and be retried again, so the request's URL also
 // loses its scheme, which makes the next Retry fail before any callback runs.
-func (g retryGuard) stopInTransport(req *http.Request) error {
+func (g *retryGuard) stopInTransport(req *http.Request) error {
 	if checksRevisit, ok := req.Context().Value(colly.CheckRevisitKey).(bool); !ok || checksRevisit || req.Response != nil {
 		return nil
 	}
 	refused, ok := g.byHeader.Get(identity(req.Header))
-	if latest := g.withPassword.Load(); latest != nil && req.URL.User != nil {
-		refused, ok = *latest, true
+	if req.URL.User != nil {
+		g.mu.Lock()
+		refused, ok = g.withPassword[req.URL.String()]
+		g.mu.Unlock()
 	}
-	if !ok || !refused.holdsFor(req.URL) {
+	if !ok || !refused.holdsFor(req.Context(), req.URL) {
 		return nil
 	}
-	req.URL.Scheme = ""
+	req.URL.Scheme, req.URL.User = "", nil // that failure quotes the URL
 	return refused.err
 }

@@ -1,11 +1,16 @@
 package extensions
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
+
+	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/internal/guard"
 )
@@ -25,38 +30,57 @@ type route struct {
 	err    error
 }
 
-// sender returns the user's transport, with whatever has been set on the shell since.
-func (b *binding) sender(set *settings) (http.RoundTripper, error) {
-	want := changes{
+// errUnguardable is a transport whose connections the address guard cannot check.
+var errUnguardable = errors.New("extensions: WithPublicAddressesOnly cannot guard the collector's transport")
+
+// The user cannot reach our copy of a transport to close its connections.
+const defaultIdleTime = 90 * time.Second
+
+func (b *binding) changes(set *settings) changes {
+	return changes{
 		// SetProxyFunc always turns keep-alives off, also when it sets a nil proxy.
 		proxy:        b.shell.Proxy != nil || b.shell.DisableKeepAlives,
 		noKeepAlives: b.shell.DisableKeepAlives,
 		tls:          b.shell.TLSClientConfig,
 		guard:        set.guard,
 	}
+}
+
+// sender returns the user's transport, with whatever has been set on the shell since.
+func (b *binding) sender(set *settings) (http.RoundTripper, error) {
+	want := b.changes(set)
 	if want == (changes{}) {
 		if plain, ok := b.ownTransport().(*http.Transport); ok {
 			return plain, nil
 		}
 		return marking{b.crawl, b.ownTransport()}, nil
 	}
-	current := b.route.Load()
-	if current == nil || current.changes != want {
-		b.routing.Lock()
-		defer b.routing.Unlock()
-		if current = b.route.Load(); current == nil || current.changes != want {
-			current = &route{changes: want}
-			current.sender, current.err = b.build(want)
-			b.route.Store(current)
+	b.routing.Lock()
+	defer b.routing.Unlock()
+	if b.route.changes != want {
+		if old, ok := b.route.sender.(interface{ CloseIdleConnections() }); ok {
+			old.CloseIdleConnections()
 		}
+		sender, err := b.build(want)
+		b.route = route{want, sender, err}
 	}
-	return current.sender, current.err
+	return b.route.sender, b.route.err
+}
+
+// checkTransport says whether set could be applied to the slot's client, which it leaves as it is.
+func (cr *Crawl) checkTransport(slot clientSlot, set *settings) error {
+	if set.guard == nil {
+		return nil
+	}
+	b := cr.bindingFor(cmp.Or(*slot, http.DefaultClient))
+	_, err := b.build(b.changes(set))
+	return err
 }
 
 func (b *binding) build(want changes) (http.RoundTripper, error) {
 	own, ok := b.ownTransport().(*http.Transport)
 	if !ok && !want.proxy && want.guard != nil {
-		return nil, fmt.Errorf("extensions: WithPublicAddressesOnly needs an *http.Transport, and the collector has a %T", b.ownTransport())
+		return nil, fmt.Errorf("%w: it is a %T, not an *http.Transport", errUnguardable, b.ownTransport())
 	}
 	if !ok {
 		own = &http.Transport{} // as Colly's SetProxy does
@@ -65,6 +89,7 @@ func (b *binding) build(want changes) (http.RoundTripper, error) {
 	// Clone copies the TLS settings that offer HTTP/2, but not the means to speak it.
 	t.ForceAttemptHTTP2 = t.ForceAttemptHTTP2 || own.TLSNextProto["h2"] != nil
 	t.DisableKeepAlives = t.DisableKeepAlives || want.noKeepAlives
+	t.IdleConnTimeout = cmp.Or(t.IdleConnTimeout, defaultIdleTime)
 	if want.proxy {
 		t.Proxy = func(req *http.Request) (*url.URL, error) {
 			if proxy := b.shell.Proxy; proxy != nil {
@@ -76,10 +101,14 @@ func (b *binding) build(want changes) (http.RoundTripper, error) {
 	if want.tls != nil {
 		t.TLSClientConfig = want.tls.Clone()
 	}
-	if want.guard != nil {
-		return want.guard.Protect(t)
+	if want.guard == nil {
+		return t, nil
 	}
-	return t, nil
+	guarded, err := want.guard.Protect(t)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errUnguardable, err)
+	}
+	return guarded, nil
 }
 
 // insideKey marks a request that already has its turn.
@@ -94,4 +123,19 @@ type marking struct {
 
 func (m marking) RoundTrip(req *http.Request) (*http.Response, error) {
 	return m.next.RoundTrip(req.WithContext(context.WithValue(req.Context(), insideKey{m.crawl}, true)))
+}
+
+// proxyReporter fills in a request's ProxyURL. Colly's proxy switcher leaves it on
+// the http.Request that the transport was given, which is our copy.
+type proxyReporter struct {
+	request *colly.Request
+	next    http.RoundTripper
+}
+
+func (p proxyReporter) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := p.next.RoundTrip(req)
+	if proxyURL, ok := req.Context().Value(colly.ProxyURLKey).(string); ok {
+		p.request.ProxyURL = proxyURL
+	}
+	return resp, err
 }

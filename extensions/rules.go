@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/gocolly/colly/v2"
+
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
 	"github.com/collycrawl/collycrawl/internal/guard"
@@ -23,23 +25,28 @@ type rules struct {
 	timeout time.Duration
 }
 
-// page sends one hop of a collector's request.
-func (r rules) page(req *http.Request) (*http.Response, error) {
-	first := firstHop(req)
-	v := r.visits.byURL(first.URL)
+// page sends one hop of a collector's request, unless it is blocked already.
+func (r rules) page(req *http.Request, blocked error) (resp *http.Response, err error) {
 	if err := r.retries.stopInTransport(req); err != nil {
 		closeBody(req)
 		return nil, err
 	}
-	resp, err := r.fetch(req, v)
+	first := firstHop(req)
+	v := r.visits.byURL(first.URL)
+	switch {
+	case blocked != nil:
+		closeBody(req)
+		err = blocked
+	case isCollysRobotsCheck(first):
+		return r.send(req, 0)
+	default:
+		resp, err = r.fetch(req, v)
+	}
 	if skip, ok := err.(*SkipError); ok { //nolint:errorlint // A wrapped one concerns another request.
 		r.reportSkip(req, skip)
 	}
-	if err != nil {
-		r.retries.note(first, v, err)
-	}
-	if v == nil && (err != nil || !isRedirect(resp)) && first.URL.Path != "/robots.txt" {
-		r.countUnattached(first, resp, err)
+	if err != nil || !isRedirect(resp) {
+		r.lastHop(first, v, resp, err)
 	}
 	return resp, err
 }
@@ -50,17 +57,23 @@ func (r rules) fetch(req *http.Request, v *visit) (*http.Response, error) {
 		closeBody(req)
 		return nil, err
 	}
+	if v != nil {
+		r.sender = proxyReporter{v.request, r.sender}
+	}
 	resp, err := r.send(req, verdict.CrawlDelay)
+	if skip := refusedAddress(req, err); skip != nil {
+		return nil, skip
+	}
 	if err != nil {
 		return nil, err
+	}
+	if r.set.maxPageSize > 0 { // also for a redirect, whose body Colly reads if it is not followed
+		r.limitPage(req, resp)
 	}
 	if isRedirect(resp) {
 		return resp, nil
 	}
-	if r.set.maxPageSize > 0 {
-		r.limitPage(req, resp)
-	}
-	if v != nil && v.cached && verdict.Decision == robots.Allowed && resp.Header != nil {
+	if v != nil && v.cached && verdict.Decision == robots.Allowed && verdict.Err == nil && resp.Header != nil {
 		resp.Header.Set(robotsCheckedHeader, "1")
 	}
 	// An error page is a failure rather than a skip, unless Colly would parse it.
@@ -139,18 +152,14 @@ func (r rules) obey(req *http.Request, verdict robots.Verdict) error {
 }
 
 // send gives the request to the user's transport, in its host's turn.
-func (r rules) send(req *http.Request, crawlDelay time.Duration) (resp *http.Response, err error) {
+func (r rules) send(req *http.Request, crawlDelay time.Duration) (*http.Response, error) {
 	if r.set.has(pluginRateLimit) || crawlDelay > 0 {
-		resp, err = (&limits.Transport{Limiter: r.limiter, Base: r.sender, Timeout: r.timeout}).RoundTrip(req)
-	} else {
-		resp, err = sendWithin(r.timeout, r.sender, req)
+		return (&limits.Transport{Limiter: r.limiter, Base: r.sender, Timeout: r.timeout}).RoundTrip(req)
 	}
-	if skip := refusedAddress(req, err); skip != nil {
-		return nil, skip
-	}
-	return resp, err
+	return sendWithin(r.timeout, r.sender, req)
 }
 
+// refusedAddress returns a skip if err is the guard's refusal of req's own host.
 func refusedAddress(req *http.Request, err error) *SkipError {
 	if refused, ok := errors.AsType[*guard.Error](err); ok && refused.Host == urls.Host(req.URL) {
 		return &SkipError{URL: safetext.URL(req.URL), Reason: ReasonPrivateAddress, Evidence: refused.Error()}
@@ -165,13 +174,7 @@ func (r rules) reportSkip(req *http.Request, skip *SkipError) {
 	}
 }
 
-func firstHop(req *http.Request) *http.Request {
-	for req.Response != nil && req.Response.Request != nil {
-		req = req.Response.Request
-	}
-	return req
-}
-
-func isRedirect(resp *http.Response) bool {
-	return resp.StatusCode/100 == 3 && resp.Header.Get("Location") != ""
+// isCollysRobotsCheck reports whether req comes from Colly's own check, if the user has it on.
+func isCollysRobotsCheck(req *http.Request) bool {
+	return req.URL.Path == "/robots.txt" && req.Context().Value(colly.CheckRevisitKey) == nil
 }

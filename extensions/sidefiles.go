@@ -39,7 +39,11 @@ func (s sideFiles) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	return s.send(req, verdict.CrawlDelay)
+	resp, err := s.send(req, verdict.CrawlDelay)
+	if skip := refusedAddress(req, err); skip != nil {
+		return nil, skip
+	}
+	return resp, err
 }
 
 // forSideFile returns the request whose headers a side file's request may copy.
@@ -67,7 +71,7 @@ func (cr *Crawl) rulesFor(c *colly.Collector) (rules, *binding, error) {
 	}
 	b, set := cr.bind(slot), cr.settings.Load()
 	sender, err := b.sender(set)
-	return rules{cr, set, sender, b.timeout()}, b, err
+	return rules{cr, set, sender, unparked(b.client.Timeout)}, b, err
 }
 
 // Client returns a client for files that are not pages, such as sitemaps. It obeys

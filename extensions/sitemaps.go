@@ -9,6 +9,7 @@ import (
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/extensions/sitemap"
+	"github.com/collycrawl/collycrawl/internal/sidefile"
 	"github.com/collycrawl/collycrawl/internal/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -39,6 +40,8 @@ func (cr *Crawl) readSitemaps(c *colly.Collector, site *url.URL, header http.Hea
 	if header.Get("User-Agent") == "" {
 		header.Set("User-Agent", c.UserAgent)
 	}
+	// The same headers as for robots.txt: none that are about one page.
+	header = sidefile.NewRequest(&http.Request{URL: site, Header: header}, "/").Header
 	ctx, host := contextOf(c), urls.Host(site)
 	cr.tracker.BeginListing(host)
 	defer cr.tracker.EndListing(host)
@@ -104,9 +107,9 @@ func (cr *Crawl) visitSitemaps(c *colly.Collector, r *colly.Request) {
 }
 
 func (cr *Crawl) visitListed(c *colly.Collector, u *url.URL) {
-	// Errors from the transport are wrapped, and have been counted. These are Visit's own.
-	switch err := c.Visit(u.String()); err { //nolint:errorlint // See above.
-	case colly.ErrForbiddenDomain, colly.ErrForbiddenURL, colly.ErrNoURLFiltersMatch:
+	err := c.Visit(u.String())
+	// An error from the client is about a redirect, and has been counted.
+	if _, fromClient := errors.AsType[*url.Error](err); outOfScope(err) && !fromClient {
 		cr.ledger.unlist(cr.ledger.identify(u, nil))
 		cr.drop(u)
 	}

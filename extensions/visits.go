@@ -21,9 +21,8 @@ type visit struct {
 	parsesErrors bool
 	cached       bool // the collector has a CacheDir
 
-	fromCache bool
-	signals   optout.Signals
-	answered  bool // guarded by visits.mu
+	signals  optout.Signals
+	answered bool // guarded by visits.mu
 }
 
 // visits holds the visits that are under way.

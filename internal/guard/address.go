@@ -14,9 +14,10 @@ var inside = []netip.Prefix{
 
 // IPv6 ranges that carry an IPv4 address, and the byte at which it starts.
 var carriers = map[netip.Prefix]int{
-	netip.MustParsePrefix("::/96"):        12,
-	netip.MustParsePrefix("64:ff9b::/96"): 12,
-	netip.MustParsePrefix("2002::/16"):    2,
+	netip.MustParsePrefix("::/96"):           12,
+	netip.MustParsePrefix("::ffff:0:0:0/96"): 12,
+	netip.MustParsePrefix("64:ff9b::/96"):    12,
+	netip.MustParsePrefix("2002::/16"):       2,
 }
 
 // Public reports whether an address belongs to the open internet.

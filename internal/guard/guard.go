@@ -35,6 +35,9 @@ type Guard struct {
 type Error struct{ Host, Address string }
 
 func (e *Error) Error() string {
+	if e.Host == e.Address {
+		return e.Host + " is not a public address"
+	}
 	return fmt.Sprintf("%s has the address %s, which is not public", e.Host, e.Address)
 }
 
@@ -46,7 +49,7 @@ type dialFunc = func(ctx context.Context, network, address string) (net.Conn, er
 // Protect puts t, which the caller gives up, under the guard.
 func (g *Guard) Protect(t *http.Transport) (http.RoundTripper, error) {
 	if t.DialTLSContext != nil || t.DialTLS != nil || t.Dial != nil && t.DialContext == nil { //nolint:staticcheck // Users may still set the old fields.
-		return nil, errors.New("addresses cannot be checked on a transport that sets Dial, DialTLS or DialTLSContext; use DialContext")
+		return nil, errors.New("it sets Dial, DialTLS or DialTLSContext, which hide the address; use DialContext")
 	}
 	dial := t.DialContext
 	if dial == nil {
