@@ -3,10 +3,14 @@ package limits
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"sync/atomic"
 )
+
+var errUnanswered = fmt.Errorf("the connection was closed without an answer: %w", io.ErrUnexpectedEOF)
 
 // send makes one attempt. The turn ends with the response's body, or with the error.
 func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) {
@@ -15,8 +19,22 @@ func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) 
 	// A body that nobody closes must not block the host past the timeout.
 	body.unwatch = context.AfterFunc(ctx, turn.end)
 
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: turn.written})
+	// After a reset on a used connection, net/http would send the request again at once.
+	var written, resent atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteHeaders:         func() { written.Store(true); turn.written() },
+		GotFirstResponseByte: func() { written.Store(false) },
+		GetConn: func(string) {
+			if written.Load() {
+				resent.Store(true)
+				cancel()
+			}
+		},
+	})
 	resp, err := t.base().RoundTrip(req.WithContext(traced))
+	if err != nil && resent.Load() {
+		err = errUnanswered
+	}
 	if err == nil && resp == nil {
 		err = errors.New("limits: the base transport returned neither a response nor an error")
 	}

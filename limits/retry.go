@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -9,7 +10,7 @@ import (
 )
 
 // retryBudget is the retries that one request has left.
-type retryBudget struct{ throttles, transients int }
+type retryBudget struct{ throttles, transients, resends int }
 
 // spend reports whether the attempt's result calls for a retry that is still to be had.
 func (b *retryBudget) spend(req *http.Request, resp *http.Response, err error, throttled bool) bool {
@@ -18,6 +19,9 @@ func (b *retryBudget) spend(req *http.Request, resp *http.Response, err error, t
 		b.throttles--
 		// A 503 may come from a server that has already acted on the request.
 		return b.throttles >= 0 && (resp.StatusCode != http.StatusServiceUnavailable || idempotent(req))
+	case errors.Is(err, errUnanswered) && b.resends > 0:
+		b.resends-- // the try that net/http would have made, now in its turn
+		return true
 	case neterr.Transient(err), err == nil && neterr.TransientStatus(resp.StatusCode):
 		b.transients--
 		return b.transients >= 0 && idempotent(req)

@@ -242,3 +242,11 @@ func TestRetryAfterOnOtherStatuses(t *testing.T) {
 		})
 	}
 }
+
+func TestAResetOnAReusedConnectionIsSentAgainInItsOwnTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, testsite.InTurn(testsite.Page(), testsite.Reset, testsite.Page()), limits.WithDelay(3*time.Second))
+		r.read(pages(2)...)
+		wantGaps(t, r.Arrivals(), 3*time.Second, 3*time.Second)
+	})
+}

@@ -96,7 +96,7 @@ func (t *Transport) allowance(req *http.Request) (retries retryBudget, deadline 
 	patience, ownQueue := req.Context().Value(patienceKey{}).(time.Duration)
 	if !ownQueue {
 		set := t.Limiter.settings.Load()
-		return retryBudget{throttles: set.retries, transients: set.transientRetries}, time.Time{}
+		return retryBudget{throttles: set.retries, transients: set.transientRetries, resends: 1}, time.Time{}
 	}
 	if patience >= 0 && req.Response == nil {
 		deadline = time.Now().Add(patience)

@@ -9,9 +9,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/urls"
-
 	"github.com/collycrawl/collycrawl/internal/sidefile"
+	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 const (
@@ -32,6 +32,9 @@ func (f fetcher) fetch(ctx context.Context) (*record, error) {
 	defer cancel()
 	for retry := 0; retry < maxAttempts-1 && mayHeal(cause); retry++ {
 		pause := max(firstPause<<retry, retryAfter(cause))
+		if held, ok := errors.AsType[*limits.Error](cause); ok {
+			pause = max(pause, time.Until(held.RetryAt))
+		}
 		if pause >= time.Until(deadline) || !sleep(ctx, pause) {
 			break
 		}

@@ -31,9 +31,6 @@ func TestPassingFailuresAreRetriedTwiceAtThePace(t *testing.T) {
 				"/heals":      testsite.InTurn(c.fault, c.fault, testsite.Page()), "/stays": c.fault,
 			}
 			onSite(t, site, func(t *testing.T, r *rig) {
-				// On a connection that it has used before, net/http answers a reset with a try of its own.
-				r.Header = http.Header{"Connection": {"close"}}
-				r.NoSitemaps, site["/robots.txt"] = true, testsite.Reply(200, "User-agent: *\nCrawl-delay: 3", "Connection", "close")
 				res := r.crawl(home+"heals", home+"stays")
 				res.want(ends{"/heals": "read", "/stays": c.reason})
 				equal(t, "retryable", res.record("/stays").Retryable, true)
