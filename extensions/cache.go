@@ -91,7 +91,7 @@ func (cr *Crawl) judgeCached(c *colly.Collector, cached *colly.Response) (verdic
 	if statesPurpose || r.set.obeysRobots() && cached.Headers.Get(robotsCheckedHeader) == "" {
 		verdict = r.robotsVerdict(req)
 	} else {
-		verdict, _ = r.robotsClient().Cached(req)
+		verdict, _ = r.robotsClient(req).Cached(req)
 	}
 	if !r.set.has(pluginNoAI) {
 		return verdict, nil
@@ -104,5 +104,5 @@ func (cr *Crawl) judgeCached(c *colly.Collector, cached *colly.Response) (verdic
 		header = header.Clone()
 		header.Del("Content-Encoding") // Colly has inflated the body and kept the header
 	}
-	return verdict, r.set.policyFor(req.Header).Page(site, header, cached.Body)
+	return verdict, r.policyFor(req).Page(site, header, cached.Body)
 }

@@ -36,6 +36,8 @@ type Crawl struct {
 	retries retryGuard
 	memory  pageMemory
 	once    *logonce.Log
+	// lastAgent spares most requests the reading of their user agent.
+	lastAgent atomic.Pointer[identified]
 
 	attached, readsSitemaps *weakmap.Map[colly.Collector, struct{}]
 	cachedSignals           *weakmap.Map[colly.Request, optout.Signals]

@@ -41,6 +41,15 @@ var (
 	headRead = ending{progress.Read, "head"}
 )
 
+var readHandle = unique.Make(pageRead)
+
+func handleOf(end ending) unique.Handle[ending] {
+	if end == pageRead {
+		return readHandle // spares nearly every page the lookup
+	}
+	return unique.Make(end)
+}
+
 type entry struct {
 	end                   unique.Handle[ending]
 	queued, ended, listed bool
@@ -87,7 +96,7 @@ func (l *ledger) finish(p page, end ending) {
 		l.tracker.Unexpect(p.host)
 	}
 	l.tracker.Finish(p.host, end.outcome, end.reason)
-	l.entries[p.key] = entry{end: unique.Make(end), ended: true, listed: e.listed}
+	l.entries[p.key] = entry{end: handleOf(end), ended: true, listed: e.listed}
 }
 
 func (l *ledger) open(p page, e entry) entry {

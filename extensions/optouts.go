@@ -23,11 +23,28 @@ func (cr *Crawl) Signals(r *colly.Response) optout.Signals {
 	return nil
 }
 
-func (s *settings) policyFor(header http.Header) optout.Policy {
-	policy := s.optOut
-	if policy.Agents = s.agents; len(s.agents) == 0 {
-		policy.Agents = []string{robots.ProductToken(header.Get("User-Agent"))}
+// identified is a user agent and the name in it.
+type identified struct {
+	userAgent string
+	agents    []string
+}
+
+// agentsFor returns the names that a request goes by.
+func (r rules) agentsFor(req *http.Request) []string {
+	if len(r.set.agents) > 0 {
+		return r.set.agents
 	}
+	last := r.lastAgent.Load()
+	if userAgent := req.UserAgent(); last == nil || last.userAgent != userAgent {
+		last = &identified{userAgent, []string{robots.ProductToken(userAgent)}}
+		r.lastAgent.Store(last)
+	}
+	return last.agents
+}
+
+func (r rules) policyFor(req *http.Request) optout.Policy {
+	policy := r.set.optOut
+	policy.Agents = r.agentsFor(req)
 	return policy
 }
 
@@ -40,7 +57,7 @@ func (r rules) checkOptOuts(req *http.Request, resp *http.Response, site optout.
 	if v != nil {
 		scanLimit = v.scanLimit
 	}
-	signals, err := r.set.policyFor(req.Header).Response(site, resp, scanLimit)
+	signals, err := r.policyFor(req).Response(site, resp, scanLimit)
 	if err != nil {
 		return err
 	}

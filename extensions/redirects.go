@@ -12,8 +12,10 @@ type redirectWatch struct {
 	next  func(*http.Request, []*http.Request) error
 }
 
+var anyRedirectWatch = redirectWatch{}.check
+
 func (cr *Crawl) watchRedirects(client *http.Client) {
-	if next := client.CheckRedirect; next != nil && !sameMethod(next, redirectWatch{}.check) {
+	if next := client.CheckRedirect; next != nil && !sameMethod(next, anyRedirectWatch) {
 		client.CheckRedirect = redirectWatch{cr, next}.check
 	}
 }

@@ -111,12 +111,12 @@ func (r rules) permit(req *http.Request) (site optout.Site, verdict robots.Verdi
 	return site, verdict, err
 }
 
-func (r rules) robotsClient() *robots.Client {
-	return &robots.Client{Transport: sideFiles{r, false}, Agents: r.set.agents, FailOpen: r.set.failOpen, Cache: r.robots}
+func (r rules) robotsClient(req *http.Request) *robots.Client {
+	return &robots.Client{Transport: sideFiles{r, false}, Agents: r.agentsFor(req), FailOpen: r.set.failOpen, Cache: r.robots}
 }
 
 func (r rules) robotsVerdict(req *http.Request) robots.Verdict {
-	verdict := r.robotsClient().CheckRequest(forSideFile(req))
+	verdict := r.robotsClient(req).CheckRequest(forSideFile(req))
 	host := urls.Host(req.URL)
 	if verdict.Err != nil && req.Context().Err() == nil && refusedAddress(req, verdict.Err) == nil {
 		r.once.Event(&r.set.log, "robots-unreachable", host, "").Bool("fail_open", r.set.failOpen).Msg(verdict.Err.Error())

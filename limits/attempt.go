@@ -14,27 +14,12 @@ var errUnanswered = fmt.Errorf("the connection was closed without an answer: %w"
 
 // send makes one attempt. The turn ends with the response's body, or with the error.
 func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) {
-	ctx, cancel := t.attemptContext(req.Context())
-	body := &turnBody{ctx: ctx, cancel: cancel, turn: turn}
+	body := &turnBody{turn: turn}
+	body.ctx, body.cancel = t.attemptContext(req.Context())
 	// A body that nobody closes must not block the host past the timeout.
-	body.unwatch = context.AfterFunc(ctx, turn.end)
+	body.unwatch = context.AfterFunc(body.ctx, turn.end)
 
-	// After a reset on a used connection, net/http would send the request again at once.
-	var written, resent atomic.Bool
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		WroteHeaders:         func() { written.Store(true); turn.written() },
-		GotFirstResponseByte: func() { written.Store(false) },
-		GetConn: func(string) {
-			if written.Load() {
-				resent.Store(true)
-				cancel()
-			}
-		},
-	})
-	resp, err := t.base().RoundTrip(req.WithContext(traced))
-	if err != nil && resent.Load() {
-		err = errUnanswered
-	}
+	resp, err := t.base().RoundTrip(req.WithContext(body.traced()))
 	if err == nil && resp == nil {
 		err = errors.New("limits: the base transport returned neither a response nor an error")
 	}
@@ -68,6 +53,27 @@ type turnBody struct {
 	cancel  context.CancelFunc
 	unwatch func() bool
 	turn    *turn
+
+	trace            httptrace.ClientTrace
+	awaiting, resent atomic.Bool
+}
+
+// traced returns a context that reports when the request is written. It also
+// stops net/http from sending it again at once, as it would after a reset on a
+// reused connection.
+func (b *turnBody) traced() context.Context {
+	b.trace.WroteHeaders = func() {
+		b.awaiting.Store(true)
+		b.turn.written()
+	}
+	b.trace.GotFirstResponseByte = func() { b.awaiting.Store(false) }
+	b.trace.GetConn = func(string) {
+		if b.awaiting.Load() {
+			b.resent.Store(true)
+			b.cancel()
+		}
+	}
+	return httptrace.WithClientTrace(b.ctx, &b.trace)
 }
 
 func (b *turnBody) Read(p []byte) (int, error) {
@@ -93,8 +99,11 @@ func (b *turnBody) finish() {
 	b.turn.end()
 }
 
-// explain names the timeout when that is what broke the attempt.
+// explain gives the cause in place of the error, when we ended the attempt ourselves.
 func (b *turnBody) explain(err error) error {
+	if b.resent.Load() {
+		return errUnanswered
+	}
 	if timeout, ok := errors.AsType[timeoutError](context.Cause(b.ctx)); ok {
 		return timeout
 	}

@@ -83,7 +83,9 @@ func (t *Tracker) Unqueue(hostName string, n int) {
 func (t *Tracker) Finish(hostName string, o Outcome, reason string) {
 	t.updateAndReport(hostName, func(h *host) bool {
 		now := time.Now()
-		h.setPace(t.pace(h.name))
+		if h.queued > 1 || h.disturbed || t.reporting() { // else no estimate needs it
+			h.setPace(t.pace(h.name))
+		}
 		if o != Skipped { // most skips cost no request
 			h.pageEnded(now)
 			h.scope.work.rate.mark(now)

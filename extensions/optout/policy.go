@@ -58,15 +58,17 @@ func (p Policy) Page(site Site, header http.Header, body []byte) Signals {
 // since it cannot be judged until the meta tags are known.
 func (p Policy) beforeBody(site Site, header http.Header) (Signals, tdmCarriers) {
 	var found directives
-	for _, line := range header.Values("X-Robots-Tag") {
+	for _, line := range header["X-Robots-Tag"] {
 		found |= parseDirectives(line, p.Agents)
 	}
 	signals := p.appendDirectives(p.BeforeRequest(site), SourceHeader, found)
 	// Neither field has a path in a header, and the lines of each are one list.
-	signals = p.appendPreferences(signals, ContentSignal, SourceHeader,
-		parseContentSignal(strings.Join(header.Values("Content-Signal"), ",")))
-	signals = p.appendPreferences(signals, ContentUsage, SourceHeader,
-		parseContentUsage(strings.Join(header.Values("Content-Usage"), ",")))
+	if lines := header["Content-Signal"]; lines != nil {
+		signals = p.appendPreferences(signals, ContentSignal, SourceHeader, parseContentSignal(strings.Join(lines, ",")))
+	}
+	if lines := header["Content-Usage"]; lines != nil {
+		signals = p.appendPreferences(signals, ContentUsage, SourceHeader, parseContentUsage(strings.Join(lines, ",")))
+	}
 	return signals, tdmCarriers{file: site.TDMRep.claimFor(site.Path), header: headerClaim(header)}
 }
 

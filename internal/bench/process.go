@@ -69,17 +69,25 @@ func peakResident(pid int) float64 {
 
 const childVariable = "COLLYCRAWL_BENCH_CHILD"
 
-// inChild runs one of child's jobs in a process with a heap of its own, and returns its output.
-func inChild(job string, addresses []string) string {
-	cmd := exec.Command(must(os.Executable()), addresses...)
+// childCommand prepares one of child's jobs, in a process with a heap of its own.
+func childCommand(job string, args ...string) *exec.Cmd {
+	cmd := exec.Command(must(os.Executable()), args...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), childVariable+"="+job), os.Stderr
-	return string(must(cmd.Output()))
+	return cmd
+}
+
+func inChild(job string, args []string) string {
+	return string(must(childCommand(job, args...).Output()))
 }
 
 func child() bool {
 	switch job := os.Getenv(childVariable); job {
 	case "":
 		return false
+	case requestRateJob:
+		playTurns(requestRate, os.Args[1], os.Args[2])
+	case cpuJob:
+		playTurns(cpuUse, os.Args[1], os.Args[2])
 	case asyncQueueJob:
 		asyncQueue(os.Args[1])
 	default:

@@ -34,13 +34,15 @@ var parser = whatwg.NewParser(whatwg.WithPercentEncodeSinglePercentSign())
 // HostName returns the name that a host's pace is kept under: lower case,
 // ASCII, with no trailing dot.
 func HostName(name string) string {
-	name = strings.TrimSuffix(strings.ToLower(name), ".")
-	if strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
-		if ascii, err := idna.Lookup.ToASCII(name); err == nil {
-			return ascii
+	for i := range len(name) {
+		if name[i] > unicode.MaxASCII {
+			if ascii, err := idna.Lookup.ToASCII(name); err == nil {
+				name = ascii
+			}
+			break
 		}
 	}
-	return name
+	return strings.TrimSuffix(strings.ToLower(name), ".")
 }
 
 // Host returns the HostName of u, whatever its scheme or port.

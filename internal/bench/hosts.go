@@ -1,0 +1,45 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/testsite"
+)
+
+const usualRobots = "User-agent: *\nDisallow: /admin/\nDisallow: /cart\nDisallow: /*?sort=\nAllow: /admin/public/\n"
+
+func hundredHosts() {
+	const hosts, pages = 100, 40
+	fmt.Println("100 hosts x 40 pages of 20 ms at rate 10. Target: none early, 95% of the pace; with --state, 95% of that without")
+	measure := func(crawl func(*site)) (result string, used float64, sound bool) {
+		s := serve(testsite.Routes{"/robots.txt": testsite.Text(usualRobots), "*": testsite.Slow(20*time.Millisecond, testsite.Page())}, hosts, true)
+		defer s.close()
+		crawl(s)
+		all, early := s.Arrivals(), 0
+		for _, address := range s.addresses {
+			early += all.Host(address).Early(interval(10))
+			used += all.Host(address).PaceUsed(interval(10)) / hosts
+		}
+		// This one also counts the time until the last host's first request.
+		overall := float64(len(all)/hosts-1) * interval(10).Seconds() / all.Span().Seconds()
+		result = fmt.Sprintf("%d early, %.1f%% of each host's pace (%.1f%% over the whole crawl)", early, 100*used, 100*overall)
+		return result, used, early == 0 && len(all.Pages()) == hosts*pages
+	}
+	runCommand := func(args ...string) func(*site) {
+		return func(s *site) {
+			list := s.pages(pages)
+			check(command(len(list), func(i int) string { return list[i] }, args...).Run())
+		}
+	}
+	result, _, _ := measure(func(s *site) { readAsync(s.pages(pages), limitRules(s, 10)) })
+	row(stockName, result)
+	result, used, sound := measure(func(s *site) { readAsync(s.pages(pages), polite()) })
+	judged("Polite", result, sound && used >= 0.95)
+	result, used, sound = measure(runCommand())
+	judged("command", result, sound && used >= 0.95)
+	result, usedWithState, sound := measure(runCommand("--state", scratch("state")))
+	judged("command --state", result, sound && usedWithState >= 0.95*used)
+}
