@@ -17,7 +17,7 @@ const (
 	gzipMagic = "\x1f\x8b"
 
 	smallPage    = 128 << 10
-	pagesInBytes = 24 << 20
+	pagesInBytes = 12 << 20
 )
 
 // pageMemory keeps many large downloads from filling memory together. Past

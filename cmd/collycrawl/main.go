@@ -7,10 +7,10 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/collycrawl/collycrawl/internal/console"
+	"github.com/collycrawl/collycrawl/internal/memlimit"
 )
 
 const version = "0.1.0"
@@ -40,12 +40,9 @@ type app struct {
 func main() {
 	// A closed pipe must be a write error, so that the state is saved and the exit status is ours.
 	signal.Ignore(syscall.SIGPIPE)
-	if os.Getenv("GOGC") == "" {
-		// A large heap here is mostly the packed queue, which costs the collector nothing to scan.
-		debug.SetGCPercent(50)
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+	go memlimit.Follow(ctx)
 	os.Exit((&app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}).run(ctx, os.Args[1:]))
 }
 

@@ -1,0 +1,42 @@
+// Package memlimit keeps the command's memory close to what it needs. Left alone,
+// Go lets a heap grow to twice its live size and is slow to give pages back.
+package memlimit
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	floor = 200 << 20
+	// headroom is for stacks and the runtime's own tables.
+	headroom = 16 << 20
+)
+
+// Follow sets the process's soft memory limit until ctx ends. The limit rises with
+// the live heap, so that a crawl that needs more is not slowed by constant
+// collection. GOMEMLIMIT or GOGC in the environment switches it off.
+func Follow(ctx context.Context) {
+	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
+		return
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(floor))
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for limit, tick := int64(floor), time.Tick(250*time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		metrics.Read(live)
+		if wanted := limitFor(int64(live[0].Value.Uint64())); wanted != limit {
+			limit = wanted
+			debug.SetMemoryLimit(limit)
+		}
+	}
+}
+
+func limitFor(live int64) int64 { return max(floor, live*3/2+headroom) }
