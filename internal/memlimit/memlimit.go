@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	floor = 200 << 20
+	floor = 160 << 20
 	// headroom is for stacks and the runtime's own tables.
 	headroom = 16 << 20
 )
@@ -39,4 +39,4 @@ func Follow(ctx context.Context) {
 	}
 }
 
-func limitFor(live int64) int64 { return max(floor, live*3/2+headroom) }
+func limitFor(live int64) int64 { return max(floor, live*4/3+headroom) }

@@ -23,7 +23,7 @@ func TestTheLimitFollowsTheLiveHeapUnlessTheUserSetOne(t *testing.T) {
 			held := make([]byte, size)
 			runtime.GC()
 			time.Sleep(time.Second)
-			if limit := debug.SetMemoryLimit(-1); limit < int64(size)*3/2 || (limit == floor) != (size == 1) {
+			if limit := debug.SetMemoryLimit(-1); limit < int64(size)*4/3 || (limit == floor) != (size == 1) {
 				t.Errorf("limit %d with %d bytes held", limit, size)
 			}
 			runtime.KeepAlive(held)
