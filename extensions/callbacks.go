@@ -110,7 +110,7 @@ func (cr *Crawl) logOutOfScope(u *url.URL) {
 // belongs to a clone that has none of our callbacks, and is counted here.
 func (cr *Crawl) lastHop(first *http.Request, v *visit, resp *http.Response, err error) {
 	if err != nil {
-		cr.retries.note(first, v, err)
+		defer cr.retries.note(first, v, err) // last, since it may change the URL
 	}
 	if v != nil {
 		return

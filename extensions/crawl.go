@@ -41,6 +41,7 @@ type Crawl struct {
 
 	attached, readsSitemaps *weakmap.Map[colly.Collector, struct{}]
 	cachedSignals           *weakmap.Map[colly.Request, optout.Signals]
+	tdmRepAttempts          sync.Map // origin to *atomic.Int64, while it is throttled
 	listedOrigins           sync.Map
 	firstRequest            sync.Once
 }

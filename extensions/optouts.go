@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 
 	"github.com/gocolly/colly/v2"
 
@@ -97,7 +98,7 @@ func (r rules) siteTDMRep(req *http.Request) (*optout.TDMRep, error) {
 	if !r.set.optOut.NeedsTDMRep() {
 		return nil, nil
 	}
-	file, err := r.tdmRep.For(forSideFile(req), sideFiles{r, true})
+	file, err := r.tdmRep.For(forSideFile(req), tdmRepFiles{sideFiles{r, true}})
 	if req.Context().Err() != nil {
 		return nil, req.Context().Err()
 	}
@@ -108,4 +109,20 @@ func (r rules) siteTDMRep(req *http.Request) (*optout.TDMRep, error) {
 		r.once.Event(&r.set.log, "tdmrep", urls.Host(req.URL), "").Msg(err.Error())
 	}
 	return file, nil
+}
+
+// tdmRepFiles gives a throttled tdmrep.json its retries where the limiter makes
+// none, by putting the page off. Taken for missing, it would reserve nothing.
+type tdmRepFiles struct{ sideFiles }
+
+func (t tdmRepFiles) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.sideFiles.RoundTrip(req)
+	if paced, ok := errors.AsType[*limits.Error](err); ok && errors.Is(err, limits.ErrThrottled) {
+		attempts, _ := t.tdmRepAttempts.LoadOrStore(urls.Origin(req.URL), new(atomic.Int64))
+		if attempts.(*atomic.Int64).Add(int64(paced.Attempts)) <= limits.DefaultRetries {
+			return nil, &limits.Error{Reason: limits.ErrDeferred, Host: paced.Host, RetryAt: paced.RetryAt}
+		}
+		t.tdmRepAttempts.Delete(urls.Origin(req.URL))
+	}
+	return resp, err
 }

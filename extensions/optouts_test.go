@@ -214,3 +214,14 @@ func TestABrokenTDMRepFileIsAWarningAndStopsNoPage(t *testing.T) {
 		equal(r.T, "warnings", r.warnings("tdmrep"), []string{"site.test"})
 	})
 }
+
+func TestAMetaTagCountsInMarkupThatIsNotLabelledHTML(t *testing.T) {
+	const tag = `<meta name="robots" content="noai"/>`
+	for body, contentType := range map[string]string{tag: "", "\ufeff<!doctype html>" + tag: "", `<?xml version="1.0"?><html>` + tag: "text/xml"} {
+		simulate(t, testsite.Reply(200, body, "Content-Type", contentType), func(r *rig) {
+			r.use(extensions.NoAI)
+			r.visit("/a")
+			r.wantReasons("noai")
+		})
+	}
+}

@@ -51,7 +51,7 @@ func TestRobotsAloneKeepsACrawlDelay(t *testing.T) {
 		r.c.Async = true
 		r.use(extensions.Robots)
 		r.visit("/a", "/b", "/c")
-		wantPace(r.T, r.pages(), 3, 20*time.Second)
+		wantPace(r.T, r.Arrivals(), 4, 20*time.Second)
 	})
 }
 

@@ -195,3 +195,24 @@ func TestANewRequestWithTheSameHeaderMapIsNotTakenForARetry(t *testing.T) {
 		}
 	})
 }
+
+func TestRetriesWhoseURLACallbackChangesDoNotLoop(t *testing.T) {
+	for _, plainClone := range []bool{false, true} {
+		simulate(t, guarded(), func(r *rig) {
+			c, errs := r.c, 0
+			stamp := func(req *colly.Request) { req.URL.RawQuery += "&t" }
+			c.OnRequest(stamp)
+			if r.polite(); plainClone {
+				c = c.Clone()
+				c.OnRequest(stamp)
+			}
+			c.OnError(func(resp *colly.Response, _ error) {
+				if errs++; errs < 100 {
+					_ = resp.Request.Retry()
+				}
+			})
+			visit(c, "/private")
+			equal(r.T, "errors", errs, 4)
+		})
+	}
+}

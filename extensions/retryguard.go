@@ -41,7 +41,13 @@ type refusal struct {
 	until time.Time
 	// cancelled refusals hold for as long as the collector's context is done.
 	cancelled bool
+	// retries counts the retries in a row that were refused under changing URLs.
+	retries int
 }
+
+// A retry may change its URL, to try a mirror. One that an OnRequest changes every
+// time, with a timestamp say, is stopped after this many.
+const maxChangedRetries = 3
 
 func identity(h http.Header) *byte { return (*byte)(reflect.ValueOf(h).UnsafePointer()) }
 
@@ -52,10 +58,20 @@ func (g *retryGuard) note(first *http.Request, v *visit, err error) {
 		return
 	}
 	refused := refusal{url: first.URL.String(), err: err, until: until, cancelled: !instant}
+	header := first.Header
+	if v != nil {
+		header = *v.request.Headers
+	}
+	if earlier, ok := g.byHeader.Get(identity(header)); ok && mayBeRetry(first) {
+		if refused.retries = earlier.retries + 1; refused.retries >= maxChangedRetries {
+			failNextRetry(first)
+			return
+		}
+	}
 	switch {
 	case v != nil:
 		refused.ctx = weak.Make(v.request.Ctx)
-		g.byHeader.Put(identity(*v.request.Headers), refused)
+		g.byHeader.Put(identity(header), refused)
 	case first.URL.User != nil:
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -104,7 +120,7 @@ func (g *retryGuard) stopInCallback(ctx context.Context, r *colly.Request) bool 
 // error would reach its OnError and be retried again, so the request's URL also
 // loses its scheme, which makes the next Retry fail before any callback runs.
 func (g *retryGuard) stopInTransport(req *http.Request) error {
-	if checksRevisit, ok := req.Context().Value(colly.CheckRevisitKey).(bool); !ok || checksRevisit || req.Response != nil {
+	if !mayBeRetry(req) || req.Response != nil {
 		return nil
 	}
 	refused, ok := g.byHeader.Get(identity(req.Header))
@@ -116,6 +132,15 @@ func (g *retryGuard) stopInTransport(req *http.Request) error {
 	if !ok || !refused.holdsFor(req.Context(), req.URL) {
 		return nil
 	}
-	req.URL.Scheme, req.URL.User = "", nil // that failure quotes the URL
+	failNextRetry(req)
 	return refused.err
+}
+
+func mayBeRetry(req *http.Request) bool {
+	checksRevisit, ok := req.Context().Value(colly.CheckRevisitKey).(bool)
+	return ok && !checksRevisit
+}
+
+func failNextRetry(req *http.Request) {
+	req.URL.Scheme, req.URL.User = "", nil // that failure quotes the URL
 }

@@ -128,6 +128,9 @@ func (r rules) robotsVerdict(req *http.Request) robots.Verdict {
 		if verdict.CrawlDelay > 0 && verdict.CrawlDelay > r.limiter.Status(host).CrawlDelay {
 			r.once.Note(&r.set.log, "crawl-delay", host, "").Float64("asked_s", verdict.CrawlDelay.Seconds()).
 				Msg("robots.txt asks for a Crawl-delay")
+			if !r.set.has(pluginRateLimit) && r.limiter.Status(host).Due.IsZero() {
+				r.limiter.Restore(limits.HostStatus{Host: host}) // the limiter has not seen the request for robots.txt
+			}
 		}
 		r.limiter.SetCrawlDelay(host, verdict.CrawlDelay)
 	}

@@ -74,12 +74,23 @@ func (cr *Crawl) rulesFor(c *colly.Collector) (rules, *binding, error) {
 	return rules{cr, set, sender, unparked(b.client.Timeout)}, b, err
 }
 
+// politeRulesFor is rulesFor with robots.txt and the pace on, whichever plugins are.
+func (cr *Crawl) politeRulesFor(c *colly.Collector) (rules, *binding, error) {
+	r, b, err := cr.rulesFor(c)
+	if err == nil && (!r.set.has(pluginRobots) || !r.set.has(pluginRateLimit)) {
+		polite := *r.set
+		polite.plugins |= pluginRobots | pluginRateLimit
+		r.set = &polite
+	}
+	return r, b, err
+}
+
 // Client returns a client for files that are not pages, such as sitemaps. It obeys
 // robots.txt and the pace, and uses c's present transport, timeout and cookies. Its
 // requests are not counted or checked for opt-outs. They carry only the headers that
 // the caller sets, and only User-Agent once a redirect has left the origin.
 func (cr *Crawl) Client(c *colly.Collector) (*http.Client, error) {
-	r, b, err := cr.rulesFor(c)
+	r, b, err := cr.politeRulesFor(c)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +113,7 @@ func checkSideRedirect(req *http.Request, via []*http.Request) error {
 // fetched through c if it is not known yet, and its Crawl-delay is applied. When
 // robots.txt is ignored, nothing is fetched and every URL is allowed.
 func (cr *Crawl) CheckRobots(c *colly.Collector, req *http.Request) robots.Verdict {
-	r, _, err := cr.rulesFor(c)
+	r, _, err := cr.politeRulesFor(c)
 	if err != nil {
 		return robots.Verdict{Err: err}
 	}

@@ -112,6 +112,9 @@ func (cr *Crawl) visitListed(c *colly.Collector, u *url.URL) {
 	if _, fromClient := errors.AsType[*url.Error](err); outOfScope(err) && !fromClient {
 		cr.ledger.unlist(cr.ledger.identify(u, nil))
 		cr.drop(u)
+	} else if errors.Is(err, colly.ErrMaxRequests) {
+		cr.ledger.unlist(cr.ledger.identify(u, nil))
+		cr.tracker.Drop("max-pages", 1)
 	}
 }
 

@@ -151,3 +151,13 @@ func TestListedPagesThatAreNeverVisitedLeaveNothingRunning(t *testing.T) {
 		equal(r.T, "lines", len(out.all()), written)
 	})
 }
+
+func TestSitemapsAloneStillReadsThemPolitely(t *testing.T) {
+	site := routes{"/robots.txt": robotsTxt("Crawl-delay: 3", "Disallow: /sitemap-2", "Sitemap: /sitemap-1", "Sitemap: /sitemap-2")}
+	simulate(t, site, func(r *rig) {
+		r.use(extensions.Sitemaps)
+		r.visit("/")
+		equal(r.T, "requests", r.Arrivals().Paths(), []string{"/robots.txt", "/sitemap-1", "/"})
+		wantPace(r.T, r.Arrivals()[:2], 2, 3*time.Second)
+	})
+}

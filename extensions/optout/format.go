@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/inflate"
+	"github.com/collycrawl/collycrawl/internal/textenc"
 )
 
 const (
@@ -30,7 +31,10 @@ func (f bodyFormat) mediaTypeHas(word string) bool {
 	return strings.Contains(strings.ToLower(mediaType), word)
 }
 
-func (f bodyFormat) mayBeHTML() bool { return f.contentType == "" || f.mediaTypeHas("html") }
+func (f bodyFormat) mayBeHTML() bool {
+	// XHTML is also served as text/xml.
+	return f.contentType == "" || f.mediaTypeHas("html") || f.mediaTypeHas("text/xml")
+}
 
 // sniffSize returns how much of the body isHTML needs.
 func (f bodyFormat) sniffSize() int64 {
@@ -50,7 +54,7 @@ func (f bodyFormat) isHTML(start []byte) bool {
 	buffer := getBuffer()
 	defer putBuffer(buffer)
 	start = f.inflate(buffer, start, sniffSize)
-	return strings.HasPrefix(http.DetectContentType(start), "text/html")
+	return strings.HasPrefix(strings.TrimSpace(textenc.Decode(start[:min(len(start), sniffSize)])), "<")
 }
 
 // inflate returns body without its Content-Encoding, writing at most limit

@@ -32,8 +32,9 @@ type Crawler struct {
 	state    *state.Store
 	once     *logonce.Log
 
-	seen, dropped *urlSet
-	lastID        atomic.Uint64
+	// seen holds every URL that was queued or redirected to, and fetched those that gave a page.
+	seen, fetched, dropped *urlSet
+	lastID                 atomic.Uint64
 	// toList holds the origins whose sitemaps are yet to be read, and listed the others.
 	toList []string
 	listed map[string]bool
@@ -63,7 +64,7 @@ type job = frontier.Job[work]
 func New(cfg Config) (*Crawler, error) {
 	c := &Crawler{
 		cfg: cfg, records: newRecordWriter(cfg.Records), once: logonce.New(),
-		seen: newURLSet(), dropped: newURLSet(), listed: map[string]bool{},
+		seen: newURLSet(), fetched: newURLSet(), dropped: newURLSet(), listed: map[string]bool{},
 	}
 	c.scope = scope{cfg: &c.cfg, named: map[string]bool{}}
 	var err error

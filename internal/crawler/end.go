@@ -27,7 +27,8 @@ func (c *Crawler) end(j *job, record Record) frontier.Next {
 	// These may end differently with other flags, so the next run looks again.
 	filtered := record.Reason == reasonExcluded || record.Reason == reasonNotHTTPS || record.Reason == extensions.ReasonPrivateAddress
 	signal, optedOut := record.Signals.Skip()
-	refusedUnseen := record.Outcome == progress.Skipped && (record.Reason == extensions.ReasonRobots || signal.Source == optout.SourceRobots)
+	refusedUnseen := record.Outcome == progress.Skipped &&
+		(record.Reason == extensions.ReasonRobots || record.Reason == extensions.ReasonDuplicate || signal.Source == optout.SourceRobots)
 	requested := len(w.passed) > 0 || !filtered && !refusedUnseen
 	if !record.Retryable && !filtered {
 		saved := savedURL(j.Item)

@@ -14,6 +14,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/safetext"
 	"github.com/collycrawl/collycrawl/internal/state"
 	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 const maxDrained = 64 << 10
@@ -66,9 +67,12 @@ func (c *Crawler) listSitemap(ctx context.Context, j *job) frontier.Next {
 			l.entries.add(u.String())
 		}
 	})
+	if paced, ok := errors.AsType[*limits.Error](err); ok && paced.StatusCode == http.StatusServiceUnavailable && w.throttles > 0 {
+		// A sitemap that is down must not cost the pages every hold and halving of its retries.
+		w.throttles = max(w.throttles, c.cfg.Retries)
+	}
 	if next, again := c.tryAgain(ctx, w, host, doer.status, err); again {
 		l.walk.Again()
-		next.Back = false // pages wait for the total
 		return next
 	}
 	w.throttles, w.transients = 0, 0

@@ -69,7 +69,7 @@ func TestAThrottledSitemapIsAskedForAgainAfterTheWait(t *testing.T) {
 	site := testsite.Routes{"/sitemap.xml": testsite.InTurn(testsite.Throttle("7"), testsite.Reply(502, ""), testsite.Sitemap(home+"listed"))}
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.crawl(home).want(ends{"/": "read", "/listed": "read"})
-		wantPaths(t, r.net.Arrivals(), "/robots.txt", "/sitemap.xml", "/sitemap.xml", "/sitemap.xml", "/", "/listed")
+		wantPaths(t, r.net.Arrivals(), "/robots.txt", "/sitemap.xml", "/", "/sitemap.xml", "/sitemap.xml", "/listed")
 		equal(t, "requests inside the wait", r.net.Arrivals().InsideHold(7*time.Second), 0)
 	})
 }

@@ -36,7 +36,7 @@ func (c *Crawler) crawlPage(ctx context.Context, j *job) frontier.Next {
 	switch {
 	case err == nil && got.location() != "":
 		return c.redirect(j, &got)
-	case !c.takeTarget(j):
+	case !c.takeTarget(j, err == nil && got.ok()):
 		return c.endAsDuplicate(j)
 	case err != nil:
 		return c.end(j, errorRecord(got.status, err))

@@ -34,20 +34,28 @@ func (c *Crawler) redirect(j *job, got *response) frontier.Next {
 	return frontier.Next{Host: host}
 }
 
-// mayRepeat reports whether redirects have led a job to a URL that another could
-// stand for. Under a depth limit none can for a start URL, whose links go further.
-func (c *Crawler) mayRepeat(j *job) bool {
-	return len(j.Work.passed) > 0 && j.Work.at.String() != j.URL && (!j.Start || c.cfg.MaxDepth <= 0)
+// mayRepeat reports whether another job's page can stand for this one. Under a
+// depth limit none can for a start URL, whose links go further.
+func (c *Crawler) mayRepeat(j *job) bool { return !j.Start || c.cfg.MaxDepth <= 0 }
+
+// targetIsTaken reports whether the page that a job has reached was fetched already.
+// A URL that is only queued does not count: the cap may drop it, or it may redirect back.
+func (c *Crawler) targetIsTaken(j *job) bool {
+	return c.mayRepeat(j) && c.fetched.has(j.Work.at.String())
 }
 
-func (c *Crawler) targetIsTaken(j *job) bool { return c.mayRepeat(j) && c.seen.has(j.Work.at.String()) }
-
-// takeTarget marks where a job's redirects ended as seen, and reports false if it
-// is another job's. A mere stop on the way is never marked, since many trails may pass there.
-func (c *Crawler) takeTarget(j *job) bool {
-	w := &j.Work
-	w.tookTarget = len(w.passed) > 0 && c.seen.add(w.at.String())
-	return w.tookTarget || !c.mayRepeat(j)
+// takeTarget notes where a job's redirects ended, and reports false if another job
+// has fetched that page meanwhile. A mere stop on the way is never noted, since
+// many trails may pass there.
+func (c *Crawler) takeTarget(j *job, isPage bool) bool {
+	w, address := &j.Work, j.Work.at.String()
+	if isPage && !c.fetched.add(address) && c.mayRepeat(j) {
+		return false
+	}
+	if w.tookTarget = len(w.passed) > 0; w.tookTarget {
+		c.seen.add(address)
+	}
+	return true
 }
 
 func (c *Crawler) endAsDuplicate(j *job) frontier.Next {

@@ -118,3 +118,40 @@ func TestARedirectWaitsInItsTargetsLineAndFreesItsOwn(t *testing.T) {
 		equal(t, "the time for a.test", r.pages().Host("a.test").Span(), 5*interval)
 	})
 }
+
+func TestARedirectToAQueuedURLLosesNoPage(t *testing.T) {
+	t.Run("that the cap would drop", func(t *testing.T) {
+		site := testsite.Routes{"/": testsite.Redirect("/home"), "/sitemap.xml": testsite.Sitemap(home+"a", home+"home")}
+		onSite(t, site, func(_ *testing.T, r *rig) {
+			r.MaxPages = 1
+			r.crawl(home).want(ends{"/": "read"})
+		})
+	})
+	t.Run("that is then not fetched again, or charged", func(t *testing.T) {
+		onSite(t, testsite.Routes{"/": testsite.Page("/old", "/new", "/last"), "/old": testsite.Redirect("/new")}, func(t *testing.T, r *rig) {
+			r.MaxPages = 3
+			r.crawl(home).want(ends{"/": "read", "/old": "read", "/new": "duplicate", "/last": "read"})
+			wantPaths(t, r.pages(), "/", "/old", "/new", "/last")
+		})
+	})
+	t.Run("that sends it back with a cookie", func(t *testing.T) {
+		site := testsite.Routes{
+			"/":        testsite.Page("/a", "/consent"),
+			"/consent": testsite.Reply(302, "", "Location", "/a", "Set-Cookie", "ok=1"),
+			"/a": func(w http.ResponseWriter, r *http.Request) {
+				if len(r.Cookies()) == 0 {
+					testsite.Redirect("/consent")(w, r)
+				}
+			},
+		}
+		onSite(t, site, func(_ *testing.T, r *rig) {
+			r.crawl(home).want(ends{"/": "read", "/a": "read", "/consent": "duplicate"})
+		})
+	})
+	t.Run("in a loop, which is a failure", func(t *testing.T) {
+		site := testsite.Routes{"/": testsite.Page("/a", "/b"), "/a": testsite.Redirect("/b"), "/b": testsite.Redirect("/a")}
+		onSite(t, site, func(_ *testing.T, r *rig) {
+			r.crawl(home).want(ends{"/": "read", "/a": "bad-redirect", "/b": "bad-redirect"})
+		})
+	})
+}

@@ -1,6 +1,7 @@
 package crawler
 
 import (
+	"cmp"
 	"net/url"
 
 	"github.com/collycrawl/collycrawl/internal/frontier"
@@ -69,6 +70,9 @@ func (c *Crawler) restoreURL(host string, u state.URL) {
 	}
 	if u.FinalURL != "" {
 		c.seen.add(u.FinalURL)
+	}
+	if progress.Outcome(u.Outcome) == progress.Read || u.Reason == reasonContentType {
+		c.fetched.add(cmp.Or(u.FinalURL, u.URL))
 	}
 	if u.Requested {
 		c.frontier.Charge(host)

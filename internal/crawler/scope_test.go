@@ -157,3 +157,10 @@ func TestOfferedURLsJoinTheirLaneOrGetAReason(t *testing.T) {
 		r.crawl(home)
 	})
 }
+
+func TestEqualEscapesAreOnePage(t *testing.T) {
+	onSite(t, testsite.Routes{"/": testsite.Page("/~x", "/%7Ex", "/é", "/%c3%a9", "/a/b", "/a%2Fb", "/a%20b", "/a+b")}, func(t *testing.T, r *rig) {
+		r.crawl(home)
+		wantPaths(t, r.pages(), "/", "/~x", "/%C3%A9", "/a/b", "/a%2Fb", "/a%20b", "/a+b")
+	})
+}

@@ -2,6 +2,9 @@ package crawler
 
 import (
 	"hash/maphash"
+	"net/url"
+	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -17,7 +20,7 @@ func newURLSet() *urlSet { return &urlSet{seed: maphash.MakeSeed(), hashes: map[
 
 // add reports whether the URL is new.
 func (s *urlSet) add(address string) bool {
-	hash := maphash.String(s.seed, address)
+	hash := maphash.String(s.seed, sameEscapes(address))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := len(s.hashes)
@@ -34,6 +37,21 @@ func (s *urlSet) len() int {
 func (s *urlSet) has(address string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, known := s.hashes[maphash.String(s.seed, address)]
+	_, known := s.hashes[maphash.String(s.seed, sameEscapes(address))]
 	return known
+}
+
+var escape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+
+// sameEscapes gives one spelling to URLs that RFC 3986 holds equal, such as /~a and /%7ea.
+func sameEscapes(address string) string {
+	if !strings.Contains(address, "%") {
+		return address
+	}
+	return escape.ReplaceAllStringFunc(address, func(escaped string) string {
+		if plain, _ := url.PathUnescape(escaped); url.QueryEscape(plain) == plain {
+			return plain
+		}
+		return strings.ToUpper(escaped)
+	})
 }
