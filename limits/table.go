@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	sweepEvery = time.Minute
+	sweepEvery = 10 * time.Second
 	// As long as robots.txt is kept.
 	crawlDelayKept = 24 * time.Hour
 )

@@ -11,8 +11,25 @@ import (
 
 const usualRobots = "User-agent: *\nDisallow: /admin/\nDisallow: /cart\nDisallow: /*?sort=\nAllow: /admin/public/\n"
 
+// The library runs in a child, as the command does. In the server's process, its
+// thousands of goroutines would keep the server from noting arrivals on time.
+const (
+	stockHostsJob  = "stock-hosts"
+	politeHostsJob = "polite-hosts"
+
+	pagesOfAHost = 40
+)
+
+func readHosts(job string, addresses []string) {
+	s, prepare := &site{addresses: addresses}, polite()
+	if job == stockHostsJob {
+		prepare = limitRules(s, 10)
+	}
+	readAsync(s.pages(pagesOfAHost), prepare)
+}
+
 func hundredHosts() {
-	const hosts, pages = 100, 40
+	const hosts, pages = 100, pagesOfAHost
 	fmt.Println("100 hosts x 40 pages of 20 ms at rate 10. Target: none early, 95% of the pace; with --state, 95% of that without")
 	measure := func(crawl func(*site)) (result string, used float64, sound bool) {
 		s := serve(testsite.Routes{"/robots.txt": testsite.Text(usualRobots), "*": testsite.Slow(20*time.Millisecond, testsite.Page())}, hosts, true)
@@ -34,9 +51,9 @@ func hundredHosts() {
 			check(command(len(list), func(i int) string { return list[i] }, args...).Run())
 		}
 	}
-	result, _, _ := measure(func(s *site) { readAsync(s.pages(pages), limitRules(s, 10)) })
+	result, _, _ := measure(func(s *site) { inChild(stockHostsJob, s.addresses) })
 	row(stockName, result)
-	result, used, sound := measure(func(s *site) { readAsync(s.pages(pages), polite()) })
+	result, used, sound := measure(func(s *site) { inChild(politeHostsJob, s.addresses) })
 	judged("Polite", result, sound && used >= 0.95)
 	result, used, sound = measure(runCommand())
 	judged("command", result, sound && used >= 0.95)

@@ -88,6 +88,8 @@ func child() bool {
 		playTurns(requestRate, os.Args[1], os.Args[2])
 	case cpuJob:
 		playTurns(cpuUse, os.Args[1], os.Args[2])
+	case stockHostsJob, politeHostsJob:
+		readHosts(job, os.Args[1:])
 	case asyncQueueJob:
 		asyncQueue(os.Args[1])
 	default:
