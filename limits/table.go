@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	sweepEvery = 10 * time.Second
+	sweepEvery = 5 * time.Second
 	// As long as robots.txt is kept.
 	crawlDelayKept = 24 * time.Hour
 )

@@ -26,7 +26,7 @@ type fetcher struct {
 	collector *colly.Collector
 	crawl     *extensions.Crawl
 	idle      chan *worker
-	// origins are those that the user named, each with the Authorization that its URL held.
+	// origins are the named ones that get headers, each with the Authorization that its URL held.
 	origins map[string]string
 }
 
@@ -79,7 +79,7 @@ func newFetcher(cfg *Config) (*fetcher, error) {
 // name notes an origin as the user's own, and returns the URL without its password.
 func (f *fetcher) name(u *url.URL) *url.URL {
 	origin := urls.Origin(u)
-	if _, known := f.origins[origin]; !known {
+	if _, known := f.origins[origin]; !known && len(f.cfg.Header) > 0 {
 		f.origins[origin] = ""
 	}
 	if u.User == nil {
