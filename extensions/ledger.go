@@ -5,8 +5,8 @@ import (
 	"hash/maphash"
 	"io"
 	"net/url"
+	"slices"
 	"sync"
-	"unique"
 
 	"github.com/collycrawl/collycrawl/internal/urls"
 	"github.com/collycrawl/collycrawl/progress"
@@ -23,6 +23,7 @@ type ledger struct {
 
 	mu      sync.Mutex
 	entries map[uint64]entry
+	endings []ending // the few that were seen, after the zero one
 }
 
 type page struct {
@@ -41,22 +42,14 @@ var (
 	headRead = ending{progress.Read, "head"}
 )
 
-var readHandle = unique.Make(pageRead)
-
-func handleOf(end ending) unique.Handle[ending] {
-	if end == pageRead {
-		return readHandle // spares nearly every page the lookup
-	}
-	return unique.Make(end)
-}
-
+// entry holds no pointer, so that the garbage collector passes over the map.
 type entry struct {
-	end                   unique.Handle[ending]
-	queued, ended, listed bool
+	end            uint32 // an index into ledger.endings, and 0 until the page ends
+	queued, listed bool
 }
 
 func newLedger(tracker *progress.Tracker) *ledger {
-	return &ledger{tracker: tracker, seed: maphash.MakeSeed(), entries: map[uint64]entry{}}
+	return &ledger{tracker: tracker, seed: maphash.MakeSeed(), entries: map[uint64]entry{}, endings: []ending{{}}}
 }
 
 func (l *ledger) identify(u *url.URL, body io.Reader) page {
@@ -77,7 +70,7 @@ func (l *ledger) identify(u *url.URL, body io.Reader) page {
 func (l *ledger) queue(p page) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.entries[p.key]; !e.ended || e.end.Value().outcome == progress.Failed {
+	if e := l.entries[p.key]; e.end == 0 || l.endings[e.end].outcome == progress.Failed {
 		l.entries[p.key] = l.open(p, e)
 	}
 }
@@ -87,7 +80,7 @@ func (l *ledger) finish(p page, end ending) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e := l.entries[p.key]
-	if e.ended && (e.end.Value() == end || e.end.Value() == pageRead) {
+	if earlier := l.endings[e.end]; earlier == end || earlier == pageRead {
 		return
 	}
 	e = l.open(p, e)
@@ -96,13 +89,21 @@ func (l *ledger) finish(p page, end ending) {
 		l.tracker.Unexpect(p.host)
 	}
 	l.tracker.Finish(p.host, end.outcome, end.reason)
-	l.entries[p.key] = entry{end: handleOf(end), ended: true, listed: e.listed}
+	l.entries[p.key] = entry{end: l.indexOf(end), listed: e.listed}
+}
+
+func (l *ledger) indexOf(end ending) uint32 {
+	i := slices.Index(l.endings, end)
+	if i < 0 {
+		i, l.endings = len(l.endings), append(l.endings, end)
+	}
+	return uint32(i)
 }
 
 func (l *ledger) open(p page, e entry) entry {
 	switch {
-	case e.ended:
-		l.tracker.Reopen(p.host, e.end.Value().outcome, e.end.Value().reason)
+	case e.end != 0:
+		l.tracker.Reopen(p.host, l.endings[e.end].outcome, l.endings[e.end].reason)
 	case !e.queued:
 		l.tracker.Queue(p.host)
 	}
@@ -115,7 +116,7 @@ func (l *ledger) list(host string, pages []page) {
 	defer l.mu.Unlock()
 	added := 0
 	for _, p := range pages {
-		if e := l.entries[p.key]; !e.listed && (!e.ended || e.end.Value().outcome != progress.Skipped) {
+		if e := l.entries[p.key]; !e.listed && l.endings[e.end].outcome != progress.Skipped {
 			e.listed = true
 			l.entries[p.key] = e
 			added++
@@ -128,7 +129,7 @@ func (l *ledger) list(host string, pages []page) {
 func (l *ledger) unlist(p page) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.entries[p.key]; e.listed && !e.queued && !e.ended {
+	if e := l.entries[p.key]; e.listed && !e.queued && e.end == 0 {
 		delete(l.entries, p.key)
 		l.tracker.Unexpect(p.host)
 	}

@@ -132,7 +132,7 @@ type proxyReporter struct {
 	next    http.RoundTripper
 }
 
-func (p proxyReporter) RoundTrip(req *http.Request) (*http.Response, error) {
+func (p *proxyReporter) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := p.next.RoundTrip(req)
 	if proxyURL, ok := req.Context().Value(colly.ProxyURLKey).(string); ok {
 		p.request.ProxyURL = proxyURL

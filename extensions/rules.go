@@ -58,8 +58,10 @@ func (r rules) fetch(req *http.Request, v *visit) (*http.Response, error) {
 		return nil, err
 	}
 	if v != nil {
-		r.sender = proxyReporter{v.request, r.sender}
+		v.sender = proxyReporter{v.request, r.sender}
+		r.sender = &v.sender
 	}
+	policy := r.policyFor(req)
 	resp, err := r.send(req, verdict.CrawlDelay)
 	if skip := refusedAddress(req, err); skip != nil {
 		return nil, skip
@@ -78,7 +80,7 @@ func (r rules) fetch(req *http.Request, v *visit) (*http.Response, error) {
 	}
 	// An error page is a failure rather than a skip, unless Colly would parse it.
 	if r.set.has(pluginNoAI) && (resp.StatusCode < 300 || v == nil || v.parsesErrors) {
-		if err := r.checkOptOuts(req, resp, site, v); err != nil {
+		if err := r.checkOptOuts(req, resp, policy, site, v); err != nil {
 			_ = resp.Body.Close()
 			return nil, err
 		}
@@ -111,12 +113,18 @@ func (r rules) permit(req *http.Request) (site optout.Site, verdict robots.Verdi
 	return site, verdict, err
 }
 
+// robotsClient has no transport, which most checks can do without.
 func (r rules) robotsClient(req *http.Request) *robots.Client {
-	return &robots.Client{Transport: sideFiles{r, false}, Agents: r.agentsFor(req), FailOpen: r.set.failOpen, Cache: r.robots}
+	return &robots.Client{Agents: r.agentsFor(req), FailOpen: r.set.failOpen, Cache: r.robots}
 }
 
 func (r rules) robotsVerdict(req *http.Request) robots.Verdict {
-	verdict := r.robotsClient(req).CheckRequest(forSideFile(req))
+	client := r.robotsClient(req)
+	verdict, known := client.Cached(req)
+	if !known || req.Context().Err() != nil {
+		client.Transport = sideFiles{r, false}
+		verdict = client.CheckRequest(forSideFile(req))
+	}
 	host := urls.Host(req.URL)
 	if verdict.Err != nil && req.Context().Err() == nil && refusedAddress(req, verdict.Err) == nil {
 		r.once.Event(&r.set.log, "robots-unreachable", host, "").Bool("fail_open", r.set.failOpen).Msg(verdict.Err.Error())

@@ -21,6 +21,7 @@ type visit struct {
 	parsesErrors bool
 	cached       bool // the collector has a CacheDir
 
+	sender   proxyReporter // here to save an allocation
 	signals  optout.Signals
 	answered bool // guarded by visits.mu
 }

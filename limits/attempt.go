@@ -15,9 +15,8 @@ var errUnanswered = fmt.Errorf("the connection was closed without an answer: %w"
 // send makes one attempt. The turn ends with the response's body, or with the error.
 func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) {
 	body := &turnBody{turn: turn}
-	body.ctx, body.cancel = t.attemptContext(req.Context())
 	// A body that nobody closes must not block the host past the timeout.
-	body.unwatch = context.AfterFunc(body.ctx, turn.end)
+	body.ctx.start(req.Context(), t.Timeout, turn)
 
 	resp, err := t.base().RoundTrip(req.WithContext(body.traced()))
 	if err == nil && resp == nil {
@@ -39,20 +38,11 @@ func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) 
 	return resp, nil
 }
 
-func (t *Transport) attemptContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	if t.Timeout > 0 {
-		return context.WithTimeoutCause(ctx, t.Timeout, timeoutError{t.Timeout})
-	}
-	return context.WithCancel(ctx)
-}
-
 // turnBody is a response body that holds its host's turn.
 type turnBody struct {
 	io.ReadCloser
-	ctx     context.Context
-	cancel  context.CancelFunc
-	unwatch func() bool
-	turn    *turn
+	ctx  attemptContext
+	turn *turn
 
 	trace            httptrace.ClientTrace
 	awaiting, resent atomic.Bool
@@ -70,10 +60,10 @@ func (b *turnBody) traced() context.Context {
 	b.trace.GetConn = func(string) {
 		if b.awaiting.Load() {
 			b.resent.Store(true)
-			b.cancel()
+			b.ctx.cancel(nil)
 		}
 	}
-	return httptrace.WithClientTrace(b.ctx, &b.trace)
+	return httptrace.WithClientTrace(&b.ctx, &b.trace)
 }
 
 func (b *turnBody) Read(p []byte) (int, error) {
@@ -94,8 +84,7 @@ func (b *turnBody) Close() error {
 }
 
 func (b *turnBody) finish() {
-	b.unwatch()
-	b.cancel()
+	b.ctx.stop()
 	b.turn.end()
 }
 
@@ -104,7 +93,7 @@ func (b *turnBody) explain(err error) error {
 	if b.resent.Load() {
 		return errUnanswered
 	}
-	if timeout, ok := errors.AsType[timeoutError](context.Cause(b.ctx)); ok {
+	if timeout, ok := errors.AsType[timeoutError](context.Cause(&b.ctx)); ok {
 		return timeout
 	}
 	return err

@@ -46,8 +46,11 @@ func (l *Limiter) Configure(opts ...Option) {
 // requests that are already waiting. Since a host's origins may disagree, a lower
 // delay replaces a higher one only when that has not been set for ten minutes.
 func (l *Limiter) SetCrawlDelay(hostName string, delay time.Duration) {
-	set := l.settings.Load()
-	h := l.hosts.lock(urls.HostName(hostName))
+	set, name := l.settings.Load(), urls.HostName(hostName)
+	if delay <= 0 && !l.hasCrawlDelay(name) {
+		return
+	}
+	h := l.hosts.lock(name)
 	before := h.state.CrawlDelay.Delay
 	h.state.SetCrawlDelay(pace.CrawlDelay{Delay: min(max(delay, 0), set.maxCrawlDelay), Seen: time.Now()})
 	changed := h.state.CrawlDelay.Delay != before
@@ -64,6 +67,16 @@ func (l *Limiter) SetCrawlDelay(hostName string, delay time.Duration) {
 	if changed {
 		l.notify(Event{HostStatus: l.Status(h.name)})
 	}
+}
+
+func (l *Limiter) hasCrawlDelay(name string) bool {
+	h := l.hosts.peek(name)
+	if h == nil {
+		return false
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.state.CrawlDelay.Delay > 0
 }
 
 // Stats counts what a Limiter has done.

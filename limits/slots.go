@@ -9,7 +9,7 @@ import (
 // slots spaces this process's requests to a host, with no burst. Only the head
 // of the line takes a slot, so a change of pace binds everyone who waits.
 type slots struct {
-	limiter  *rate.Limiter
+	limiter  rate.Limiter
 	interval time.Duration
 	last     time.Time
 }
@@ -44,7 +44,7 @@ func (s *slots) setInterval(interval time.Duration) {
 
 // restart replaces the limiter, since SetLimit would keep what was earned at the old pace.
 func (s *slots) restart() {
-	s.limiter = rate.NewLimiter(rate.Every(s.interval), 1)
+	s.limiter = *rate.NewLimiter(rate.Every(s.interval), 1)
 	if !s.last.IsZero() {
 		s.limiter.ReserveN(s.last, 1)
 	}

@@ -59,16 +59,8 @@ func (t *Tracker) addQueued(h *host, n int) {
 
 // settle files h and its scope as busy or idle after a change.
 func (t *Tracker) settle(h *host) {
-	s, w := h.scope, h.scope.work
-	w.latest = h
-	switch {
-	case s.active() && w.place == nil:
-		w.place, w.silentSince = t.active.PushBack(s), time.Now()
-		t.armHeartbeat()
-	case !s.active() && w.place != nil:
-		t.active.Remove(w.place)
-		w.place = nil
-	}
+	h.scope.work.latest = h
+	t.lineUp(h.scope)
 	t.park(h)
 	for len(t.idle) > maxIdleHosts {
 		oldest := t.idle[0]

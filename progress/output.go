@@ -22,6 +22,9 @@ const (
 func (t *Tracker) SetOutput(w io.Writer) {
 	t.report(func() []Line {
 		t.output = w
+		for _, name := range slices.Sorted(maps.Keys(t.scopes)) {
+			t.lineUp(t.scopes[name])
+		}
 		t.armHeartbeat()
 		return nil
 	})
@@ -83,6 +86,19 @@ func (t *Tracker) report(step func() []Line) {
 // The methods below need t.mu.
 
 func (t *Tracker) reporting() bool { return t.output != nil && !t.closed }
+
+// lineUp keeps s among the scopes that get heartbeats for as long as it has work left.
+func (t *Tracker) lineUp(s *scope) {
+	switch w := s.work; {
+	case w == nil:
+	case s.active() && w.place == nil && t.reporting():
+		w.place, w.silentSince = t.active.PushBack(s), time.Now()
+		t.armHeartbeat()
+	case !s.active() && w.place != nil:
+		t.active.Remove(w.place)
+		w.place = nil
+	}
+}
 
 // armHeartbeat sets a timer only while there is work, so that an idle Tracker
 // leaves nothing running.

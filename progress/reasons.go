@@ -36,7 +36,7 @@ func (c tally) key(reason string) string {
 }
 
 func (c tally) add(reason string, n int) {
-	c[strings.Clone(c.key(reason))] += n
+	c[c.key(strings.Clone(reason))] += n
 }
 
 // snapshot returns a copy without the reasons that stand at zero.

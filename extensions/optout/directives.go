@@ -19,9 +19,13 @@ const (
 // meta tag, that are unscoped or scoped to one of agents. People separate them
 // with spaces and semicolons as well as commas, so it goes word by word.
 func parseDirectives(line string, agents []string) directives {
+	line = strings.ToLower(line)
+	if !strings.Contains(line, "no") { // every directive starts with it
+		return 0
+	}
 	var found directives
 	applies := true
-	for word, rest := nextWord(strings.ToLower(line)); word != ""; word, rest = nextWord(rest) {
+	for word, rest := nextWord(line); word != ""; word, rest = nextWord(rest) {
 		switch directive := directiveNamed(word); {
 		case directive != 0:
 			if applies {

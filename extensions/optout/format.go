@@ -17,23 +17,22 @@ const (
 )
 
 // bodyFormat is what a header says about its body.
-type bodyFormat struct{ contentType, contentEncoding string }
+type bodyFormat struct {
+	contentType, contentEncoding string
+	mediaType                    string // in lower case
+	mayBeHTML                    bool
+}
 
 func formatOf(header http.Header) bodyFormat {
-	return bodyFormat{
-		contentType:     header.Get("Content-Type"),
-		contentEncoding: strings.Join(header.Values("Content-Encoding"), ","),
+	f := bodyFormat{contentEncoding: strings.Join(header["Content-Encoding"], ",")}
+	if types := header["Content-Type"]; len(types) > 0 {
+		f.contentType = types[0]
 	}
-}
-
-func (f bodyFormat) mediaTypeHas(word string) bool {
 	mediaType, _, _ := strings.Cut(f.contentType, ";")
-	return strings.Contains(strings.ToLower(mediaType), word)
-}
-
-func (f bodyFormat) mayBeHTML() bool {
+	f.mediaType = strings.ToLower(mediaType)
 	// XHTML is also served as text/xml.
-	return f.contentType == "" || f.mediaTypeHas("html") || f.mediaTypeHas("text/xml")
+	f.mayBeHTML = f.contentType == "" || strings.Contains(f.mediaType, "html") || strings.Contains(f.mediaType, "text/xml")
+	return f
 }
 
 // sniffSize returns how much of the body isHTML needs.
@@ -49,7 +48,7 @@ func (f bodyFormat) sniffSize() int64 {
 
 func (f bodyFormat) isHTML(start []byte) bool {
 	if f.contentType != "" {
-		return f.mayBeHTML()
+		return f.mayBeHTML
 	}
 	buffer := getBuffer()
 	defer putBuffer(buffer)
@@ -86,5 +85,5 @@ func (f bodyFormat) readMeta(body []byte, agents []string, inflateLimit int64) p
 	if last < 0 {
 		return pageMeta{}
 	}
-	return tokenizeMeta(body, last, f.mediaTypeHas("xml"), agents)
+	return tokenizeMeta(body, last, strings.Contains(f.mediaType, "xml"), agents)
 }

@@ -48,6 +48,9 @@ const (
 )
 
 func kindOf(rawName []byte, agents []string) metaKind {
+	if len(rawName) == 0 {
+		return metaOther
+	}
 	switch name := string(bytes.TrimFunc(rawName, isGap)); {
 	case strings.EqualFold(name, TDMReservation):
 		return metaReservation

@@ -39,6 +39,9 @@ func (p Policy) NeedsTDMRep() bool { return p.has(AIInput) || p.has(AITrain) }
 // BeforeRequest returns the signals in robots.txt. If one skips, the page need
 // not be requested. It leaves out tdmrep.json, which the page can override.
 func (p Policy) BeforeRequest(site Site) Signals {
+	if len(site.ContentSignals) == 0 && len(site.ContentUsage) == 0 {
+		return nil
+	}
 	signals := p.appendPreferences(nil, ContentSignal, SourceRobots, contentSignalFor(site.ContentSignals, site.Path))
 	return p.appendPreferences(signals, ContentUsage, SourceRobots, contentUsageFor(site.ContentUsage, site.Path))
 }

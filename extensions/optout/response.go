@@ -22,7 +22,7 @@ const MaxScanSize = 10 << 20
 func (p Policy) Response(site Site, resp *http.Response, maxBytes int64) (Signals, error) {
 	signals, tdm := p.beforeBody(site, resp.Header)
 	format := formatOf(resp.Header)
-	if _, settled := signals.Skip(); settled || !format.mayBeHTML() || resp.Body == nil || resp.Body == http.NoBody ||
+	if _, settled := signals.Skip(); settled || !format.mayBeHTML || resp.Body == nil || resp.Body == http.NoBody ||
 		resp.StatusCode == http.StatusSwitchingProtocols {
 		return p.appendTDM(signals, tdm), nil
 	}

@@ -38,10 +38,10 @@ func (c *tdmClaim) addPolicy(value string) {
 
 func headerClaim(header http.Header) tdmClaim {
 	var claim tdmClaim
-	for _, line := range header.Values("Tdm-Reservation") {
+	for _, line := range header["Tdm-Reservation"] {
 		claim.addReservation(line)
 	}
-	for _, line := range header.Values("Tdm-Policy") {
+	for _, line := range header["Tdm-Policy"] {
 		claim.addPolicy(line)
 	}
 	return claim
@@ -53,6 +53,9 @@ type tdmCarriers struct{ file, header, meta tdmClaim }
 // appendTDM reports every carrier's reservation, of which only the one that
 // holds can skip, and the policy that holds unless rights are not reserved.
 func (p Policy) appendTDM(signals Signals, tdm tdmCarriers) Signals {
+	if tdm == (tdmCarriers{}) {
+		return signals
+	}
 	var reservation, policy Signal
 	carriers := []struct {
 		tdmClaim

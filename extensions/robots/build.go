@@ -18,7 +18,7 @@ type builder struct {
 
 func build(src source, m matcher) *File {
 	b := builder{
-		file:     &File{agents: map[string]*agent{}, truncated: src.truncated, matcher: m},
+		file:     &File{truncated: src.truncated, matcher: m},
 		sitemaps: map[string]bool{},
 	}
 	previous := directive{}
@@ -57,16 +57,28 @@ func (b *builder) addAgent(d directive, continuesList bool) {
 	if name == "" {
 		return
 	}
-	key := strings.ToLower(name)
-	a := b.file.agents[key]
-	if a == nil {
-		a = &agent{}
-		b.file.agents[key] = a
-	}
+	a := b.agentNamed(strings.ToLower(name))
 	if last := len(a.mentions) - 1; last >= 0 && a.mentions[last].group == b.group {
 		a.mentions = a.mentions[:last] // or the group's rules would count twice
 	}
 	a.mentions = append(a.mentions, mention{name: shown(name), line: d.line, group: b.group})
+}
+
+func (b *builder) agentNamed(key string) *agent {
+	f := b.file
+	if key == "*" {
+		if f.everyone == nil {
+			f.everyone = &agent{}
+		}
+		return f.everyone
+	}
+	if f.named[key] == nil {
+		if f.named == nil {
+			f.named = map[string]*agent{}
+		}
+		f.named[key] = &agent{}
+	}
+	return f.named[key]
 }
 
 func (b *builder) addToGroup(d directive) {

@@ -3,10 +3,14 @@ package robots
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/fetchcache"
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/urls"
 )
 
 const (
@@ -28,29 +32,45 @@ const (
 )
 
 // Cache holds the robots.txt files of many origins in about 48 MiB at most, and
-// drops the least recently used first. Any number of Clients can share one,
+// first drops those that were not used lately. Any number of Clients can share one,
 // whatever their transports and agents. It is safe for concurrent use, and needs
 // no closing. Make one with NewCache.
 type Cache struct {
-	records *fetchcache.Cache[string, *record]
-	parsed  *fetchcache.Cache[*record, *File]
-	matcher matcher
+	records *fetchcache.Cache[cacheKey, *record]
+	parsed  *parsedFiles
 }
 
 // NewCache returns an empty Cache.
 func NewCache() *Cache {
 	return &Cache{
-		records: fetchcache.New[string, *record](maxRecordBytes),
-		parsed:  fetchcache.New[*record, *File](maxParsedBytes),
-		matcher: newMatcher(),
+		records: fetchcache.New[cacheKey, *record](maxRecordBytes),
+		parsed:  &parsedFiles{matcher: newMatcher()},
 	}
 }
 
-// record is what is known of one origin. It never changes.
+// cacheKey is an origin, in parts so that it needs no allocation.
+type cacheKey struct {
+	authority string
+	https     bool
+}
+
+// keyOf tells apart the sites that one address serves under different Host headers.
+func keyOf(req *http.Request) cacheKey {
+	key := cacheKey{urls.Authority(req.URL), req.URL.Scheme == "https"}
+	if req.Host != "" && req.Host != req.URL.Host && !strings.EqualFold(req.Host, req.URL.Host) {
+		key.authority += " " + strings.ToLower(req.Host)
+	}
+	return key
+}
+
+// record is what is known of one origin. Only its parsed form comes and goes.
 type record struct {
 	source  source
 	note    string
 	failure *failure // set if there is no answer to go by
+
+	parsing sync.Mutex
+	parsed  atomic.Pointer[File]
 }
 
 type failure struct {
@@ -59,7 +79,8 @@ type failure struct {
 }
 
 // load returns key's record, and calls fetch if there is no current one.
-func (c *Cache) load(ctx context.Context, key string, fetch func(context.Context) (*record, error)) (*record, error) {
+func (c *Cache) load(ctx context.Context, key cacheKey, fetch func(context.Context) (*record, error)) (*record, error) {
+	key.authority = strings.Clone(key.authority) // or it would keep a whole URL alive
 	return c.records.Get(ctx, key, func(ctx context.Context, stale *record, hasStale bool) fetchcache.Result[*record] {
 		result := fetchcache.Result[*record]{Lifetime: fileLifetime, KeepStale: fileLifetime}
 		r, err := fetch(ctx)
@@ -72,7 +93,7 @@ func (c *Cache) load(ctx context.Context, key string, fetch func(context.Context
 				result.KeepStale = 0
 			}
 		}
-		result.Value, result.Size = r, len(key)+r.size()
+		result.Value, result.Size = r, len(key.authority)+r.size()
 		return result
 	})
 }
@@ -83,32 +104,4 @@ func (r *record) size() int {
 		return 4 << 10 // an error can hold a chain of certificates
 	}
 	return 64 + len(r.note) + len(r.source.text)*9/8 // allocations are rounded up
-}
-
-// file returns the parsed form of r.
-func (c *Cache) file(r *record) *File {
-	if f, ok := c.parsed.Peek(r); ok {
-		return f
-	}
-	f, _ := c.parsed.Get(context.Background(), r, func(context.Context, *File, bool) fetchcache.Result[*File] {
-		// Even the densest file must fit, or every check would parse it again.
-		size := min(r.size()+parsedSize(r.source), maxParsedBytes*3/4)
-		return fetchcache.Result[*File]{Value: build(r.source, c.matcher), Size: size, Lifetime: workingLifetime}
-	})
-	return f
-}
-
-// parsedSize estimates the bytes that a File adds to its source.
-func parsedSize(src source) int {
-	size := 512
-	for d := range src.directives() {
-		size += 96
-		if d.field == fieldUserAgent {
-			size += 160
-		}
-		if pattern := pathpattern.NewPattern(d.value); string(pattern) != d.value {
-			size += len(pattern) + len(d.text)
-		}
-	}
-	return size
 }

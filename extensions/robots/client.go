@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/urls"
 )
@@ -72,7 +71,7 @@ func (c *Client) CheckRequest(req *http.Request) Verdict {
 	}
 	// The fetch can outlive this call, so it gets its own copy of the request.
 	f := newFetcher(c.Transport, req, c.userAgent(req))
-	r, err := cache.load(req.Context(), cacheKey(req), f.fetch)
+	r, err := cache.load(req.Context(), keyOf(req), f.fetch)
 	if err != nil {
 		return Verdict{Err: err}
 	}
@@ -85,12 +84,12 @@ func (c *Client) Cached(req *http.Request) (Verdict, bool) {
 	switch {
 	case req.URL != nil && !urls.IsWeb(req.URL):
 		return badURL(urls.ErrNotWeb), true
-	case req.URL == nil || req.URL.Hostname() == "":
+	case req.URL == nil || urls.Host(req.URL) == "":
 		return badURL(errors.New("it has no host")), true
 	}
 	isRobots := req.URL.Path == robotsPath && req.URL.RequestURI() == robotsPath
 	if c.Cache != nil {
-		if r, ok := c.Cache.records.Peek(cacheKey(req)); ok && (r.failure == nil || !isRobots) {
+		if r, ok := c.Cache.records.Peek(keyOf(req)); ok && (r.failure == nil || !isRobots) {
 			return c.judge(c.Cache, r, req), true
 		}
 	}
@@ -115,28 +114,12 @@ func (c *Client) judge(cache *Cache, r *record, req *http.Request) Verdict {
 	if len(agents) == 0 {
 		agents = []string{ProductToken(c.userAgent(req))}
 	}
-	v := cache.file(r).Test(req.URL.RequestURI(), agents...)
+	v := cache.parsed.of(r).Test(req.URL.RequestURI(), agents...)
 	v.Note = cmp.Or(r.note, v.Note)
 	return v
 }
 
 func (c *Client) userAgent(req *http.Request) string { return cmp.Or(req.UserAgent(), c.UserAgent) }
-
-// cacheKey tells apart the sites that one address serves under different Host
-// headers.
-func cacheKey(req *http.Request) string {
-	if host := hostOverride(req); host != "" {
-		return urls.Origin(req.URL) + " " + strings.ToLower(host)
-	}
-	return urls.Origin(req.URL)
-}
-
-func hostOverride(req *http.Request) string {
-	if strings.EqualFold(req.Host, req.URL.Host) {
-		return ""
-	}
-	return req.Host
-}
 
 func badURL(cause error) Verdict {
 	return Verdict{Err: fmt.Errorf("robots.txt cannot be checked for this URL: %w", cause)}

@@ -3,6 +3,7 @@ package robots
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/width"
 )
@@ -75,7 +76,7 @@ func tidyValue(field, value string) string {
 			value = trim(strings.TrimSuffix(inside, quotes[1]))
 		}
 	}
-	if field == fieldUserAgent || field == fieldCrawlDelay || field == fieldRequestRate {
+	if !isASCII(value) && (field == fieldUserAgent || field == fieldCrawlDelay || field == fieldRequestRate) {
 		return width.Fold.String(value)
 	}
 	return value
@@ -113,6 +114,8 @@ func fitsWithoutColon(field, value string) bool {
 	}
 	return true
 }
+
+func isASCII(s string) bool { return utf8.RuneCountInString(s) == len(s) }
 
 func trim(s string) string { return strings.TrimFunc(s, isSpace) }
 

@@ -20,7 +20,8 @@ const (
 
 // File is a parsed robots.txt. It is safe for concurrent use.
 type File struct {
-	agents    map[string]*agent // by lower-case name
+	named     map[string]*agent // by lower-case name; nil if there are none
+	everyone  *agent            // "*", or nil
 	sitemaps  []string
 	truncated bool
 	matcher   matcher
@@ -45,7 +46,7 @@ func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
 		return v
 	}
 	p := a.policy()
-	v.Group, v.GroupLine = a.mentions[0].name, a.mentions[0].line
+	v.Group, v.GroupLine = p.name, p.line
 	v.CrawlDelay, v.ContentSignals, v.ContentUsage = p.delay, p.signals, p.usage
 
 	pathAndQuery, _, _ = strings.Cut(pathAndQuery, "#")
@@ -66,11 +67,18 @@ func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
 }
 
 func (f *File) firstAgent(names []string) *agent {
+	if f.named == nil {
+		return f.everyone
+	}
 	key := make([]byte, 0, 64)
 	for _, name := range names {
-		if a := f.agents[string(appendLower(key, groupName(trim(name))))]; a != nil {
+		name = groupName(trim(name))
+		if name == "*" && f.everyone != nil {
+			break
+		}
+		if a := f.named[string(appendLower(key, name))]; a != nil {
 			return a
 		}
 	}
-	return f.agents["*"]
+	return f.everyone
 }

@@ -36,7 +36,7 @@ type agent struct {
 	// Groups are merged on first use: to do it for every name would take time
 	// and memory quadratic in the file's size.
 	once   sync.Once
-	merged *policy
+	merged policy
 }
 
 // mention is a User-agent line.
@@ -49,6 +49,8 @@ type mention struct {
 
 // policy is all of an agent's groups, merged.
 type policy struct {
+	name           string // of the first mention, as is line
+	line           int
 	rules          []boundRule // the first match decides
 	delay          time.Duration
 	signals, usage []string
@@ -56,17 +58,18 @@ type policy struct {
 
 // boundRule is a rule and the User-agent line through which it applies.
 type boundRule struct {
+	pattern pathpattern.Pattern // the rule's, kept where a search passes
 	*rule
 	via *mention
 }
 
 func (a *agent) policy() *policy {
 	a.once.Do(func() { a.merged = merge(a.mentions) })
-	return a.merged
+	return &a.merged
 }
 
-func merge(mentions []mention) *policy {
-	p := &policy{}
+func merge(mentions []mention) policy {
+	p := policy{name: mentions[0].name, line: mentions[0].line}
 	for i := range mentions {
 		m, g := &mentions[i], mentions[i].group
 		if m.line < g.headingLine {
@@ -74,8 +77,9 @@ func merge(mentions []mention) *policy {
 				"so RFC 9309 joins that line to %q (line %d).",
 				shown(g.headingText), g.headingLine, fieldUserAgent+": "+m.name, m.line)
 		}
+		p.rules = slices.Grow(p.rules, len(g.rules))
 		for j := range g.rules {
-			p.rules = append(p.rules, boundRule{&g.rules[j], m})
+			p.rules = append(p.rules, boundRule{g.rules[j].pattern, &g.rules[j], m})
 		}
 		p.delay = max(p.delay, g.delay)
 		p.signals = append(p.signals, g.signals...)

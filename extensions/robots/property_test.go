@@ -1,7 +1,9 @@
 package robots
 
 import (
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -99,7 +101,11 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("unsafe text %q", text)
 		}
 		path := pathpattern.NewPath(rawPath)
-		for _, a := range file.agents {
+		agents := slices.Collect(maps.Values(file.named))
+		if file.everyone != nil {
+			agents = append(agents, file.everyone)
+		}
+		for _, a := range agents {
 			for _, r := range a.policy().rules {
 				if m.group(r.pattern) == nil || m.matches(r.pattern, path) != r.pattern.Match(path) {
 					t.Fatalf("robotstxt and the first scan disagree on %q for %q", r.pattern, rawPath)

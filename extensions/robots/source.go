@@ -75,7 +75,7 @@ func hasLegacyBytes(data []byte, truncated bool) bool {
 // that saves "/café" as Latin-1 may use "/caf%E9" as well as "/caf%C3%A9", and a
 // name pasted from macOS has its accents apart, which its URL seldom has.
 func otherSpelling(pattern string, legacy bool) (string, bool) {
-	if utf8.RuneCountInString(pattern) == len(pattern) {
+	if isASCII(pattern) {
 		return "", false
 	}
 	if composed := norm.NFC.String(pattern); composed != pattern || !legacy {

@@ -24,12 +24,12 @@ type Result[V any] struct {
 // Fetch gets a value. If hasStale, stale is the key's previous value. A failure
 // that callers should see is part of V.
 //
-// It runs in a goroutine of its own. ctx has the values of the first caller's
-// context, and ends when no caller waits any more; the result is then dropped.
+// ctx has the values of the first caller's context, and ends when no caller waits
+// any more; the result is then dropped.
 type Fetch[V any] func(ctx context.Context, stale V, hasStale bool) Result[V]
 
-// Cache is a store bounded in bytes that drops the least recently used values
-// first. It is safe for concurrent use, and runs no goroutine between fetches.
+// Cache is a store bounded in bytes that first drops values that were not used
+// lately. It is safe for concurrent use, and runs no goroutine between fetches.
 type Cache[K comparable, V any] struct {
 	mu      sync.Mutex // never held while waiting
 	store   store[K, V]
@@ -41,9 +41,10 @@ type Cache[K comparable, V any] struct {
 // flight is a fetch under way.
 type flight[V any] struct {
 	done    chan struct{}
-	value   V // set before done is closed
+	value   V    // set before done is closed
+	fetched bool // false after done is closed if the fetch panicked
 	waiters int
-	cancel  context.CancelFunc
+	cancel  context.CancelFunc // nil if the first caller cannot leave
 }
 
 // New returns a cache that holds about maxBytes at most.
@@ -75,14 +76,18 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, fetch Fetch[V]) (value V, 
 		return previous.value, nil
 	}
 	f := c.flights[key]
-	if f == nil {
+	if f != nil {
+		f.waiters++
+		c.mu.Unlock()
+	} else {
 		f = c.start(ctx, key, fetch, previous)
 	}
-	f.waiters++
-	c.mu.Unlock()
 
 	select {
 	case <-f.done:
+		if !f.fetched {
+			return c.Get(ctx, key, fetch)
+		}
 		return f.value, nil
 	case <-ctx.Done():
 		c.leave(key, f)
@@ -90,34 +95,47 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, fetch Fetch[V]) (value V, 
 	}
 }
 
-// start needs c.mu.
+// start needs c.mu, and unlocks it. A caller that cannot leave does the fetch
+// itself, which saves a goroutine and the growing of its stack.
 func (c *Cache[K, V]) start(ctx context.Context, key K, fetch Fetch[V], previous *entry[K, V]) *flight[V] {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	f := &flight[V]{done: make(chan struct{}), cancel: cancel}
+	f := &flight[V]{done: make(chan struct{}), waiters: 1}
+	if ctx.Done() != nil {
+		ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	}
 	if c.flights == nil {
 		c.flights = make(map[K]*flight[V])
 	}
 	c.flights[key] = f
+	c.mu.Unlock()
+
+	if f.cancel == nil {
+		c.run(ctx, key, f, fetch, previous)
+		return f
+	}
+	go func() {
+		defer f.cancel()
+		c.run(ctx, key, f, fetch, previous)
+	}()
+	return f
+}
+
+func (c *Cache[K, V]) run(ctx context.Context, key K, f *flight[V], fetch Fetch[V], previous *entry[K, V]) {
+	var result Result[V]
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.forget(key, f) && result.Lifetime > 0 {
+			c.sweepBy(c.store.put(key, result))
+		}
+		close(f.done)
+	}()
 	var stale V
 	hasStale := previous != nil && time.Now().Before(previous.keepUntil)
 	if hasStale {
 		stale = previous.value
 	}
-	go func() {
-		defer cancel()
-		c.finish(key, f, fetch(ctx, stale, hasStale))
-	}()
-	return f
-}
-
-func (c *Cache[K, V]) finish(key K, f *flight[V], result Result[V]) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.forget(key, f) && result.Lifetime > 0 {
-		c.sweepBy(c.store.put(key, result))
-	}
-	f.value = result.Value
-	close(f.done)
+	result = fetch(ctx, stale, hasStale)
+	f.value, f.fetched = result.Value, true
 }
 
 func (c *Cache[K, V]) leave(key K, f *flight[V]) {

@@ -5,7 +5,9 @@ import (
 	"unsafe"
 )
 
-// store is a map that keeps its entries in order of use.
+// store is a map with its entries in a queue. One that reaches the end is dropped,
+// unless it was used on the way: then it goes round again. That costs a lookup
+// less than keeping the exact order of use.
 type store[K comparable, V any] struct {
 	entries         map[K]*entry[K, V]
 	newest, oldest  *entry[K, V]
@@ -13,23 +15,23 @@ type store[K comparable, V any] struct {
 }
 
 // entry is its own list element, which saves an allocation for each key. Only
-// its links change once it is stored.
+// its links and its mark change once it is stored.
 type entry[K comparable, V any] struct {
 	key                   K
 	value                 V
 	size                  int
+	used                  bool
 	freshUntil, keepUntil time.Time
 	newer, older          *entry[K, V]
 }
 
 func (e *entry[K, V]) fresh() bool { return time.Until(e.freshUntil) > 0 }
 
-// use returns key's entry, or nil, and makes it the last to be dropped.
+// use returns key's entry, or nil, and marks it as used.
 func (s *store[K, V]) use(key K) *entry[K, V] {
 	e := s.entries[key]
-	if e != nil && e != s.newest {
-		s.unlink(e)
-		s.link(e)
+	if e != nil && !e.used {
+		e.used = true
 	}
 	return e
 }
@@ -47,7 +49,7 @@ func (s *store[K, V]) put(key K, result Result[V]) time.Time {
 		return e.keepUntil
 	}
 	for s.bytes+e.size > s.maxBytes {
-		s.remove(s.oldest)
+		s.dropOne()
 	}
 	if s.entries == nil {
 		s.entries = make(map[K]*entry[K, V])
@@ -56,6 +58,15 @@ func (s *store[K, V]) put(key K, result Result[V]) time.Time {
 	s.bytes += e.size
 	s.link(e)
 	return e.keepUntil
+}
+
+func (s *store[K, V]) dropOne() {
+	for e := s.oldest; e.used; e = s.oldest {
+		e.used = false
+		s.unlink(e)
+		s.link(e)
+	}
+	s.remove(s.oldest)
 }
 
 // expire drops the entries whose time is up, and returns when the next one's is.

@@ -31,8 +31,10 @@ func ReadReply(now time.Time, status int, h http.Header, statedLimits bool) Repl
 			r.RetryAfter, r.HasRetryAfter = max(r.RetryAfter, wait), true
 		}
 	}
-	if statedLimits && !fromCache(h) {
-		r.Limit = readLimit(now, h)
+	if statedLimits {
+		if limit := readLimit(now, h); limit.Stated && !fromCache(h) {
+			r.Limit = limit
+		}
 	}
 	r.Throttle = status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable ||
 		status == http.StatusForbidden && r.Limit.spent()

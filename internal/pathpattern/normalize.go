@@ -61,6 +61,9 @@ func isOpenEnded(rest string) bool {
 // s is in normal form.
 func openQuery(s string) string {
 	path, query, _ := strings.Cut(s, "?")
+	if query == "" {
+		return s
+	}
 	opened := strings.ReplaceAll(strings.ReplaceAll(query, "%2F", "/"), "%3F", "?")
 	if len(opened) == len(query) {
 		return s
