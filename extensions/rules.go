@@ -32,7 +32,7 @@ func (r rules) page(req *http.Request, blocked error) (resp *http.Response, err 
 		return nil, err
 	}
 	first := firstHop(req)
-	v := r.visits.byURL(first.URL)
+	v := r.visits.arrive(first.URL)
 	switch {
 	case blocked != nil:
 		closeBody(req)
@@ -47,6 +47,8 @@ func (r rules) page(req *http.Request, blocked error) (resp *http.Response, err 
 	}
 	if err != nil || !isRedirect(resp) {
 		r.lastHop(first, v, resp, err)
+	} else if v != nil {
+		r.visits.expect(v)
 	}
 	return resp, err
 }

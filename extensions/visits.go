@@ -21,17 +21,20 @@ type visit struct {
 	parsesErrors bool
 	cached       bool // the collector has a CacheDir
 
-	sender   proxyReporter // here to save an allocation
-	signals  optout.Signals
-	answered bool // guarded by visits.mu
+	sender  proxyReporter // here to save an allocation
+	signals optout.Signals
+	// These are guarded by visits.mu.
+	answered, expected bool
 }
 
 // visits holds the visits that are under way.
 type visits struct {
 	mu       sync.Mutex
 	requests map[*colly.Request]*visit
-	urls     map[*url.URL]*visit
-	peak     int
+	// urls holds those that the transport expects, each only until it arrives
+	// there, so that the map stays in the processor's cache.
+	urls map[*url.URL]*visit
+	peak int
 }
 
 // Maps that have grown past this are replaced when they are empty, since they never shrink.
@@ -43,14 +46,29 @@ func (vs *visits) add(v *visit) {
 	if vs.requests == nil {
 		vs.requests, vs.urls = map[*colly.Request]*visit{}, map[*url.URL]*visit{}
 	}
-	vs.requests[v.request], vs.urls[v.url] = v, v
+	vs.requests[v.request], vs.urls[v.url], v.expected = v, v, true
 	vs.peak = max(vs.peak, len(vs.requests))
 }
 
-func (vs *visits) byURL(u *url.URL) *visit {
+// arrive returns the visit whose first hop has this URL, if one is expected.
+func (vs *visits) arrive(u *url.URL) *visit {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
-	return vs.urls[u]
+	v := vs.urls[u]
+	if v != nil {
+		delete(vs.urls, u)
+		v.expected = false
+	}
+	return v
+}
+
+// expect readies the next arrive, after a redirect.
+func (vs *visits) expect(v *visit) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	if vs.requests[v.request] == v {
+		vs.urls[v.url], v.expected = v, true
+	}
 }
 
 func (vs *visits) byRequest(r *colly.Request) *visit {
@@ -76,7 +94,9 @@ func (vs *visits) take(r *colly.Request) *visit {
 	v := vs.requests[r]
 	if v != nil {
 		delete(vs.requests, r)
-		delete(vs.urls, v.url)
+		if v.expected {
+			delete(vs.urls, v.url)
+		}
 	}
 	if len(vs.requests) == 0 && vs.peak > smallMap {
 		vs.requests, vs.urls, vs.peak = nil, nil, 0

@@ -35,15 +35,26 @@ func (t *Tracker) host(name string) *host {
 		s = &scope{name: domain}
 		t.scopes[domain] = s
 	}
-	if s.work == nil {
-		s.work = &work{}
-	}
+	h := s.newHost()
 	// The wait for a host's first page includes robots.txt and the like.
-	h := &host{name: name, scope: s, index: len(s.work.hosts), timing: timing{disturbed: true}}
+	*h = host{name: name, scope: s, index: len(s.work.hosts), timing: timing{disturbed: true}}
 	s.work.hosts = append(s.work.hosts, h)
 	t.hosts[name] = h
 	t.peakHosts = max(t.peakHosts, len(t.hosts))
 	return h
+}
+
+// newHost allocates a scope's first host together with its work, since every page touches both.
+func (s *scope) newHost() *host {
+	if s.work != nil {
+		return &host{}
+	}
+	both := &struct {
+		host host
+		work work
+	}{}
+	s.work = &both.work
+	return &both.host
 }
 
 // addQueued changes h's queue by n, but not to below zero.

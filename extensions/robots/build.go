@@ -67,10 +67,7 @@ func (b *builder) addAgent(d directive, continuesList bool) {
 func (b *builder) agentNamed(key string) *agent {
 	f := b.file
 	if key == "*" {
-		if f.everyone == nil {
-			f.everyone = &agent{}
-		}
-		return f.everyone
+		return &f.everyone
 	}
 	if f.named[key] == nil {
 		if f.named == nil {

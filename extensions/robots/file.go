@@ -21,7 +21,7 @@ const (
 // File is a parsed robots.txt. It is safe for concurrent use.
 type File struct {
 	named     map[string]*agent // by lower-case name; nil if there are none
-	everyone  *agent            // "*", or nil
+	everyone  agent             // "*"; it has no mentions if the file has no such group
 	sitemaps  []string
 	truncated bool
 	matcher   matcher
@@ -42,7 +42,7 @@ func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
 		v.Note = noteTruncated
 	}
 	a := f.firstAgent(agents)
-	if a == nil {
+	if len(a.mentions) == 0 {
 		return v
 	}
 	p := a.policy()
@@ -68,17 +68,17 @@ func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
 
 func (f *File) firstAgent(names []string) *agent {
 	if f.named == nil {
-		return f.everyone
+		return &f.everyone
 	}
 	key := make([]byte, 0, 64)
 	for _, name := range names {
 		name = groupName(trim(name))
-		if name == "*" && f.everyone != nil {
+		if name == "*" && len(f.everyone.mentions) > 0 {
 			break
 		}
 		if a := f.named[string(appendLower(key, name))]; a != nil {
 			return a
 		}
 	}
-	return f.everyone
+	return &f.everyone
 }

@@ -65,7 +65,7 @@ func (p *parsedFiles) dropAll() {
 
 // parsedSize estimates the bytes that a File adds to its source.
 func parsedSize(src source) int {
-	size := 128
+	size := 256
 	for d := range src.directives() {
 		size += 112
 		if d.field == fieldUserAgent {

@@ -102,8 +102,8 @@ func FuzzParse(f *testing.F) {
 		}
 		path := pathpattern.NewPath(rawPath)
 		agents := slices.Collect(maps.Values(file.named))
-		if file.everyone != nil {
-			agents = append(agents, file.everyone)
+		if len(file.everyone.mentions) > 0 {
+			agents = append(agents, &file.everyone)
 		}
 		for _, a := range agents {
 			for _, r := range a.policy().rules {

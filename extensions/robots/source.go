@@ -39,7 +39,7 @@ func newSource(data []byte) source {
 	inPage := strings.HasPrefix(trim(text), "<")
 	legacy := hasLegacyBytes(data, truncated)
 
-	var out []byte
+	out := make([]byte, 0, 512)
 	for number, line := range numberedLines(text) {
 		for part := range strings.SplitSeq(unwrapHTML(line, inPage), "\n") {
 			field, value, ok := readField(part)

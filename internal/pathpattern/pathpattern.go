@@ -45,7 +45,7 @@ func NewPattern(pattern string) Pattern { return Pattern(openQuery(normalize(pat
 // Match reports whether the pattern matches path, in time linear in their
 // lengths. An empty pattern matches nothing.
 func (p Pattern) Match(path Path) bool {
-	if p == "" {
+	if p == "" || p.partsAtOnceFrom(path.escaped) {
 		return false
 	}
 	pattern, toEnd := strings.CutSuffix(string(p), "$")
@@ -61,4 +61,9 @@ func (p Pattern) Match(path Path) bool {
 		_, rest, ok = strings.Cut(rest, piece)
 	}
 	return ok && (!toEnd || rest == "")
+}
+
+// partsAtOnceFrom compares the byte after the first slash, which settles most rules.
+func (p Pattern) partsAtOnceFrom(path string) bool {
+	return len(p) > 1 && len(path) > 1 && p[0] == '/' && p[1] != path[1] && p[1] != '*'
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/urls"
@@ -22,9 +23,9 @@ func NewRequest(page *http.Request, path string) *http.Request {
 	if page.Host != "" {
 		req.Host = page.Host
 	}
-	for name, values := range page.Header.Clone() {
+	for name, values := range page.Header {
 		if !isAboutOneRequest(name) {
-			req.Header[name] = values
+			req.Header[name] = slices.Clone(values)
 		}
 	}
 	if user := page.URL.User; user != nil && req.Header.Get("Authorization") == "" {
