@@ -14,12 +14,14 @@ type builder struct {
 	group    *group // nil before the first User-agent line
 	hasRules bool   // whether the next User-agent line starts a new group
 	sitemaps map[string]bool
+	ruleText []byte
 }
 
 func build(src source, m matcher) *File {
 	b := builder{
 		file:     &File{truncated: src.truncated, matcher: m},
 		sitemaps: map[string]bool{},
+		ruleText: make([]byte, 0, len(src.text)),
 	}
 	previous := directive{}
 	for d := range src.directives() {
@@ -34,6 +36,7 @@ func build(src source, m matcher) *File {
 		previous = d
 	}
 	b.file.sitemaps = slices.Clip(b.file.sitemaps)
+	b.file.ruleText = string(b.ruleText)
 	return b.file
 }
 
@@ -83,7 +86,7 @@ func (b *builder) addToGroup(d directive) {
 	switch d.field {
 	case fieldAllow, fieldDisallow:
 		b.hasRules = true
-		if r, ok := newRule(d); ok {
+		if r, ok := b.newRule(d); ok {
 			g.rules = append(g.rules, r)
 		}
 	case fieldCrawlDelay:
@@ -97,7 +100,7 @@ func (b *builder) addToGroup(d directive) {
 	}
 }
 
-func newRule(d directive) (rule, bool) {
+func (b *builder) newRule(d directive) (rule, bool) {
 	pattern, allow := d.value, d.field == fieldAllow
 	if pattern == "" {
 		return rule{}, false
@@ -110,7 +113,16 @@ func newRule(d directive) (rule, bool) {
 		}
 		pattern = "/" + pattern
 	}
-	return rule{pattern: pathpattern.NewPattern(pattern), text: shown(d.text), line: d.line, allow: allow}, true
+	text := b.keep(shown(d.text))
+	return rule{text: text, pattern: b.keep(string(pathpattern.NewPattern(pattern))), line: int32(d.line), allow: allow}, true
+}
+
+// keep adds s to the rules' text, unless that ends with it, as a line does with most patterns.
+func (b *builder) keep(s string) span {
+	if start := len(b.ruleText) - len(s); start < 0 || string(b.ruleText[start:]) != s {
+		b.ruleText = append(b.ruleText, s...)
+	}
+	return span{int32(len(b.ruleText) - len(s)), int32(len(s))}
 }
 
 // shown makes a site's text safe to print, and copies it only if it must.

@@ -22,6 +22,7 @@ const (
 type File struct {
 	named     map[string]*agent // by lower-case name; nil if there are none
 	everyone  agent             // "*"; it has no mentions if the file has no such group
+	ruleText  string
 	sitemaps  []string
 	truncated bool
 	matcher   matcher
@@ -58,8 +59,8 @@ func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
 	}
 	path := pathpattern.NewPath(pathAndQuery)
 	for _, r := range p.rules {
-		if f.matcher.matches(r.pattern, path) {
-			r.decide(&v)
+		if f.matcher.matches(pathpattern.Pattern(f.textAt(r.pattern)), path) {
+			f.decide(&v, r, &a.mentions[r.via])
 			break
 		}
 	}

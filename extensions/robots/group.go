@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
 )
 
 // group is what stands under one run of User-agent lines.
@@ -22,12 +20,19 @@ type group struct {
 	headingLine int
 }
 
+// rule holds no pointer: a crawl keeps a great many, and the garbage collector
+// would follow each.
 type rule struct {
-	pattern pathpattern.Pattern
-	text    string
-	line    int
-	allow   bool
+	pattern, text span
+	line          int32
+	via           int32 // the mention through which it applies; set by merge
+	allow         bool
 }
+
+// span is a part of File.ruleText.
+type span struct{ start, length int32 }
+
+func (f *File) textAt(s span) string { return f.ruleText[s.start:][:s.length] }
 
 // agent is a name that the file has groups for.
 type agent struct {
@@ -51,16 +56,9 @@ type mention struct {
 type policy struct {
 	name           string // of the first mention, as is line
 	line           int
-	rules          []boundRule // the first match decides
+	rules          []rule // the first match decides
 	delay          time.Duration
 	signals, usage []string
-}
-
-// boundRule is a rule and the User-agent line through which it applies.
-type boundRule struct {
-	pattern pathpattern.Pattern // the rule's, kept where a search passes
-	*rule
-	via *mention
 }
 
 func (a *agent) policy() *policy {
@@ -78,8 +76,9 @@ func merge(mentions []mention) policy {
 				shown(g.headingText), g.headingLine, fieldUserAgent+": "+m.name, m.line)
 		}
 		p.rules = slices.Grow(p.rules, len(g.rules))
-		for j := range g.rules {
-			p.rules = append(p.rules, boundRule{g.rules[j].pattern, &g.rules[j], m})
+		for _, r := range g.rules {
+			r.via = int32(i)
+			p.rules = append(p.rules, r)
 		}
 		p.delay = max(p.delay, g.delay)
 		p.signals = append(p.signals, g.signals...)
@@ -92,10 +91,10 @@ func merge(mentions []mention) policy {
 }
 
 // byPrecedence puts longer patterns first, then Allow, then earlier lines.
-func byPrecedence(a, b boundRule) int {
+func byPrecedence(a, b rule) int {
 	switch {
-	case len(a.pattern) != len(b.pattern):
-		return cmp.Compare(len(b.pattern), len(a.pattern))
+	case a.pattern.length != b.pattern.length:
+		return cmp.Compare(b.pattern.length, a.pattern.length)
 	case a.allow == b.allow:
 		return cmp.Compare(a.line, b.line)
 	case a.allow:
@@ -104,11 +103,11 @@ func byPrecedence(a, b boundRule) int {
 	return 1
 }
 
-func (r boundRule) decide(v *Verdict) {
+func (f *File) decide(v *Verdict, r rule, via *mention) {
 	if !r.allow {
 		v.Decision = Refused
 	}
-	v.Rule, v.Line = r.text, r.line
-	v.Group, v.GroupLine = r.via.name, r.via.line
-	v.Note = cmp.Or(r.via.note, v.Note)
+	v.Rule, v.Line = f.textAt(r.text), int(r.line)
+	v.Group, v.GroupLine = via.name, via.line
+	v.Note = cmp.Or(via.note, v.Note)
 }

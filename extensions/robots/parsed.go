@@ -1,10 +1,9 @@
 package robots
 
 import (
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
 )
 
 // parsedFiles bounds the records that hold a parsed form. It empties them all
@@ -30,7 +29,7 @@ func (p *parsedFiles) of(r *record) *File {
 	if f == nil {
 		f = build(r.source, p.matcher)
 		// Even the densest file must leave room, or every check would parse one again.
-		p.keep(r, f, min(r.size()+parsedSize(r.source), maxParsedBytes*3/4))
+		p.keep(r, f, min(r.size()+f.size(strings.Count(r.source.text, "\n")), maxParsedBytes*3/4))
 	}
 	return f
 }
@@ -63,17 +62,8 @@ func (p *parsedFiles) dropAll() {
 	p.records, p.bytes, p.expiry = nil, 0, nil
 }
 
-// parsedSize estimates the bytes that a File adds to its source.
-func parsedSize(src source) int {
-	size := 256
-	for d := range src.directives() {
-		size += 112
-		if d.field == fieldUserAgent {
-			size += 256
-		}
-		if pattern := pathpattern.NewPattern(d.value); string(pattern) != d.value {
-			size += len(pattern) + len(d.text)
-		}
-	}
-	return size
+// size estimates the bytes that f adds to its source, which has so many lines.
+func (f *File) size(lines int) int {
+	const perLine, perAgent = 112, 256
+	return 256 + len(f.ruleText) + perLine*lines + perAgent*len(f.named)
 }

@@ -107,8 +107,9 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, a := range agents {
 			for _, r := range a.policy().rules {
-				if m.group(r.pattern) == nil || m.matches(r.pattern, path) != r.pattern.Match(path) {
-					t.Fatalf("robotstxt and the first scan disagree on %q for %q", r.pattern, rawPath)
+				pattern := pathpattern.Pattern(file.textAt(r.pattern))
+				if m.group(pattern) == nil || m.matches(pattern, path) != pattern.Match(path) {
+					t.Fatalf("robotstxt and the first scan disagree on %q for %q", pattern, rawPath)
 				}
 			}
 		}
