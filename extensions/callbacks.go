@@ -33,7 +33,7 @@ func (cr *Crawl) addCallbacks(c *colly.Collector, slot clientSlot) {
 	// Counting starts here, because a later OnRequest may abort without a trace.
 	c.OnRequestHeaders(func(r *colly.Request) {
 		cr.bind(slot)
-		cr.ledger.queue(cr.startVisit(c, r).page)
+		cr.ledger.queue(&cr.startVisit(c, r).page)
 	})
 	c.OnResponseHeaders(func(r *colly.Response) {
 		if cr.visits.setAnswered(r.Request, true) == nil {
@@ -86,7 +86,7 @@ func (cr *Crawl) countResponse(c *colly.Collector, r *colly.Response) {
 		cr.once.Event(&cr.settings.Load().log, "limit", v.page.host, "page-size").Str("url", safetext.URL(r.Request.URL)).
 			Int("bytes", c.MaxBodySize).Msg("the page reached the collector's MaxBodySize, which cuts it short")
 	}
-	cr.ledger.finish(v.page, endingOf(r.Request.Method, r.StatusCode))
+	cr.ledger.finish(&v.page, endingOf(r.Request.Method, r.StatusCode))
 }
 
 func (cr *Crawl) countError(r *colly.Response, err error) {
@@ -98,7 +98,7 @@ func (cr *Crawl) countError(r *colly.Response, err error) {
 	if r.StatusCode < http.StatusNonAuthoritativeInfo { // Colly has no error for these statuses
 		end.outcome, end.reason = Classify(err)
 	}
-	cr.ledger.finish(v.page, end)
+	cr.ledger.finish(&v.page, end)
 }
 
 func (cr *Crawl) logOutOfScope(u *url.URL) {
@@ -129,7 +129,7 @@ func (cr *Crawl) lastHop(first *http.Request, v *visit, resp *http.Response, err
 	} else {
 		end = endingOf(first.Method, resp.StatusCode)
 	}
-	cr.ledger.finish(cr.ledger.identify(first.URL, body), end)
+	cr.ledger.finish(new(cr.ledger.identify(first.URL, body)), end)
 }
 
 func endingOf(method string, status int) ending {

@@ -165,7 +165,7 @@ func (cr *Crawl) Limiter() *limits.Limiter { return cr.limiter }
 func (cr *Crawl) Close() error {
 	// Colly calls no callback for a page whose charset it fails to detect.
 	for _, v := range cr.visits.takeAnswered() {
-		cr.ledger.finish(v.page, ending{progress.Failed, ReasonError})
+		cr.ledger.finish(&v.page, ending{progress.Failed, ReasonError})
 	}
 	return cr.tracker.Close()
 }

@@ -22,13 +22,16 @@ type ledger struct {
 	seed    maphash.Seed
 
 	mu      sync.Mutex
-	entries map[uint64]entry
-	endings []ending // the few that were seen, after the zero one
+	places  map[uint64]int // in entries, by a page's key
+	entries []entry        // the first is unused
+	endings []ending       // the few that were seen, after the zero one
 }
 
 type page struct {
 	key  uint64
 	host string
+	// place is 0 until the ledger has looked it up. It spares a page's end the search.
+	place int
 }
 
 type ending struct {
@@ -42,14 +45,14 @@ var (
 	headRead = ending{progress.Read, "head"}
 )
 
-// entry holds no pointer, so that the garbage collector passes over the map.
+// entry holds no pointer, so that the garbage collector passes over them all.
 type entry struct {
 	end            uint32 // an index into ledger.endings, and 0 until the page ends
 	queued, listed bool
 }
 
 func newLedger(tracker *progress.Tracker) *ledger {
-	return &ledger{tracker: tracker, seed: maphash.MakeSeed(), entries: map[uint64]entry{}, endings: []ending{{}}}
+	return &ledger{tracker: tracker, seed: maphash.MakeSeed(), places: map[uint64]int{}, entries: []entry{{}}, endings: []ending{{}}}
 }
 
 func (l *ledger) identify(u *url.URL, body io.Reader) page {
@@ -63,33 +66,45 @@ func (l *ledger) identify(u *url.URL, body io.Reader) page {
 		start, _ := io.ReadAll(io.NewSectionReader(content, 0, identifyingBytes))
 		hash.Write(start)
 	}
-	return page{hash.Sum64(), cmp.Or(urls.Host(u), u.Scheme)}
+	return page{key: hash.Sum64(), host: cmp.Or(urls.Host(u), u.Scheme)}
+}
+
+// entryOf needs l.mu, and its result is good until the next call.
+func (l *ledger) entryOf(p *page) *entry {
+	if p.place == 0 {
+		p.place = l.places[p.key]
+	}
+	if p.place == 0 {
+		p.place, l.places[p.key] = len(l.entries), len(l.entries)
+		l.entries = append(l.entries, entry{})
+	}
+	return &l.entries[p.place]
 }
 
 // queue counts a page as waiting, if it is new or has failed before.
-func (l *ledger) queue(p page) {
+func (l *ledger) queue(p *page) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.entries[p.key]; e.end == 0 || l.endings[e.end].outcome == progress.Failed {
-		l.entries[p.key] = l.open(p, e)
+	if e := l.entryOf(p); e.end == 0 || l.endings[e.end].outcome == progress.Failed {
+		l.open(p.host, e)
 	}
 }
 
 // finish counts a page's end. Once it has been read, nothing changes that.
-func (l *ledger) finish(p page, end ending) {
+func (l *ledger) finish(p *page, end ending) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e := l.entries[p.key]
+	e := l.entryOf(p)
 	if earlier := l.endings[e.end]; earlier == end || earlier == pageRead {
 		return
 	}
-	e = l.open(p, e)
+	l.open(p.host, e)
 	if e.listed && end.outcome == progress.Skipped {
 		e.listed = false
 		l.tracker.Unexpect(p.host)
 	}
 	l.tracker.Finish(p.host, end.outcome, end.reason)
-	l.entries[p.key] = entry{end: l.indexOf(end), listed: e.listed}
+	e.end, e.queued = l.indexOf(end), false
 }
 
 func (l *ledger) indexOf(end ending) uint32 {
@@ -100,14 +115,14 @@ func (l *ledger) indexOf(end ending) uint32 {
 	return uint32(i)
 }
 
-func (l *ledger) open(p page, e entry) entry {
+func (l *ledger) open(host string, e *entry) {
 	switch {
 	case e.end != 0:
-		l.tracker.Reopen(p.host, l.endings[e.end].outcome, l.endings[e.end].reason)
+		l.tracker.Reopen(host, l.endings[e.end].outcome, l.endings[e.end].reason)
 	case !e.queued:
-		l.tracker.Queue(p.host)
+		l.tracker.Queue(host)
 	}
-	return entry{queued: true, listed: e.listed}
+	e.end, e.queued = 0, true
 }
 
 // list adds pages of host's scope to the total, less those listed or skipped before.
@@ -116,9 +131,8 @@ func (l *ledger) list(host string, pages []page) {
 	defer l.mu.Unlock()
 	added := 0
 	for _, p := range pages {
-		if e := l.entries[p.key]; !e.listed && l.endings[e.end].outcome != progress.Skipped {
+		if e := l.entryOf(&p); !e.listed && l.endings[e.end].outcome != progress.Skipped {
 			e.listed = true
-			l.entries[p.key] = e
 			added++
 		}
 	}
@@ -129,8 +143,8 @@ func (l *ledger) list(host string, pages []page) {
 func (l *ledger) unlist(p page) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.entries[p.key]; e.listed && !e.queued && e.end == 0 {
-		delete(l.entries, p.key)
+	if e := &l.entries[l.places[p.key]]; e.listed && !e.queued && e.end == 0 {
+		e.listed = false
 		l.tracker.Unexpect(p.host)
 	}
 }

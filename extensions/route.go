@@ -133,7 +133,11 @@ type proxyReporter struct {
 }
 
 func (p *proxyReporter) RoundTrip(req *http.Request) (*http.Response, error) {
+	sent := req.Context()
 	resp, err := p.next.RoundTrip(req)
+	if req.Context() == sent {
+		return resp, err
+	}
 	if proxyURL, ok := req.Context().Value(colly.ProxyURLKey).(string); ok {
 		p.request.ProxyURL = proxyURL
 	}

@@ -91,6 +91,5 @@ func (t *turn) end() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.inFlight--
-	h.used = time.Now()
 	h.wakeHead()
 }
