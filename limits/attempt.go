@@ -14,7 +14,8 @@ var errUnanswered = fmt.Errorf("the connection was closed without an answer: %w"
 
 // send makes one attempt. The turn ends with the response's body, or with the error.
 func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) {
-	body := &turnBody{turn: turn}
+	body := &turn.body
+	body.turn = turn
 	// A body that nobody closes must not block the host past the timeout.
 	body.ctx.start(req.Context(), t.Timeout, turn)
 

@@ -58,7 +58,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		resp, err := t.send(attempt, turn)
 		throttled := err == nil && turn.answered(resp)
 		again := false
-		if ctx.Err() == nil && retries.spend(req, resp, err, throttled) {
+		if retries.spend(req, resp, err, throttled) && ctx.Err() == nil {
 			attempt, again = rewound(req)
 		}
 		if !again && !throttled {

@@ -15,6 +15,7 @@ type turn struct {
 	ticket  pace.Ticket
 	lease   *lease // nil outside a fleet
 	ended   atomic.Bool
+	body    turnBody // here to save an allocation
 }
 
 // startTurn needs h.mu.
