@@ -125,6 +125,22 @@ func TestTimeoutCountsFromSending(t *testing.T) {
 	})
 }
 
+func TestABodyLeftOpenGivesUpTheTurnWhenItsContextEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, testsite.Page())
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Minute, cancel)
+		req, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://a.test/", nil)
+		resp, err := r.client.Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+		r.read(pages(1)...)
+		wantGaps(t, r.Arrivals(), time.Minute)
+	})
+}
+
 func TestABodyLeftOpenHoldsTheTurnUntilTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, testsite.Page())

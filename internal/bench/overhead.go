@@ -20,21 +20,35 @@ import (
 )
 
 const (
-	requestRateJob = "request-rate"
+	defaultPoolJob = "default-pool"
+	largePoolJob   = "large-pool"
 	cpuJob         = "cpu"
 
 	hostsInBlock = 1000
 )
 
 func tenThousandHosts() {
-	for _, size := range []int{50 << 10, 10 << 10, 0} {
-		fmt.Printf("10,000 hosts x 10 pages of %d bytes, pace not binding. Target: 90%% of bare Colly's requests a second\n", len(realisticPage(size)))
-		compare(requestRateJob, size, 5, 10_000/hostsInBlock).print("requests a second", func(percent float64) bool { return percent >= 90 })
+	fmt.Println("10,000 hosts x 10 pages, pace not binding. Target: 90% of bare Colly's requests a second")
+	for _, job := range []string{defaultPoolJob, largePoolJob} {
+		for _, size := range []int{50 << 10, 10 << 10, 0} {
+			fmt.Printf("%s, pages of %d bytes\n", job, len(realisticPage(size)))
+			compare(job, size, 5, 10_000/hostsInBlock).print("requests a second", func(percent float64) bool { return percent >= 90 })
+		}
 	}
 }
 
+// withDefaultPool has the transport that Colly comes with, which keeps 100 connections.
+func withDefaultPool(prepare setUp, pageSize string) turnFunc {
+	return requestRate(http.DefaultTransport.(*http.Transport).Clone(), prepare, pageSize)
+}
+
+// withLargePool keeps a connection for each host in the block, which makes a request cheapest.
+func withLargePool(prepare setUp, pageSize string) turnFunc {
+	return requestRate(&http.Transport{MaxIdleConns: hostsInBlock}, prepare, pageSize)
+}
+
 // requestRate crawls one block of hosts a turn, and gives the requests and the seconds.
-func requestRate(prepare setUp, pageSize string) turnFunc {
+func requestRate(transport *http.Transport, prepare setUp, pageSize string) turnFunc {
 	var served atomic.Int64
 	site := testsite.Routes{"/robots.txt": testsite.Text(usualRobots), "*": testsite.HTML(string(realisticPage(must(strconv.Atoi(pageSize)))))}
 	s := serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -42,7 +56,8 @@ func requestRate(prepare setUp, pageSize string) turnFunc {
 		site.ServeHTTP(w, r)
 	}), 16, false)
 	c := colly.NewCollector()
-	c.WithTransport(&http.Transport{DialContext: dialer(s.addresses), MaxIdleConns: hostsInBlock})
+	transport.DialContext, transport.Proxy = dialer(s.addresses), nil
+	c.WithTransport(transport)
 	prepare(c)
 	return func(turn int) (requests, seconds float64) {
 		start := time.Now()

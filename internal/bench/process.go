@@ -84,8 +84,10 @@ func child() bool {
 	switch job := os.Getenv(childVariable); job {
 	case "":
 		return false
-	case requestRateJob:
-		playTurns(requestRate, os.Args[1], os.Args[2])
+	case defaultPoolJob:
+		playTurns(withDefaultPool, os.Args[1], os.Args[2])
+	case largePoolJob:
+		playTurns(withLargePool, os.Args[1], os.Args[2])
 	case cpuJob:
 		playTurns(cpuUse, os.Args[1], os.Args[2])
 	case stockHostsJob, politeHostsJob:

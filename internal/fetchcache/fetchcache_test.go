@@ -76,6 +76,32 @@ func TestAbandonedFetchIsCancelledAndDropped(t *testing.T) {
 	})
 }
 
+func TestAStarterThatCannotLeaveSharesItsFetchOrItsPlace(t *testing.T) {
+	for name, want := range map[string]int{"returns": 1, "panics": 2} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				c := New[string, int](1 << 20)
+				go func() {
+					defer func() { _ = recover() }()
+					_, _ = c.Get(context.Background(), "a", func(context.Context, int, bool) Result[int] {
+						if time.Sleep(time.Minute); name == "panics" {
+							panic("in the user's transport")
+						}
+						return Result[int]{Value: 1, Lifetime: time.Hour}
+					})
+				}()
+				synctest.Wait()
+				impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+				defer cancel()
+				if _, err := c.Get(impatient, "a", nil); !errors.Is(err, context.DeadlineExceeded) {
+					t.Errorf("a waiter that left got %v", err)
+				}
+				mustGet(t, c, "a", giving(Result[int]{Value: 2, Lifetime: time.Hour}), want)
+			})
+		})
+	}
+}
+
 func TestLifetimeStaleValueAndSweep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := New[string, int](1 << 20)
@@ -106,7 +132,7 @@ func TestLifetimeStaleValueAndSweep(t *testing.T) {
 	})
 }
 
-func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
+func TestWhatWasNotUsedLatelyGoesFirst(t *testing.T) {
 	c := New[string, int](35_000)
 	put := func(key string, size int) {
 		mustGet(t, c, key, giving(Result[int]{Value: 1, Size: size, Lifetime: time.Hour}), 1)

@@ -13,6 +13,8 @@ func TestHostAndOrigin(t *testing.T) {
 	for _, tc := range []struct{ url, host, origin string }{
 		{"HTTPS://Example.COM./a?b#c", "example.com", "https://example.com"},
 		{"https://u:p@example.com:443/", "example.com", "https://example.com"},
+		{"http://a-1.example.com/", "a-1.example.com", "http://a-1.example.com"},
+		{"http://example.com./", "example.com", "http://example.com"},
 		{"http://example.com:80", "example.com", "http://example.com"},
 		{"http://example.com:", "example.com", "http://example.com"},
 		{"http://example.com:443", "example.com", "http://example.com:443"},
