@@ -339,6 +339,19 @@ func TestCookiesAndTheRedirectHandlerStillWork(t *testing.T) {
 	})
 }
 
+func TestARedirectCheckWrappedAroundOursCountsThePageOnce(t *testing.T) {
+	simulate(t, routes{"/go": testsite.Redirect("/b")}, func(r *rig) {
+		client := &http.Client{Transport: r.Transport(), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+		r.c.SetClient(client)
+		r.polite()
+		ours := client.CheckRedirect
+		client.CheckRedirect = func(req *http.Request, via []*http.Request) error { return ours(req, via) }
+		r.visit("/go")
+		stats := r.crawl.Stats()
+		equal(r.T, "read and failed", []int{stats.Read, stats.Failed}, []int{0, 1})
+	})
+}
+
 func TestCollysOwnRobotsCheckMayBeOn(t *testing.T) {
 	// Many sites keep the file itself out of search results.
 	marked := routes{"/robots.txt": testsite.Reply(200, "User-agent: *\nDisallow: /private", "X-Robots-Tag", "noindex")}

@@ -143,8 +143,8 @@ func (l *ledger) list(host string, pages []page) {
 func (l *ledger) unlist(p page) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := &l.entries[l.places[p.key]]; e.listed && !e.queued && e.end == 0 {
-		e.listed = false
+	if e := l.entries[l.places[p.key]]; e.listed && !e.queued && e.end == 0 {
+		delete(l.places, p.key)
 		l.tracker.Unexpect(p.host)
 	}
 }

@@ -53,12 +53,12 @@ func siteOf(req *http.Request, verdict robots.Verdict) optout.Site {
 	return optout.Site{Path: req.URL.RequestURI(), ContentSignals: verdict.ContentSignals, ContentUsage: verdict.ContentUsage}
 }
 
-func (r rules) checkOptOuts(req *http.Request, resp *http.Response, policy optout.Policy, site optout.Site, v *visit) error {
+func (r rules) checkOptOuts(req *http.Request, resp *http.Response, site optout.Site, v *visit) error {
 	scanLimit := r.set.maxPageSize
 	if v != nil {
 		scanLimit = v.scanLimit
 	}
-	signals, err := policy.Response(site, resp, scanLimit)
+	signals, err := r.policyFor(req).Response(site, resp, scanLimit)
 	if err != nil {
 		return err
 	}

@@ -107,6 +107,19 @@ func TestALargeImageThatOptsOutStopsAtTheHeaders(t *testing.T) {
 	})
 }
 
+func TestAnOptOutScopedToTheNameThatATransportSetsIsObeyed(t *testing.T) {
+	simulate(t, routes{"/a": tagged("renamed: noai")}, func(r *rig) {
+		base := r.Transport()
+		r.c.WithTransport(roundTripper(func(req *http.Request) (*http.Response, error) {
+			req.Header.Set("User-Agent", "Renamed/1.0")
+			return base.RoundTrip(req)
+		}))
+		r.polite()
+		r.visit("/a")
+		equal(r.T, "skipped", r.crawl.Stats().SkippedBy, map[string]int{"noai": 1})
+	})
+}
+
 func TestSwitchesAndPurposesDecideWhatSkips(t *testing.T) {
 	pages := routes{
 		"/robots.txt":              robotsTxt("Content-Signal: /signal ai-train=no", "Content-Usage: /usage ai-use=n"),

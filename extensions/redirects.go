@@ -32,7 +32,7 @@ func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
 	if errors.Is(err, http.ErrUseLastResponse) && req.Response != nil {
 		failure = nil
 	}
-	w.crawl.lastHop(via[0], w.crawl.visits.arrive(via[0].URL), req.Response, failure)
+	w.crawl.lastHop(via[0], w.crawl.visits.byURL(via[0].URL), req.Response, failure)
 	return err
 }
 

@@ -63,7 +63,6 @@ func (r rules) fetch(req *http.Request, v *visit) (*http.Response, error) {
 		v.sender = proxyReporter{v.request, r.sender}
 		r.sender = &v.sender
 	}
-	policy := r.policyFor(req)
 	resp, err := r.send(req, verdict.CrawlDelay)
 	if skip := refusedAddress(req, err); skip != nil {
 		return nil, skip
@@ -82,7 +81,7 @@ func (r rules) fetch(req *http.Request, v *visit) (*http.Response, error) {
 	}
 	// An error page is a failure rather than a skip, unless Colly would parse it.
 	if r.set.has(pluginNoAI) && (resp.StatusCode < 300 || v == nil || v.parsesErrors) {
-		if err := r.checkOptOuts(req, resp, policy, site, v); err != nil {
+		if err := r.checkOptOuts(req, resp, site, v); err != nil {
 			_ = resp.Body.Close()
 			return nil, err
 		}

@@ -50,7 +50,14 @@ func (vs *visits) add(v *visit) {
 	vs.peak = max(vs.peak, len(vs.requests))
 }
 
-// arrive returns the visit whose first hop has this URL, if one is expected.
+// byURL returns the visit whose first hop has this URL, if one is expected.
+func (vs *visits) byURL(u *url.URL) *visit {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	return vs.urls[u]
+}
+
+// arrive is byURL for the transport, after which the visit is no longer expected.
 func (vs *visits) arrive(u *url.URL) *visit {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()

@@ -13,20 +13,24 @@ import (
 var errUnanswered = fmt.Errorf("the connection was closed without an answer: %w", io.ErrUnexpectedEOF)
 
 // send makes one attempt. The turn ends with the response's body, or with the error.
-func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) {
+func (t *Transport) send(req *http.Request, turn *turn) (resp *http.Response, err error) {
 	body := &turn.body
 	body.turn = turn
+	body.ctx, body.cancel = t.attemptContext(req.Context())
 	// A body that nobody closes must not block the host past the timeout.
-	body.ctx.start(req.Context(), t.Timeout, turn)
+	body.unwatch = context.AfterFunc(body.ctx, turn.end)
+	defer func() {
+		if resp == nil { // also after a panic
+			body.finish()
+		}
+	}()
 
-	resp, err := t.base().RoundTrip(req.WithContext(body.traced()))
+	resp, err = t.base().RoundTrip(req.WithContext(body.traced()))
 	if err == nil && resp == nil {
 		err = errors.New("limits: the base transport returned neither a response nor an error")
 	}
 	if err != nil {
-		err = body.explain(err)
-		body.finish()
-		return nil, err
+		return nil, body.explain(err)
 	}
 	if req.URL.Path == "/robots.txt" {
 		// It opens the first connection, and a busy server may get to that long after it was written.
@@ -39,11 +43,20 @@ func (t *Transport) send(req *http.Request, turn *turn) (*http.Response, error) 
 	return resp, nil
 }
 
+func (t *Transport) attemptContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	if t.Timeout > 0 {
+		return context.WithTimeoutCause(ctx, t.Timeout, timeoutError{t.Timeout})
+	}
+	return context.WithCancel(ctx)
+}
+
 // turnBody is a response body that holds its host's turn.
 type turnBody struct {
 	io.ReadCloser
-	ctx  attemptContext
-	turn *turn
+	ctx     context.Context
+	cancel  context.CancelFunc
+	unwatch func() bool
+	turn    *turn
 
 	trace            httptrace.ClientTrace
 	awaiting, resent atomic.Bool
@@ -61,10 +74,10 @@ func (b *turnBody) traced() context.Context {
 	b.trace.GetConn = func(string) {
 		if b.awaiting.Load() {
 			b.resent.Store(true)
-			b.ctx.cancel(nil)
+			b.cancel()
 		}
 	}
-	return httptrace.WithClientTrace(&b.ctx, &b.trace)
+	return httptrace.WithClientTrace(b.ctx, &b.trace)
 }
 
 func (b *turnBody) Read(p []byte) (int, error) {
@@ -85,7 +98,8 @@ func (b *turnBody) Close() error {
 }
 
 func (b *turnBody) finish() {
-	b.ctx.stop()
+	b.unwatch()
+	b.cancel()
 	b.turn.end()
 }
 
@@ -94,7 +108,7 @@ func (b *turnBody) explain(err error) error {
 	if b.resent.Load() {
 		return errUnanswered
 	}
-	if timeout, ok := errors.AsType[timeoutError](context.Cause(&b.ctx)); ok {
+	if timeout, ok := errors.AsType[timeoutError](context.Cause(b.ctx)); ok {
 		return timeout
 	}
 	return err

@@ -71,7 +71,7 @@ func discard(resp *http.Response) {
 		return
 	}
 	if body, ok := resp.Body.(*turnBody); ok {
-		timer := time.AfterFunc(drainTime, body.ctx.stop)
+		timer := time.AfterFunc(drainTime, body.cancel)
 		defer timer.Stop()
 	}
 	_, _ = io.CopyN(io.Discard, resp.Body, drainBytes)

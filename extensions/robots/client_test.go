@@ -73,6 +73,20 @@ func TestClientsShareACacheButNotAName(t *testing.T) {
 	site.expectRequests(t, 2)
 }
 
+func TestATransportsEditsDoNotCarryIntoTheRetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, site := clientFor(answer(500, ""), answer(200, rules))
+		client.Transport = reply(func(req *http.Request) (*http.Response, error) {
+			req.URL.Path = "/gateway" + req.URL.Path
+			return site.RoundTrip(req)
+		})
+		expect(t, client, private, robots.Refused)
+		if path := site.requests[1].URL.Path; path != "/gateway/robots.txt" {
+			t.Errorf("the retry asked for %s", path)
+		}
+	})
+}
+
 func TestAnswersThatAllowEverything(t *testing.T) {
 	for note, r := range map[string]reply{
 		"404":                  answer(404, rules),

@@ -33,7 +33,7 @@ func newFetcher(transport http.RoundTripper, page *http.Request, userAgent strin
 
 // attempt asks for the file once, and follows redirects.
 func (f fetcher) attempt(ctx context.Context) (*record, error) {
-	resp, body, err := sidefile.Fetcher{Transport: f.transport, MaxSize: MaxSize, BodyTimeout: bodyTimeout}.Fetch(f.first.WithContext(ctx))
+	resp, body, err := sidefile.Fetcher{Transport: f.transport, MaxSize: MaxSize, BodyTimeout: bodyTimeout}.Fetch(f.first.Clone(ctx))
 	if errors.Is(err, sidefile.ErrBadRedirect) {
 		return &record{note: fmt.Sprintf("robots.txt cannot be reached (%v), so there are no rules.", err)}, nil
 	}

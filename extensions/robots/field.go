@@ -115,6 +115,7 @@ func fitsWithoutColon(field, value string) bool {
 	return true
 }
 
+// isASCII needs valid UTF-8.
 func isASCII(s string) bool { return utf8.RuneCountInString(s) == len(s) }
 
 func trim(s string) string { return strings.TrimFunc(s, isSpace) }
