@@ -6,11 +6,15 @@ import (
 	"time"
 )
 
+// Files of more bytes are parsed one at a time, since each takes megabytes meanwhile.
+const largeFile = 64 << 10
+
 // parsedFiles bounds the records that hold a parsed form. It empties them all
 // together, when they grow too large or too old, so that a check has no order of
 // use to keep.
 type parsedFiles struct {
-	matcher matcher
+	matcher      matcher
+	parsingLarge sync.Mutex
 
 	mu      sync.Mutex
 	records []*record
@@ -27,6 +31,10 @@ func (p *parsedFiles) of(r *record) *File {
 	defer r.parsing.Unlock()
 	f := r.parsed.Load()
 	if f == nil {
+		if len(r.source.text) > largeFile {
+			p.parsingLarge.Lock()
+			defer p.parsingLarge.Unlock()
+		}
 		f = build(r.source, p.matcher)
 		// Even the densest file must leave room, or every check would parse one again.
 		p.keep(r, f, min(r.size()+f.size(strings.Count(r.source.text, "\n")), maxParsedBytes*3/4))
