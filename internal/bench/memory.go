@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"runtime"
+	"runtime/metrics"
 	"strings"
 	"sync"
 	"time"
@@ -163,9 +164,10 @@ func visitHostsOnce(job string, addresses []string) {
 	runtime.KeepAlive(visit)
 }
 
+// liveHeap gives what a collection marked. HeapAlloc would add the garbage made since.
 func liveHeap() float64 {
 	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc) / megabyte
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	return float64(live[0].Value.Uint64()) / megabyte
 }
