@@ -135,7 +135,7 @@ type proxyReporter struct {
 func (p *proxyReporter) RoundTrip(req *http.Request) (*http.Response, error) {
 	sent := req.Context()
 	resp, err := p.next.RoundTrip(req)
-	if req.Context() == sent {
+	if req.Context() == sent { // the switcher would have replaced it
 		return resp, err
 	}
 	if proxyURL, ok := req.Context().Value(colly.ProxyURLKey).(string); ok {

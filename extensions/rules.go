@@ -120,6 +120,7 @@ func (r rules) robotsClient(req *http.Request) *robots.Client {
 }
 
 func (r rules) robotsVerdict(req *http.Request) robots.Verdict {
+	// CheckRequest looks in the cache too, but giving it a transport allocates.
 	client := r.robotsClient(req)
 	verdict, known := client.Cached(req)
 	if !known || req.Context().Err() != nil {

@@ -57,7 +57,7 @@ type cacheKey struct {
 // keyOf tells apart the sites that one address serves under different Host headers.
 func keyOf(req *http.Request) cacheKey {
 	key := cacheKey{urls.Authority(req.URL), req.URL.Scheme == "https"}
-	if req.Host != "" && req.Host != req.URL.Host && !strings.EqualFold(req.Host, req.URL.Host) {
+	if req.Host != "" && !strings.EqualFold(req.Host, req.URL.Host) {
 		key.authority += " " + strings.ToLower(req.Host)
 	}
 	return key

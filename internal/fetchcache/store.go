@@ -30,7 +30,7 @@ func (e *entry[K, V]) fresh() bool { return time.Until(e.freshUntil) > 0 }
 // use returns key's entry, or nil, and marks it as used.
 func (s *store[K, V]) use(key K) *entry[K, V] {
 	e := s.entries[key]
-	if e != nil && !e.used {
+	if e != nil {
 		e.used = true
 	}
 	return e
