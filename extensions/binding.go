@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/collycrawl/collycrawl/internal/safetext"
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 // binding puts one http.Client under a Crawl.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 // robotsCheckedHeader is stored with a cached page that robots.txt allowed, so

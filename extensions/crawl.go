@@ -13,9 +13,9 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
-	"github.com/collycrawl/collycrawl/internal/logonce"
+	"github.com/collycrawl/collycrawl/internal/base/logonce"
+	"github.com/collycrawl/collycrawl/internal/base/weakmap"
 	"github.com/collycrawl/collycrawl/internal/pacereport"
-	"github.com/collycrawl/collycrawl/internal/weakmap"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )

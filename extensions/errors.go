@@ -10,7 +10,7 @@ import (
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
-	"github.com/collycrawl/collycrawl/internal/neterr"
+	"github.com/collycrawl/collycrawl/internal/base/neterr"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )

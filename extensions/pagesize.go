@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/collycrawl/collycrawl/internal/inflate"
+	"github.com/collycrawl/collycrawl/internal/base/inflate"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/weakmap"
+	"github.com/collycrawl/collycrawl/internal/base/weakmap"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )

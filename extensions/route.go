@@ -12,7 +12,7 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/guard"
+	"github.com/collycrawl/collycrawl/internal/base/guard"
 )
 
 // changes are what must be applied to a copy of the user's transport.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
 // fleet runs the policy on the records in a Store. Each host's own state

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
 // host is one host's state and its first-come line. Its methods need mu.

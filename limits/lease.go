@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
 // lease keeps a request counted as in flight by the fleet for as long as it lasts.

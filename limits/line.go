@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
 // waitForTurn stands in the host's line until a request may leave. It gives up

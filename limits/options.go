@@ -7,8 +7,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 // The defaults, and the bounds that options are clamped to.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
 // Members on their own and members on the shared pace must not send at the same

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/neterr"
+	"github.com/collycrawl/collycrawl/internal/base/neterr"
 )
 
 // retryBudget is the retries that one request has left.

@@ -3,7 +3,7 @@ package limits
 import (
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
 // A record that is gone sooner than this after it was seen did not expire.

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 // Transport is an http.RoundTripper that sends each request in its host's turn.

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
 // turn is one request's time in flight.

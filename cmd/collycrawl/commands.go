@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/collycrawl/collycrawl/internal/demo"
+	"github.com/collycrawl/collycrawl/internal/crawler/demo"
 )
 
 const about = `collycrawl crawls sites as fast as they allow, and no faster. It obeys robots.txt,

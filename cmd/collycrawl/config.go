@@ -14,9 +14,9 @@ import (
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/internal/safetext"
-	"github.com/collycrawl/collycrawl/internal/urllist"
+	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
 	"github.com/collycrawl/collycrawl/limits"
 )
 

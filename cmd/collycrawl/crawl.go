@@ -14,9 +14,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/extensions"
-	"github.com/collycrawl/collycrawl/internal/admin"
-	"github.com/collycrawl/collycrawl/internal/console"
 	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/crawler/admin"
+	"github.com/collycrawl/collycrawl/internal/crawler/console"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
 	"github.com/collycrawl/collycrawl/progress"
 	"github.com/collycrawl/collycrawl/progress/bar"

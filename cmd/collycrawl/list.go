@@ -11,7 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/internal/urllist"
+	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
 )
 
 // openList returns the list of --urls, whose reading ends when ctx does.

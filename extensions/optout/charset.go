@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/net/html/charset"
 
-	"github.com/collycrawl/collycrawl/internal/textenc"
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 // withASCIIMarkup returns page in a charset in which markup is plain ASCII.

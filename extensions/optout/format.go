@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/inflate"
-	"github.com/collycrawl/collycrawl/internal/textenc"
+	"github.com/collycrawl/collycrawl/internal/base/inflate"
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 const (

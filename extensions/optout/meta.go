@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/textenc"
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 // pageMeta is what the meta tags of a page say.

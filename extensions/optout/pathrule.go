@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
 )
 
 // rulesFor yields the value and the pattern's length for each robots.txt line

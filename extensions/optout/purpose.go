@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
 // Purpose is what the crawled pages will be used for.

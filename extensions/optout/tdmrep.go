@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
-	"github.com/collycrawl/collycrawl/internal/safetext"
-	"github.com/collycrawl/collycrawl/internal/textenc"
+	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 // MaxTDMRepSize is the size in bytes of the largest tdmrep.json that is read.

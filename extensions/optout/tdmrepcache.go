@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetchcache"
-	"github.com/collycrawl/collycrawl/internal/safetext"
-	"github.com/collycrawl/collycrawl/internal/sidefile"
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/fetchcache"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/sidefile"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 const (

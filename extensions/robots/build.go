@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
-	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
 // builder sorts a source's lines into groups.

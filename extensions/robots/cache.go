@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetchcache"
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/fetchcache"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 const noteFailedOpen = "robots.txt could not be fetched, and the URL is allowed because fail-open is on."

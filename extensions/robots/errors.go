@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/pace"
-	"github.com/collycrawl/collycrawl/internal/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
 // fetchError is a failed fetch. Its text is clean, although its cause may quote

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/sidefile"
+	"github.com/collycrawl/collycrawl/internal/base/sidefile"
 )
 
 const (

@@ -3,7 +3,7 @@ package robots
 import (
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
 )
 
 // MaxSize is how many bytes of a robots.txt are read.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/temoto/robotstxt"
 
-	"github.com/collycrawl/collycrawl/internal/fetchcache"
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/base/fetchcache"
+	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
 )
 
 // naiveMatch tries every length for every star.

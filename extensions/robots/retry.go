@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/sidefile"
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/sidefile"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/limits"
 )
 

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/collycrawl/collycrawl/internal/pathpattern"
-	"github.com/collycrawl/collycrawl/internal/textenc"
+	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 // source is a robots.txt with only the lines that mean something, tidied and

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/net/html/charset"
 
-	"github.com/collycrawl/collycrawl/internal/textenc"
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 const gzipMagic = "\x1f\x8b"

@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/safetext"
-	"github.com/collycrawl/collycrawl/internal/urls"
-	"github.com/collycrawl/collycrawl/internal/urls/href"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/base/urls/href"
 )
 
 // readFile sorts the entries of f into pages, sitemaps to queue, and warnings.

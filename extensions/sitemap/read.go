@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/collycrawl/collycrawl/internal/urls/href"
+	"github.com/collycrawl/collycrawl/internal/base/urls/href"
 )
 
 // An Entry is one URL that a sitemap lists.

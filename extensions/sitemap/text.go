@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/textenc"
-	"github.com/collycrawl/collycrawl/internal/urls/href"
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
+	"github.com/collycrawl/collycrawl/internal/base/urls/href"
 )
 
 // readText reads one URL a line. A file with none is not a sitemap.

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/collycrawl/collycrawl/internal/safetext"
-	"github.com/collycrawl/collycrawl/internal/urls/href"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls/href"
 )
 
 // An element is known by its local name and its place, because real files

@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/logonce"
+	"github.com/collycrawl/collycrawl/internal/crawler/pagestore"
 	"github.com/collycrawl/collycrawl/internal/frontier"
-	"github.com/collycrawl/collycrawl/internal/logonce"
 	"github.com/collycrawl/collycrawl/internal/pacereport"
-	"github.com/collycrawl/collycrawl/internal/pagestore"
 	"github.com/collycrawl/collycrawl/internal/state"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"

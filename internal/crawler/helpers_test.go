@@ -21,8 +21,8 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
 	"github.com/collycrawl/collycrawl/internal/testsite"
-	"github.com/collycrawl/collycrawl/internal/urllist"
 	"github.com/collycrawl/collycrawl/progress"
 )
 

@@ -7,10 +7,10 @@ import (
 	"net/url"
 
 	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/crawler/htmlpage"
 	"github.com/collycrawl/collycrawl/internal/frontier"
-	"github.com/collycrawl/collycrawl/internal/htmlpage"
-	"github.com/collycrawl/collycrawl/internal/safetext"
-	"github.com/collycrawl/collycrawl/internal/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"net/url"
 
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/frontier"
 	"github.com/collycrawl/collycrawl/internal/state"
-	"github.com/collycrawl/collycrawl/internal/urls"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )

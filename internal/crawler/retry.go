@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/internal/base/neterr"
 	"github.com/collycrawl/collycrawl/internal/frontier"
-	"github.com/collycrawl/collycrawl/internal/neterr"
 	"github.com/collycrawl/collycrawl/limits"
 )
 

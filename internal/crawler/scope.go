@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/urls"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
 

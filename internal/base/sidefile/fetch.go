@@ -1,0 +1,135 @@
+package sidefile
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/base/inflate"
+)
+
+const (
+	maxRedirects = 5
+	// answerTimeout bounds the wait for headers when there is no Transport to.
+	answerTimeout = 30 * time.Second
+
+	// An unwanted body is read this far, to keep the connection for the pages.
+	maxDrained   = 64 << 10
+	drainTimeout = time.Second
+)
+
+// Fetcher gets one kind of file.
+type Fetcher struct {
+	// Transport sends each hop. Nil means http.DefaultTransport.
+	Transport http.RoundTripper
+	// MaxSize is the file's limit. Of a longer file, one byte more is returned.
+	MaxSize     int64
+	BodyTimeout time.Duration
+}
+
+// SlowError is an answer or a body that took too long.
+type SlowError struct {
+	what  string
+	limit time.Duration
+}
+
+func (e SlowError) Error() string { return fmt.Sprintf("%s within %v", e.what, e.limit) }
+
+// Fetch follows redirects, and returns the last response and, for a success, its inflated body.
+func (f Fetcher) Fetch(req *http.Request) (*http.Response, []byte, error) {
+	for range maxRedirects + 1 {
+		resp, body, err := f.exchange(req)
+		if err != nil || resp.StatusCode/100 != 3 {
+			return resp, body, err
+		}
+		if req, err = redirected(req, resp); err != nil {
+			return nil, nil, err
+		}
+	}
+	return nil, nil, fmt.Errorf("%w: more than %d in a row", ErrBadRedirect, maxRedirects)
+}
+
+// exchange sends one request. It has closed the response's body when it returns,
+// because a Transport that paces may hold the host's turn until then.
+func (f Fetcher) exchange(req *http.Request) (*http.Response, []byte, error) {
+	ctx, cancel := context.WithCancelCause(req.Context())
+	defer cancel(nil)
+	resp, err := f.send(req.WithContext(ctx), cancel)
+	if err != nil {
+		return nil, nil, causeOf(ctx, err)
+	}
+	if resp.Body == nil {
+		resp.Body = http.NoBody
+	}
+	closeBody := sync.OnceFunc(func() { _ = resp.Body.Close() })
+	defer closeBody()
+	defer context.AfterFunc(ctx, closeBody)() // not every body watches its context
+
+	if resp.StatusCode/100 != 2 {
+		defer cancelAfter(drainTimeout, cancel, "the body did not end")()
+		_, _ = io.CopyN(io.Discard, resp.Body, maxDrained)
+		return resp, nil, nil
+	}
+	defer cancelAfter(f.BodyTimeout, cancel, "the body did not end")()
+	body, err := f.read(resp)
+	if err != nil {
+		return nil, nil, causeOf(ctx, fmt.Errorf("reading the body: %w", err))
+	}
+	return resp, body, nil
+}
+
+func (f Fetcher) send(req *http.Request, cancel context.CancelCauseFunc) (*http.Response, error) {
+	if f.Transport != nil {
+		return f.Transport.RoundTrip(req)
+	}
+	defer cancelAfter(answerTimeout, cancel, "no answer came")()
+	return http.DefaultTransport.RoundTrip(req)
+}
+
+func (f Fetcher) read(resp *http.Response) ([]byte, error) {
+	// Twice the limit stops a compressed stream that goes on without giving any text.
+	body := bufio.NewReaderSize(io.LimitReader(resp.Body, 2*f.MaxSize), 512)
+	start, err := body.Peek(2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	text, err := inflate.NewReader(body, contentEncoding(resp.Header, start))
+	if err != nil {
+		return nil, err
+	}
+	defer text.Close()
+	return io.ReadAll(io.LimitReader(text, f.MaxSize+1))
+}
+
+// contentEncoding finds compression that nobody asked for: read as text, such a
+// body would say nothing and allow everything. gzip is told by content, since
+// servers label it wrongly both ways.
+func contentEncoding(header http.Header, start []byte) string {
+	if string(start) == "\x1F\x8B" {
+		return "gzip"
+	}
+	switch coding := strings.ToLower(header.Get("Content-Encoding")); coding {
+	case "br", "zstd", "deflate":
+		return coding
+	}
+	return ""
+}
+
+// cancelAfter gives up on an exchange after limit, unless stop is called first.
+func cancelAfter(limit time.Duration, cancel context.CancelCauseFunc, what string) (stop func() bool) {
+	return time.AfterFunc(limit, func() { cancel(SlowError{what, limit}) }).Stop
+}
+
+// causeOf prefers the reason why ctx ended to the error that followed from it.
+func causeOf(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}

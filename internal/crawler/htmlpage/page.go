@@ -1,0 +1,109 @@
+// Package htmlpage reads the title and the links of an HTML page.
+package htmlpage
+
+import (
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+)
+
+// Limits on what is taken from one page.
+const (
+	// MaxTitle is the longest title, in characters.
+	MaxTitle = 300
+	// MaxLinks is the most links, counting each spelling once.
+	MaxLinks = 50_000
+	// MaxLinkBytes bounds the length of all resolved links together.
+	MaxLinkBytes = 16 << 20
+	// MaxTag is the length, in bytes, beyond which a tag is passed over.
+	MaxTag = 1 << 20
+)
+
+// A Page is what a crawler needs of an HTML document.
+type Page struct {
+	// Title is one line, safe to print.
+	Title string
+	// Links are http and https URLs without fragment or user info, each once,
+	// in the order of the document.
+	Links []*url.URL
+	// Truncated says that MaxLinks or MaxLinkBytes left links out.
+	Truncated bool
+}
+
+// Parse reads body, which was served from pageURL as contentType. It accepts
+// any bytes and does not change them.
+func Parse(body []byte, contentType string, pageURL *url.URL) Page {
+	p := parser{tokens: newTokens(toUTF8(body, contentType))}
+	p.run()
+	links, truncated := p.links.resolve(pageURL)
+	return Page{Title: p.title, Links: links, Truncated: truncated}
+}
+
+type parser struct {
+	tokens   *tokens
+	links    linkSet
+	title    string
+	hasTitle bool
+	svgDepth int
+}
+
+func (p *parser) run() {
+	for {
+		switch kind, tag := p.tokens.next(); kind {
+		case html.ErrorToken:
+			return
+		case html.StartTagToken, html.SelfClosingTagToken:
+			p.startTag(tag, kind == html.StartTagToken)
+		case html.EndTagToken:
+			if tag == atom.Svg && p.svgDepth > 0 {
+				p.svgDepth--
+			}
+		}
+	}
+}
+
+func (p *parser) startTag(tag atom.Atom, hasContent bool) {
+	switch tag {
+	case atom.A, atom.Area:
+		p.links.add(p.tokens.attributes().href)
+	case atom.Frame, atom.Iframe:
+		p.links.add(p.tokens.attributes().src)
+	case atom.Link:
+		if a := p.tokens.attributes(); linksToPage(a) {
+			p.links.add(a.href)
+		}
+	case atom.Meta:
+		if a := p.tokens.attributes(); strings.EqualFold(strings.TrimSpace(a.httpEquiv), "refresh") {
+			p.links.add(refreshTarget(a.content))
+		}
+	case atom.Base:
+		if a := p.tokens.attributes(); a.hasHref && p.links.base == nil {
+			p.links.base = &a.href
+		}
+	case atom.Svg:
+		if hasContent {
+			p.svgDepth++
+		}
+	case atom.Title:
+		if hasContent && !p.hasTitle && p.svgDepth == 0 {
+			p.hasTitle = true
+			if kind, _ := p.tokens.next(); kind == html.TextToken {
+				p.title = foldTitle(p.tokens.text())
+			}
+		}
+	}
+}
+
+func foldTitle(text string) string {
+	var words []string
+	for word := range strings.FieldsSeq(text) {
+		if words = append(words, word); len(words) > MaxTitle {
+			break
+		}
+	}
+	return safetext.Clean(strings.Join(words, " "), MaxTitle)
+}

@@ -1,0 +1,159 @@
+package htmlpage
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+)
+
+func parse(body, contentType string) Page {
+	return Parse([]byte(body), contentType, &url.URL{Scheme: "https", User: url.UserPassword("u", "p"), Host: "a.test", Path: "/d/p"})
+}
+
+func linksOf(page Page) string {
+	var links []string
+	for _, u := range page.Links {
+		links = append(links, strings.TrimPrefix(u.String(), "https://a.test"))
+	}
+	return strings.Join(links, " ")
+}
+
+func repeat(format string, count int) string {
+	var out strings.Builder
+	for i := range count {
+		fmt.Fprintf(&out, format, i)
+	}
+	return out.String()
+}
+
+func TestLinks(t *testing.T) {
+	for body, want := range map[string]string{
+		`<A HREF=a><area href='/b'><frame src=../c><iframe src="//b.test"></iframe><img src=i>`:                                                       "/d/a /b /c https://b.test/",
+		`<a href=a#1><a href=" a#2"><a href=./a><a href=https://x:y@A.test/d/a>`:                                                                      "/d/a",
+		`<a href="a #1"><a href="?x=1&amp;y=2&copy=3">`:                                                                                               "/d/a%20 /d/p?x=1&y=2&copy=3",
+		`<a href=#top><a href=""><a name=x><a href=mailto:a@a.test><a href=" JavaScript:x()"><a href="java&#10;script:x"><a href=http://>`:            "",
+		`<link rel=next href=n><link rel="Prev nofollow" href=p><link rel=alternate hreflang=de href=de>`:                                             "/d/n /d/p /d/de",
+		`<link rel="alternate stylesheet" href=s><link rel=icon href=i><link rel=preload href=p><link rel=alternate type=application/rss+xml href=f>`: "",
+		`<meta http-equiv=Refresh content="0; URL='a b'"><meta content=1,b http-equiv=refresh><meta http-equiv=refresh content=30>`:                   "/d/a%20b /d/b",
+		`<noscript><meta http-equiv=refresh content="0;url=a"><a href=b></noscript><noframes><a href=c></noframes>`:                                   "/d/a /d/b /d/c",
+		`<!-- <a href=x> --><script>"<a href=x>"</script><textarea><a href=x></textarea><script src=s /><a href=a>`:                                   "/d/a",
+		`<a href=a><base target=x><base href=/e/><base href=/f/><a href=b>`:                                                                           "/e/a /e/b",
+		`<base href="javascript:x"><a href=a>`:                                                                                                        "/d/a",
+		`<base href="ftp://b.test/"><a href=a><a href=https://a.test/b>`:                                                                              "/b",
+	} {
+		if page := parse(body, "text/html"); linksOf(page) != want || page.Truncated {
+			t.Errorf("%s\n got %q (truncated: %v)\nwant %q", body, linksOf(page), page.Truncated, want)
+		}
+	}
+}
+
+func TestTitle(t *testing.T) {
+	for body, want := range map[string]string{
+		"<title>\n A &amp;\u00a0 <b>B\t</title><title>2</title>":          "A & <b>B",
+		"<svg><svg></svg><title>icon</title></svg><svg/><title>A</title>": "A",
+		"<title></title>text<title>2</title>":                             "",
+		"<title>a\x1b[2J\u202e</title>":                                   "a\ufffd[2J\ufffd",
+		"<title>" + strings.Repeat("é", 400):                              strings.Repeat("é", MaxTitle-1) + "…",
+		"<title" + repeat(" a%d", 2000) + "><a href=x></title>":           "<a href=x>",
+	} {
+		if got := parse(body, "").Title; got != want {
+			t.Errorf("%.60q: title = %q, want %q", body, got, want)
+		}
+	}
+}
+
+func TestCharsets(t *testing.T) {
+	page := func(word string) string { return "<title>" + word + "</title><a href='/" + word + "'>" }
+	padding := "<!--" + strings.Repeat(" ", 2000) + "-->"
+	utf16, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(page("é"))
+	for _, tc := range []struct{ name, contentType, body, want string }{
+		{"undeclared UTF-8", "text/html", padding + page("é"), "é"},
+		{"undeclared Latin-1", "", page("\xe9"), "é"},
+		{"header over meta", "text/html; charset=windows-1251", "<meta charset=utf-8>" + page("\xe6"), "ж"},
+		{"BOM over header", "text/html; charset=latin1", "\ufeff" + page("é"), "é"},
+		{"UTF-16", "text/html; charset=utf-8", utf16, "é"},
+		{"UTF-16 without a BOM", "", utf16[2:], "é"},
+		{"meta", "", "<meta charset=shift_jis>" + page("\x95\x5c"), "表"},
+		{"late meta", "", padding + `<meta http-equiv=Content-Type content="text/html; charset=koi8-r">` + page("\xd6"), "ж"},
+		{"XML declaration", "", `<?xml version="1.0" encoding="koi8-r"?>` + page("\xd6"), "ж"},
+		{"false UTF-16", "", "<meta charset=utf-16>" + page("é"), "é"},
+		{"unknown charset", "text/html; charset=none", "<meta charset=none>" + page("\xe9"), "é"},
+	} {
+		if got := parse(tc.body, tc.contentType); got.Title != tc.want || linksOf(got) != "/"+url.PathEscape(tc.want) {
+			t.Errorf("%s: got %q and %q", tc.name, got.Title, linksOf(got))
+		}
+	}
+}
+
+func TestLinkLimits(t *testing.T) {
+	full := repeat("<a href=%d>", MaxLinks)
+	if page := parse(full+"<a href=0#again><a href=tel:1>", ""); len(page.Links) != MaxLinks || page.Truncated {
+		t.Errorf("at the limit: %d links, truncated: %v", len(page.Links), page.Truncated)
+	}
+	if page := parse(full+"<a href=more><title>A</title>", ""); len(page.Links) != MaxLinks || !page.Truncated || page.Title != "A" {
+		t.Errorf("past the limit: %d links, truncated: %v, title %q", len(page.Links), page.Truncated, page.Title)
+	}
+	page := parse("<base href=/"+strings.Repeat("x", 8000)+"/>"+full, "")
+	if size := len(linksOf(page)); size > MaxLinkBytes || size < MaxLinkBytes/2 || !page.Truncated {
+		t.Errorf("long base: %d bytes of links, truncated: %v", size, page.Truncated)
+	}
+}
+
+func TestHugeTokensHideNoLaterLink(t *testing.T) {
+	huge := strings.Repeat("x", 2*MaxTag)
+	for _, token := range []string{
+		"<img src='data:" + huge + "'>", "<p" + repeat(" a%d", MaxTag/4) + ">", "</p " + huge + ">", huge,
+		"<!--" + huge + "<a href=no>-->", "<script><b " + huge + "><a href=no></script>",
+	} {
+		if got := linksOf(parse("<a href=/1>"+token+"<a href=/2>", "")); got != "/1 /2" {
+			t.Errorf("%.20s: links = %q", token, got)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(`<base href=/x/><title>é</title><a href="../a#b"><svg><title>s</title></svg><meta http-equiv=refresh content="0;url='//u:p@b.test'">`), "text/html")
+	f.Add([]byte("<meta charset=sjis><noscript><link rel=next href=\x95\x5c></noscript>"), "text/html; charset=utf-16")
+	f.Fuzz(func(t *testing.T, body []byte, contentType string) {
+		before := bytes.Clone(body)
+		page := Parse(body, contentType, &url.URL{Scheme: "https", Host: "a.test", Path: "/d/p"})
+		if !bytes.Equal(body, before) {
+			t.Error("the body was changed")
+		}
+		if !utf8.ValidString(page.Title) || utf8.RuneCountInString(page.Title) > MaxTitle || strings.ContainsAny(page.Title, "\n\x1b") {
+			t.Errorf("title = %q", page.Title)
+		}
+		seen := map[string]bool{}
+		for _, u := range page.Links {
+			if !urls.IsWeb(u) || u.Host == "" || u.User != nil || u.Fragment != "" || seen[u.String()] {
+				t.Errorf("link %q", u)
+			}
+			seen[u.String()] = true
+		}
+	})
+}
+
+func BenchmarkParse(b *testing.B) {
+	const row = `<li class="item"><a class="reference" href="../library/%[1]d.html#part"><code>name %[1]d</code></a> Some words about it, as a manual has them.</li>` + "\n"
+	for _, scale := range []int{1, 10} {
+		for name, body := range map[string]string{
+			"manual":     repeat(row, 1000*scale),
+			"attributes": "<p" + repeat(" a%d", 10_000*scale) + ">" + repeat("<p id=%d>", 10_000*scale),
+		} {
+			b.Run(fmt.Sprintf("%s/x%d", name, scale), func(b *testing.B) {
+				b.SetBytes(int64(len(body)))
+				b.ReportAllocs()
+				for b.Loop() {
+					parse(body, "text/html; charset=utf-8")
+				}
+			})
+		}
+	}
+}

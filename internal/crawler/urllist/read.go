@@ -1,0 +1,134 @@
+package urllist
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
+)
+
+// MaxLine is the length, in bytes, from which a line is too long.
+const MaxLine = 64 << 10
+
+const separators = ",;|"
+
+var (
+	errLongLine = fmt.Errorf("the line is longer than %d KiB", MaxLine>>10)
+	errArchive  = errors.New("this is a workbook or an archive, not text: save it with one URL a line")
+
+	headerRow     = regexp.MustCompile(`^"?[\pL_][\pL\d_ -]*"?([,;|])[,;|\pL\d_ "-]*[\pL\d]"?$`)
+	nextColumn    = regexp.MustCompile(`"[,;|]|[,;|](?:"|(?i:https?://|www\.)|(?:\p{Lu}\p{Ll}+|\d{4}-\d\d-\d\d[\dT:.+Z-]*)(?:$|[,;|]))`)
+	betweenQuotes = regexp.MustCompile(`[` + closingQuotes + `][,;|]+[` + openingQuotes + `]|"[,;|]`)
+)
+
+// Read streams a list of one URL a line, each read as by Parse. It skips blank
+// lines and comments, and gives any other line that is not one URL to bad, with
+// its number. The error says why r could not be read to its end.
+func Read(r io.Reader, each func(*url.URL), bad func(line int, err error)) error {
+	var split splitter
+	var list list
+	lines := bufio.NewScanner(textenc.NewReader(r))
+	lines.Buffer(make([]byte, MaxLine), MaxLine)
+	lines.Split(split.next)
+	number := 1
+	for ; lines.Scan(); number++ {
+		if split.unended && lines.Err() != nil {
+			break // a cut URL would be another page's
+		}
+		line := lines.Text()
+		if number == 1 && strings.HasPrefix(line, "PK\x03\x04") {
+			return errArchive
+		}
+		if split.tooLong {
+			bad(number, errLongLine)
+		} else if u, err := list.parseLine(line); err != nil {
+			bad(number, naming(line, err))
+		} else if u != nil {
+			each(u)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("line %d: %w", number, err)
+	}
+	return nil
+}
+
+// splitter is textenc.ScanLines that discards a long line instead of giving up.
+type splitter struct {
+	skipping bool
+	tooLong  bool // the last line was
+	unended  bool // the last line had no line break
+}
+
+func (s *splitter) next(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	advance, line, err = textenc.ScanLines(data, atEOF)
+	if advance == 0 && len(data) == MaxLine {
+		s.skipping = true
+		return len(data) - 1, nil, nil // the last byte may be half of a CRLF
+	}
+	if advance > 0 {
+		s.tooLong, s.skipping, s.unended = s.skipping, false, advance == len(line)
+	}
+	return advance, line, err
+}
+
+type list struct {
+	started   bool
+	separator string // between columns, if a row before the first URL had some
+}
+
+// parseLine returns neither a URL nor an error for a line that holds nothing.
+func (l *list) parseLine(line string) (*url.URL, error) {
+	text := strings.TrimFunc(withoutComment(trim(line)), func(r rune) bool {
+		return isBlank(r) || strings.ContainsRune(separators, r)
+	})
+	cell, quoted := unquote(text)
+	if cell == "" || cell[0] == '#' {
+		return nil, nil
+	}
+	if !l.started {
+		if header := headerRow.FindStringSubmatch(text); header != nil {
+			l.separator = header[1]
+		}
+	}
+	if l.hasColumns(cell, quoted) {
+		if !l.started && l.separator == "" {
+			last := strings.LastIndexAny(cell, separators)
+			l.separator = cell[last : last+1]
+		}
+		return nil, errColumns
+	}
+	u, err := parse(cell)
+	l.started = l.started || err == nil
+	return u, err
+}
+
+// hasColumns tells a row of cells from a URL that has a comma in it. Until the
+// separator is known, a cell shows by being quoted, a URL, a capitalised word or a date.
+func (l *list) hasColumns(cell string, quoted bool) bool {
+	switch {
+	case !strings.ContainsAny(cell, separators):
+		return false
+	case quoted:
+		return betweenQuotes.MatchString(cell)
+	}
+	return nextColumn.MatchString(cell) || l.separator != "" && strings.Contains(cell, l.separator)
+}
+
+// withoutComment needs a blank before the mark, which otherwise starts a fragment.
+func withoutComment(line string) string {
+	afterBlank := true
+	for i, r := range line {
+		if r == '#' && afterBlank {
+			return line[:i]
+		}
+		afterBlank = unicode.IsSpace(r)
+	}
+	return line
+}
