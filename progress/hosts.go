@@ -17,7 +17,7 @@ type host struct {
 	scope  *scope
 	index  int // in scope.work.hosts
 	queued int
-	parked bool // in Tracker.idle
+	inIdle bool // whether it is in Tracker.idle
 	timing
 }
 
@@ -35,26 +35,15 @@ func (t *Tracker) host(name string) *host {
 		s = &scope{name: domain}
 		t.scopes[domain] = s
 	}
-	h := s.newHost()
+	if s.work == nil {
+		s.work = &work{}
+	}
 	// The wait for a host's first page includes robots.txt and the like.
-	*h = host{name: name, scope: s, index: len(s.work.hosts), timing: timing{disturbed: true}}
+	h := &host{name: name, scope: s, index: len(s.work.hosts), timing: timing{disturbed: true}}
 	s.work.hosts = append(s.work.hosts, h)
 	t.hosts[name] = h
 	t.peakHosts = max(t.peakHosts, len(t.hosts))
 	return h
-}
-
-// newHost allocates a scope's first host together with its work, since every page touches both.
-func (s *scope) newHost() *host {
-	if s.work != nil {
-		return &host{}
-	}
-	both := &struct {
-		host host
-		work work
-	}{}
-	s.work = &both.work
-	return &both.host
 }
 
 // addQueued changes h's queue by n, but not to below zero.
@@ -68,25 +57,26 @@ func (t *Tracker) addQueued(h *host, n int) {
 	t.sum.queued += n
 }
 
-// settle files h and its scope as busy or idle after a change.
-func (t *Tracker) settle(h *host) {
+// reclassify files h and its scope as busy or idle after a change, and forgets
+// the hosts that have been idle longest.
+func (t *Tracker) reclassify(h *host) {
 	h.scope.work.latest = h
-	t.lineUp(h.scope)
-	t.park(h)
+	t.updateActive(h.scope)
+	t.markIdle(h)
 	for len(t.idle) > maxIdleHosts {
 		oldest := t.idle[0]
 		t.idle[0], t.idle = nil, t.idle[1:]
-		oldest.parked = false
+		oldest.inIdle = false
 		if !oldest.busy() {
 			t.forget(oldest)
 		}
 	}
 }
 
-// park lines h up to be forgotten, if it is idle.
-func (t *Tracker) park(h *host) {
-	if !h.busy() && !h.parked {
-		h.parked = true
+// markIdle puts h among the hosts that can be forgotten, unless it is busy.
+func (t *Tracker) markIdle(h *host) {
+	if !h.busy() && !h.inIdle {
+		h.inIdle = true
 		t.idle = append(t.idle, h)
 	}
 }

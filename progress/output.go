@@ -23,7 +23,7 @@ func (t *Tracker) SetOutput(w io.Writer) {
 	t.report(func() []Line {
 		t.output = w
 		for _, name := range slices.Sorted(maps.Keys(t.scopes)) {
-			t.lineUp(t.scopes[name])
+			t.updateActive(t.scopes[name])
 		}
 		t.armHeartbeat()
 		return nil
@@ -87,8 +87,8 @@ func (t *Tracker) report(step func() []Line) {
 
 func (t *Tracker) reporting() bool { return t.output != nil && !t.closed }
 
-// lineUp keeps s among the scopes that get heartbeats for as long as it has work left.
-func (t *Tracker) lineUp(s *scope) {
+// updateActive keeps s among the scopes that get heartbeats for as long as it has work left.
+func (t *Tracker) updateActive(s *scope) {
 	switch w := s.work; {
 	case w == nil:
 	case s.active() && w.place == nil && t.reporting():

@@ -8,10 +8,10 @@ import (
 
 const (
 	maxListed = 100 // scopes, and waits, in one Stats
-	// With more hosts or scopes than surveyAlways, an overview is reused for
-	// surveyEvery, so that a bar's frequent Stats do not slow the crawl.
-	surveyAlways = 1000
-	surveyEvery  = 2 * time.Second
+	// With more hosts or scopes than maxFreshOverview, an overview is reused for
+	// overviewLifetime, so that a bar's frequent Stats do not slow the crawl.
+	maxFreshOverview = 1000
+	overviewLifetime = 2 * time.Second
 )
 
 // overview is the part of Stats that takes a walk over every scope.
@@ -30,7 +30,7 @@ type rankedScope struct {
 
 // refreshOverview needs t.mu.
 func (t *Tracker) refreshOverview(now time.Time) {
-	if max(len(t.scopes), len(t.hosts)) > surveyAlways && now.Sub(t.overview.at) < surveyEvery {
+	if max(len(t.scopes), len(t.hosts)) > maxFreshOverview && now.Sub(t.overview.at) < overviewLifetime {
 		return
 	}
 	o := overview{at: now, left: estimate{known: t.closed}}

@@ -129,7 +129,8 @@ func (t *Tracker) Drop(reason string, n int) {
 func (t *Tracker) BeginListing(hostName string) {
 	t.updateAndReport(hostName, func(h *host) bool {
 		w := h.scope.work
-		if w.listings++; w.listings > 1 {
+		w.listings++
+		if w.listings > 1 {
 			return false
 		}
 		w.lister = h
@@ -145,10 +146,11 @@ func (t *Tracker) EndListing(hostName string) {
 			return false
 		}
 		h.disturbed = true // sitemaps took the pages' turns
-		if w.listings--; w.listings > 0 {
+		w.listings--
+		if w.listings > 0 {
 			return false
 		}
-		t.park(w.lister)
+		t.markIdle(w.lister)
 		return true
 	})
 }
@@ -199,7 +201,7 @@ func (t *Tracker) apply(hostName string, change func(*host)) *scope {
 	before := h.scope.total(t.limit)
 	change(h)
 	t.total += h.scope.total(t.limit) - before
-	t.settle(h)
+	t.reclassify(h)
 	return h.scope
 }
 

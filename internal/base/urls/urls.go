@@ -34,9 +34,6 @@ var parser = whatwg.NewParser(whatwg.WithPercentEncodeSinglePercentSign())
 // HostName returns the name that a host's pace is kept under: lower case,
 // ASCII, with no trailing dot.
 func HostName(name string) string {
-	if isTidyName(name) {
-		return name
-	}
 	for i := range len(name) {
 		if name[i] > unicode.MaxASCII {
 			if ascii, err := idna.Lookup.ToASCII(name); err == nil {
@@ -49,31 +46,13 @@ func HostName(name string) string {
 }
 
 // Host returns the HostName of u, whatever its scheme or port.
-func Host(u *url.URL) string {
-	if isTidyName(u.Host) {
-		return u.Host
-	}
-	return HostName(u.Hostname())
-}
-
-// isTidyName reports whether s is a HostName already, with no port. Most are.
-func isTidyName(s string) bool {
-	for _, c := range []byte(s) {
-		if (c < 'a' || c > 'z') && (c < '-' || c > '9') {
-			return false
-		}
-	}
-	return !strings.HasSuffix(s, ".")
-}
+func Host(u *url.URL) string { return HostName(u.Hostname()) }
 
 // Origin returns u's scheme, host and port, leaving out a default port.
 func Origin(u *url.URL) string { return strings.ToLower(u.Scheme) + "://" + Authority(u) }
 
 // Authority returns the part of u's Origin after the scheme.
 func Authority(u *url.URL) string {
-	if isTidyName(u.Host) {
-		return u.Host
-	}
 	scheme, host, port := strings.ToLower(u.Scheme), Host(u), u.Port()
 	switch {
 	case port != "" && (scheme != "http" || port != "80") && (scheme != "https" || port != "443"):

@@ -4,7 +4,6 @@ package weakmap
 import (
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"weak"
 )
 
@@ -14,14 +13,10 @@ import (
 type Map[K, V any] struct {
 	mu      sync.Mutex
 	entries map[weak.Pointer[K]]V
-	size    atomic.Int64 // lets Get pass an empty Map without the lock
 }
 
 // Get returns the value for key.
 func (m *Map[K, V]) Get(key *K) (value V, ok bool) {
-	if m.size.Load() == 0 {
-		return value, false
-	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	value, ok = m.entries[weak.Make(key)]
@@ -39,7 +34,6 @@ func (m *Map[K, V]) Put(key *K, value V) (added bool) {
 	_, known := m.entries[pointer]
 	m.entries[pointer] = value
 	if !known {
-		m.size.Add(1)
 		runtime.AddCleanup(key, m.forget, pointer)
 	}
 	return !known
@@ -49,5 +43,4 @@ func (m *Map[K, V]) forget(pointer weak.Pointer[K]) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.entries, pointer)
-	m.size.Add(-1)
 }
