@@ -14,8 +14,11 @@ type Result[V any] struct {
 	// Size is the bytes that the value and its key point to. The cache adds its
 	// own bookkeeping.
 	Size int
-	// Lifetime is how long the value is handed out. With zero, only the callers
-	// that wait get it, and an older value stays as it is.
+	// Group is the name under which Pin keeps the value.
+	Group string
+	// Lifetime is how long the value is handed out. With zero, only the caller
+	// that started the fetch gets it: other waiters fetch for themselves, and an
+	// older value stays as it is.
 	Lifetime time.Duration
 	// KeepStale is how long after its Lifetime the next Fetch can still see it.
 	KeepStale time.Duration
@@ -28,8 +31,8 @@ type Result[V any] struct {
 // any more; the result is then dropped.
 type Fetch[V any] func(ctx context.Context, stale V, hasStale bool) Result[V]
 
-// Cache is a store bounded in bytes that first drops values that were not used
-// lately. It is safe for concurrent use, and runs no goroutine between fetches.
+// Cache is a store bounded in bytes that first drops the least recently used
+// values. It is safe for concurrent use, and runs no goroutine between fetches.
 type Cache[K comparable, V any] struct {
 	mu      sync.Mutex // never held while waiting
 	store   store[K, V]
@@ -42,18 +45,37 @@ type Cache[K comparable, V any] struct {
 type flight[V any] struct {
 	done    chan struct{}
 	value   V    // set before done is closed
-	fetched bool // false after done is closed if the fetch panicked
+	shared  bool // whether value is for every waiter; false if the fetch panicked
 	waiters int
 	cancel  context.CancelFunc // nil if the first caller cannot leave
 }
 
 // New returns a cache that holds about maxBytes at most.
 func New[K comparable, V any](maxBytes int) *Cache[K, V] {
-	return &Cache[K, V]{store: store[K, V]{maxBytes: maxBytes}}
+	return &Cache[K, V]{
+		store:   store[K, V]{entries: map[K]*entry[K, V]{}, maxBytes: maxBytes, pins: map[string]*pin{}},
+		flights: map[K]*flight[V]{},
+	}
 }
 
-// Peek returns key's value if it is within its lifetime. It never waits or
-// allocates, so hot paths call it before they build a Fetch for Get.
+// Pin keeps a group's values, present and future, from being dropped for room,
+// until each Pin of it is undone. They still expire. A second unpin does nothing.
+func (c *Cache[K, V]) Pin(group string) (unpin func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.store.pin(group)
+	pinned := true
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if pinned {
+			pinned = false
+			c.store.unpin(group)
+		}
+	}
+}
+
+// Peek returns key's value if it is within its lifetime. It never waits.
 func (c *Cache[K, V]) Peek(key K) (value V, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -75,8 +97,8 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, fetch Fetch[V]) (value V, 
 		c.mu.Unlock()
 		return previous.value, nil
 	}
-	f := c.flights[key]
-	if f != nil {
+	f, joined := c.flights[key]
+	if joined {
 		f.waiters++
 		c.mu.Unlock()
 	} else {
@@ -85,7 +107,7 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, fetch Fetch[V]) (value V, 
 
 	select {
 	case <-f.done:
-		if !f.fetched {
+		if joined && !f.shared {
 			return c.Get(ctx, key, fetch)
 		}
 		return f.value, nil
@@ -96,14 +118,11 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, fetch Fetch[V]) (value V, 
 }
 
 // start needs c.mu, and unlocks it. A caller that cannot leave does the fetch
-// itself, which saves a goroutine and the growing of its stack.
+// itself, so that it can recover from a panic in it.
 func (c *Cache[K, V]) start(ctx context.Context, key K, fetch Fetch[V], previous *entry[K, V]) *flight[V] {
 	f := &flight[V]{done: make(chan struct{}), waiters: 1}
 	if ctx.Done() != nil {
 		ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	}
-	if c.flights == nil {
-		c.flights = make(map[K]*flight[V])
 	}
 	c.flights[key] = f
 	c.mu.Unlock()
@@ -124,7 +143,7 @@ func (c *Cache[K, V]) run(ctx context.Context, key K, f *flight[V], fetch Fetch[
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.forget(key, f) && result.Lifetime > 0 {
+		if c.forget(key, f) && f.shared {
 			c.sweepBy(c.store.put(key, result))
 		}
 		close(f.done)
@@ -135,13 +154,14 @@ func (c *Cache[K, V]) run(ctx context.Context, key K, f *flight[V], fetch Fetch[
 		stale = previous.value
 	}
 	result = fetch(ctx, stale, hasStale)
-	f.value, f.fetched = result.Value, true
+	f.value, f.shared = result.Value, result.Lifetime > 0
 }
 
 func (c *Cache[K, V]) leave(key K, f *flight[V]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f.waiters--; f.waiters == 0 {
+	f.waiters--
+	if f.waiters == 0 {
 		c.forget(key, f)
 		f.cancel()
 	}

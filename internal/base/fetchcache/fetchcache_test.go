@@ -148,6 +148,52 @@ func TestWhatWasNotUsedLatelyGoesFirst(t *testing.T) {
 	}
 }
 
+func TestAResultWithNoLifetimeIsOnlyForItsStarter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := New[string, int](1 << 20)
+		var all sync.WaitGroup
+		for caller := range 5 {
+			all.Go(func() {
+				mustGet(t, c, "a", func(context.Context, int, bool) Result[int] {
+					time.Sleep(time.Second)
+					return Result[int]{Value: caller}
+				}, caller)
+			})
+		}
+		all.Wait()
+	})
+}
+
+func TestPinnedValuesStayUntilTheLastUnpin(t *testing.T) {
+	c := New[string, int](25_000)
+	put := func(key, group string) {
+		mustGet(t, c, key, giving(Result[int]{Value: 1, Size: 10_000, Group: group, Lifetime: time.Hour}), 1)
+	}
+	crowdOut := func(want bool) {
+		t.Helper()
+		for _, key := range []string{"x", "y", "z"} {
+			put(key, "other")
+		}
+		for _, key := range []string{"before", "after", "later"} {
+			if _, ok := c.Peek(key); ok != want {
+				t.Errorf("holds %q: %v", key, ok)
+			}
+		}
+	}
+	put("before", "g")
+	first, second := c.Pin("g"), c.Pin("g")
+	put("after", "g")
+	put("later", "g")
+	first()
+	first()
+	crowdOut(true)
+	second()
+	if c.store.bytes > 25_000 || len(c.store.pins) != 0 {
+		t.Errorf("%d bytes and %d pins after the last unpin", c.store.bytes, len(c.store.pins))
+	}
+	crowdOut(false)
+}
+
 func TestTimerDoesNotKeepADroppedCache(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := New[string, int](1 << 20)

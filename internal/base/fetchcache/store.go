@@ -1,37 +1,45 @@
 package fetchcache
 
 import (
+	"container/list"
 	"time"
-	"unsafe"
 )
 
-// store is a map with its entries in a queue. One that reaches the end is dropped,
-// unless it was used on the way: then it goes round again. That costs a lookup
-// less than keeping the exact order of use.
+// entryOverhead is about the bytes of an entry, its list element and its map slot.
+const entryOverhead = 200
+
+// store holds entries within maxBytes, and drops the least recently used for
+// room. Those of a pinned group wait apart, and do not count.
 type store[K comparable, V any] struct {
 	entries         map[K]*entry[K, V]
-	newest, oldest  *entry[K, V]
-	bytes, maxBytes int
+	byUse           list.List // of *entry, most recently used first
+	bytes, maxBytes int       // of the entries in byUse
+	pins            map[string]*pin
 }
 
-// entry is its own list element, which saves an allocation for each key. Only
-// its links and its mark change once it is stored.
 type entry[K comparable, V any] struct {
 	key                   K
 	value                 V
+	group                 string
 	size                  int
-	used                  bool
 	freshUntil, keepUntil time.Time
-	newer, older          *entry[K, V]
+
+	pin     *pin          // nil while the entry is in byUse
+	element *list.Element // in pin.entries or byUse
 }
 
-func (e *entry[K, V]) fresh() bool { return time.Until(e.freshUntil) > 0 }
+type pin struct {
+	count   int
+	entries list.List // of *entry
+}
 
-// use returns key's entry, or nil, and marks it as used.
+func (e *entry[K, V]) fresh() bool { return time.Now().Before(e.freshUntil) }
+
+// use returns key's entry, or nil, and makes it the last to be dropped.
 func (s *store[K, V]) use(key K) *entry[K, V] {
 	e := s.entries[key]
-	if e != nil {
-		e.used = true
+	if e != nil && e.pin == nil {
+		s.byUse.MoveToFront(e.element)
 	}
 	return e
 }
@@ -41,74 +49,67 @@ func (s *store[K, V]) put(key K, result Result[V]) time.Time {
 	if previous := s.entries[key]; previous != nil {
 		s.remove(previous)
 	}
-	e := &entry[K, V]{key: key, value: result.Value, freshUntil: time.Now().Add(result.Lifetime)}
+	e := &entry[K, V]{key: key, value: result.Value, group: result.Group, size: result.Size + entryOverhead}
+	e.freshUntil = time.Now().Add(result.Lifetime)
 	e.keepUntil = e.freshUntil.Add(result.KeepStale)
-	mapSlot := unsafe.Sizeof(key) + unsafe.Sizeof(e)
-	e.size = result.Size + int(unsafe.Sizeof(*e)+2*mapSlot) // a map can be half empty
-	if e.size > s.maxBytes {
-		return e.keepUntil
-	}
-	for s.bytes+e.size > s.maxBytes {
-		s.dropOne()
-	}
-	if s.entries == nil {
-		s.entries = make(map[K]*entry[K, V])
-	}
-	s.entries[key] = e
-	s.bytes += e.size
-	s.link(e)
+	s.add(e)
+	s.makeRoom()
 	return e.keepUntil
 }
 
-func (s *store[K, V]) dropOne() {
-	for e := s.oldest; e.used; e = s.oldest {
-		e.used = false
-		s.unlink(e)
-		s.link(e)
+// add files e under its group's pin, or else in byUse if it can ever fit.
+func (s *store[K, V]) add(e *entry[K, V]) {
+	e.pin = s.pins[e.group]
+	switch {
+	case e.pin != nil:
+		e.element = e.pin.entries.PushFront(e)
+	case e.size <= s.maxBytes:
+		e.element = s.byUse.PushFront(e)
+		s.bytes += e.size
+	default:
+		return
 	}
-	s.remove(s.oldest)
-}
-
-// expire drops the entries whose time is up, and returns when the next one's is.
-func (s *store[K, V]) expire(now time.Time) (next time.Time, anyLeft bool) {
-	for _, e := range s.entries {
-		if !e.keepUntil.After(now) {
-			s.remove(e)
-		} else if !anyLeft || e.keepUntil.Before(next) {
-			next, anyLeft = e.keepUntil, true
-		}
-	}
-	if !anyLeft {
-		s.entries = nil // an emptied map keeps its memory
-	}
-	return next, anyLeft
+	s.entries[e.key] = e
 }
 
 func (s *store[K, V]) remove(e *entry[K, V]) {
-	s.unlink(e)
 	delete(s.entries, e.key)
+	if e.pin != nil {
+		e.pin.entries.Remove(e.element)
+		return
+	}
+	s.byUse.Remove(e.element)
 	s.bytes -= e.size
 }
 
-func (s *store[K, V]) link(e *entry[K, V]) {
-	e.newer, e.older = nil, s.newest
-	if s.newest != nil {
-		s.newest.newer = e
-	} else {
-		s.oldest = e
+func (s *store[K, V]) makeRoom() {
+	for s.bytes > s.maxBytes {
+		oldest := s.byUse.Back().Value.(*entry[K, V])
+		s.remove(oldest)
+		if s.pins[oldest.group] != nil { // pinned since it was stored
+			s.add(oldest)
+		}
 	}
-	s.newest = e
 }
 
-func (s *store[K, V]) unlink(e *entry[K, V]) {
-	if e.newer != nil {
-		e.newer.older = e.older
-	} else {
-		s.newest = e.older
+func (s *store[K, V]) pin(group string) {
+	if s.pins[group] == nil {
+		s.pins[group] = &pin{}
 	}
-	if e.older != nil {
-		e.older.newer = e.newer
-	} else {
-		s.oldest = e.newer
+	s.pins[group].count++
+}
+
+func (s *store[K, V]) unpin(group string) {
+	p := s.pins[group]
+	p.count--
+	if p.count > 0 {
+		return
 	}
+	delete(s.pins, group)
+	for p.entries.Len() > 0 {
+		e := p.entries.Back().Value.(*entry[K, V])
+		s.remove(e)
+		s.add(e)
+	}
+	s.makeRoom()
 }

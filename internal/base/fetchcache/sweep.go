@@ -1,11 +1,12 @@
 package fetchcache
 
 import (
+	"runtime"
 	"time"
 	"weak"
 )
 
-// sweepGap is the least time to the next sweep, which visits every entry.
+// sweepGap is the least time between two sweeps.
 const sweepGap = time.Minute
 
 // sweepBy sees to it that a sweep runs at deadline, or within sweepGap of it.
@@ -29,6 +30,9 @@ func (c *Cache[K, V]) sweepBy(deadline time.Time) {
 	})
 }
 
+// sweep drops the entries whose time is up. It lets go of the lock after each
+// entry, so that no caller waits for the whole walk; a map may change while it
+// is ranged over.
 func (c *Cache[K, V]) sweep() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -36,10 +40,15 @@ func (c *Cache[K, V]) sweep() {
 		c.sweeper.Stop()
 		c.sweeper = nil
 	}
-	if len(c.flights) == 0 {
-		c.flights = nil
-	}
-	if next, anyLeft := c.store.expire(time.Now()); anyLeft {
-		c.sweepBy(next)
+	now := time.Now()
+	for _, e := range c.store.entries {
+		if e.keepUntil.After(now) {
+			c.sweepBy(e.keepUntil)
+		} else {
+			c.store.remove(e)
+		}
+		c.mu.Unlock()
+		runtime.Gosched()
+		c.mu.Lock()
 	}
 }
