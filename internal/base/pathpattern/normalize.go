@@ -15,18 +15,10 @@ const (
 	upperHex = "0123456789ABCDEF"
 )
 
-// normalize gives every byte of s its one spelling. It allocates only when
-// something changes.
+// normalize gives every byte of s its one spelling.
 func normalize(s string, isPattern bool) string {
-	start := 0
-	for start < len(s) && isPlain(s[start]) {
-		start++
-	}
-	if start == len(s) {
-		return s
-	}
-	out := append(make([]byte, 0, 256), s[:start]...)
-	for i := start; i < len(s); i++ {
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
 		c := s[i]
 		if decoded, ok := unescape(s[i:]); ok {
 			out = appendData(out, decoded)
@@ -41,9 +33,6 @@ func normalize(s string, isPattern bool) string {
 		default:
 			out = appendData(out, c)
 		}
-	}
-	if string(out) == s {
-		return s
 	}
 	return string(out)
 }
@@ -64,11 +53,7 @@ func openQuery(s string) string {
 	if query == "" {
 		return s
 	}
-	opened := strings.ReplaceAll(strings.ReplaceAll(query, "%2F", "/"), "%3F", "?")
-	if len(opened) == len(query) {
-		return s
-	}
-	return path + "?" + opened
+	return path + "?" + strings.ReplaceAll(strings.ReplaceAll(query, "%2F", "/"), "%3F", "?")
 }
 
 func unescape(s string) (byte, bool) {
@@ -90,4 +75,4 @@ func isData(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte(dataMarks, c) >= 0
 }
 
-func isPlain(c byte) bool { return c == '/' || isData(c) || strings.IndexByte(delimiters, c) >= 0 }
+func isPlain(c byte) bool { return isData(c) || strings.IndexByte(delimiters, c) >= 0 }

@@ -13,16 +13,24 @@ import "strings"
 // To test many patterns against one path, use NewPattern and NewPath.
 func Match(pattern, path string) bool { return NewPattern(pattern).Match(NewPath(path)) }
 
-// Path is a path and query in normal form.
+// Path is a path and query in normal form. It counts the work that patterns have
+// cost, so make one for each search of a list, and use it in one goroutine.
 type Path struct {
 	escaped string
 	opened  string // after openQuery
+	budget  *int64 // what is left of regexpBudget
 }
 
 // NewPath returns the normal form of pathAndQuery.
 func NewPath(pathAndQuery string) Path {
 	escaped := normalize(pathAndQuery, false)
-	return Path{escaped, openQuery(escaped)}
+	return Path{escaped, openQuery(escaped), new(int64(regexpBudget))}
+}
+
+// spend takes cost from the budget, and reports whether there was enough.
+func (p Path) spend(cost int64) bool {
+	*p.budget -= cost
+	return *p.budget >= 0
 }
 
 // For returns the spelling of the path that pattern is compared with. Only a
@@ -41,29 +49,3 @@ type Pattern string
 
 // NewPattern returns the normal form of pattern.
 func NewPattern(pattern string) Pattern { return Pattern(openQuery(normalize(pattern, true))) }
-
-// Match reports whether the pattern matches path, in time linear in their
-// lengths. An empty pattern matches nothing.
-func (p Pattern) Match(path Path) bool {
-	if p == "" || p.partsAtOnceFrom(path.escaped) {
-		return false
-	}
-	pattern, toEnd := strings.CutSuffix(string(p), "$")
-	piece, pattern, more := strings.Cut(pattern, "*")
-	rest, ok := strings.CutPrefix(path.For(p), piece)
-	// The earliest place for each piece leaves the most room for the others, so
-	// there is never a reason to go back.
-	for ok && more {
-		piece, pattern, more = strings.Cut(pattern, "*")
-		if toEnd && !more {
-			return strings.HasSuffix(rest, piece)
-		}
-		_, rest, ok = strings.Cut(rest, piece)
-	}
-	return ok && (!toEnd || rest == "")
-}
-
-// partsAtOnceFrom compares the byte after the first slash, which settles most rules.
-func (p Pattern) partsAtOnceFrom(path string) bool {
-	return len(p) > 1 && len(path) > 1 && p[0] == '/' && p[1] != path[1] && p[1] != '*'
-}

@@ -52,6 +52,28 @@ func TestMatch(t *testing.T) {
 		if got := pathpattern.Match(c.pattern, c.path); got != c.want {
 			t.Errorf("Match(%q, %q) = %v", c.pattern, c.path, got)
 		}
+		if got := pathpattern.NewPattern(c.pattern).Match(pathpattern.NewPath(c.path).Spent()); got != c.want {
+			t.Errorf("with the budget spent, Match(%q, %q) = %v", c.pattern, c.path, got)
+		}
+	}
+}
+
+// Allocations stand for work here: each pattern that is compiled makes dozens.
+func TestHostilePatternsAreNotAllCompiled(t *testing.T) {
+	nearMiss, match := pathpattern.NewPattern("/*a*a*a*b"), pathpattern.NewPattern("/*b*a$")
+	allocations := testing.AllocsPerRun(1, func() {
+		path := pathpattern.NewPath("/b" + strings.Repeat("a", 8000))
+		for range 20_000 {
+			if nearMiss.Match(path) {
+				t.Fatal("a near miss matched")
+			}
+		}
+		if !match.Match(path) {
+			t.Error("the pattern after the near misses did not match")
+		}
+	})
+	if allocations > 5000 {
+		t.Errorf("%v allocations", allocations)
 	}
 }
 
@@ -70,8 +92,9 @@ func FuzzMatch(f *testing.F) {
 			t.Fatalf("%q became %q", pattern, again)
 		}
 		expression := "^" + strings.NewReplacer(`\*`, ".*", `\$`, "$").Replace(regexp.QuoteMeta(string(pattern)))
-		if got := pattern.Match(path); got != regexp.MustCompile(expression).MatchString(path.For(pattern)) {
-			t.Fatalf("%q on %q gave %v", pattern, path, got)
+		want := regexp.MustCompile(expression).MatchString(path.For(pattern))
+		if got, linear := pattern.Match(path), pattern.Match(path.Spent()); got != want || linear != want {
+			t.Fatalf("%q on %q gave %v, and %v with the budget spent", pattern, rawPath, got, linear)
 		}
 	})
 }
