@@ -101,14 +101,3 @@ func leadingToken(s string) string {
 }
 
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
-
-// appendLower lets callers look a name up with no allocation.
-func appendLower(out []byte, ascii string) []byte {
-	for _, c := range []byte(ascii) {
-		if 'A' <= c && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		out = append(out, c)
-	}
-	return out
-}

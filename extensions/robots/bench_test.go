@@ -18,6 +18,7 @@ func forEachFile(b *testing.B, bench func(b *testing.B, data []byte)) {
 		{"plain", "Disallow: /section/%05d/\n"},
 		{"wildcards", "Disallow: /*a*a*a*%05d*$\n"},
 		{"near-misses", "Disallow: /*a0a0a0a%05d\n"},
+		{"out-of-order", "Disallow: /*z*a0*a0\n#%d\n"},
 		{"agents", "User-agent: crawler-%05d\n"},
 		{"html", "<p>Disallow: /a%05d</p>\n"},
 	} {
@@ -73,9 +74,7 @@ func BenchmarkManyOrigins(b *testing.B) {
 		{"missing", 100_000, answer(404, "")},
 		{"small", 100_000, answer(200, rules)},
 		{"largest", 100, answer(200, everyone+repeated(30_000, "Allow:/*é%d\n"))},
-		{"compiled", 20_000, func(req *http.Request) (*http.Response, error) {
-			return answer(200, everyone+repeated(100, "Disallow: /section/%d/\n")+"Disallow: /*"+req.Host+"$")(req)
-		}},
+		{"200-rules", 10_000, shopFile},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
@@ -26,6 +27,9 @@ type Client struct {
 	// http.DefaultTransport is used, with 30 seconds for each answer.
 	//
 	// An error with a method Retryable() bool that returns false is not retried.
+	// One with a method RetryTime() time.Time stands until then, for 5 minutes at
+	// most. One with a method Deferred() bool that returns true is not cached: it
+	// makes that check's verdict Unknown, even with FailOpen.
 	Transport http.RoundTripper
 	// UserAgent stands in for a request's User-Agent header if it has none.
 	UserAgent string
@@ -69,13 +73,14 @@ func (c *Client) CheckRequest(req *http.Request) Verdict {
 	if cache == nil {
 		cache = NewCache()
 	}
-	// The fetch can outlive this call, so it gets its own copy of the request.
+	// The fetch can outlive this call, so it gets its own copy of the request and the names.
 	f := newFetcher(c.Transport, req, c.userAgent(req))
-	r, err := cache.load(req.Context(), keyOf(req), f.fetch)
+	agents := slices.Clone(c.agents(req))
+	e, err := cache.load(req, agents, f.fetch)
 	if err != nil {
 		return Verdict{Err: err}
 	}
-	return c.judge(cache, r, req)
+	return c.judge(e, req, agents)
 }
 
 // Cached is CheckRequest for when the verdict is known without a fetch. It
@@ -89,8 +94,9 @@ func (c *Client) Cached(req *http.Request) (Verdict, bool) {
 	}
 	isRobots := req.URL.Path == robotsPath && req.URL.RequestURI() == robotsPath
 	if c.Cache != nil {
-		if r, ok := c.Cache.records.Peek(keyOf(req)); ok && (r.failure == nil || !isRobots) {
-			return c.judge(c.Cache, r, req), true
+		agents := c.agents(req)
+		if e, ok := c.Cache.peek(req, agents); ok && (e.file != nil || !isRobots) {
+			return c.judge(e, req, agents), true
 		}
 	}
 	if isRobots {
@@ -99,24 +105,24 @@ func (c *Client) Cached(req *http.Request) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-func (c *Client) judge(cache *Cache, r *record, req *http.Request) Verdict {
-	if r.failure != nil {
-		v := Verdict{Err: r.failure.err, RetryAt: r.failure.retryAt}
+func (c *Client) judge(e *entry, req *http.Request, agents []string) Verdict {
+	if e.file == nil {
+		v := Verdict{Err: e.err, RetryAt: e.retryAt}
 		if c.FailOpen {
 			v.Decision, v.Note = Allowed, noteFailedOpen
 		}
 		return v
 	}
-	if r.source == (source{}) {
-		return Verdict{Decision: Allowed, Note: r.note}
-	}
-	agents := c.Agents
-	if len(agents) == 0 {
-		agents = []string{ProductToken(c.userAgent(req))}
-	}
-	v := cache.parsed.of(r).Test(req.URL.RequestURI(), agents...)
-	v.Note = cmp.Or(r.note, v.Note)
+	v := e.file.Test(req.URL.RequestURI(), agents...)
+	v.Note = cmp.Or(e.note, v.Note)
 	return v
+}
+
+func (c *Client) agents(req *http.Request) []string {
+	if len(c.Agents) > 0 {
+		return c.Agents
+	}
+	return []string{ProductToken(c.userAgent(req))}
 }
 
 func (c *Client) userAgent(req *http.Request) string { return cmp.Or(req.UserAgent(), c.UserAgent) }

@@ -88,7 +88,7 @@ func cutFieldName(line string) (field, rest string) {
 	letters := make([]byte, 0, longestFieldName)
 	for i, r := range line {
 		if isLetter(line[i]) && len(letters) < longestFieldName {
-			letters = appendLower(letters, line[i:i+1])
+			letters = append(letters, byte(unicode.ToLower(r)))
 			continue
 		}
 		if field := fieldNamed(letters); field != "" {

@@ -1,9 +1,12 @@
 package robots
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
 // MaxSize is how many bytes of a robots.txt are read.
@@ -20,18 +23,18 @@ const (
 
 // File is a parsed robots.txt. It is safe for concurrent use.
 type File struct {
-	named     map[string]*agent // by lower-case name; nil if there are none
-	everyone  agent             // "*"; it has no mentions if the file has no such group
-	ruleText  string
+	groups    []*group
 	sitemaps  []string
 	truncated bool
-	matcher   matcher
+	// droppedNames lists the agents of the groups that trimmedFor left out, in
+	// lower case with a space on each side.
+	droppedNames string
 }
 
 // Parse reads a robots.txt in any common encoding. It never fails: a line that
 // makes no sense is skipped. Of a longer file it keeps the first MaxSize bytes,
 // less the line that the limit cuts.
-func Parse(data []byte) *File { return build(newSource(data), newMatcher()) }
+func Parse(data []byte) *File { return parse(newSource(data)) }
 
 // Test judges a path and query, such as "/search?q=a", escaped or not.
 //
@@ -42,44 +45,57 @@ func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
 	if f.truncated {
 		v.Note = noteTruncated
 	}
-	a := f.firstAgent(agents)
-	if len(a.mentions) == 0 {
-		return v
-	}
-	p := a.policy()
-	v.Group, v.GroupLine = p.name, p.line
-	v.CrawlDelay, v.ContentSignals, v.ContentUsage = p.delay, p.signals, p.usage
-
 	pathAndQuery, _, _ = strings.Cut(pathAndQuery, "#")
-	if pathAndQuery == robotsPath {
+	alwaysAllowed := pathAndQuery == robotsPath
+	path := pathpattern.NewPath("/" + strings.TrimPrefix(pathAndQuery, "/"))
+
+	name := f.chooseName(agents)
+	var best rule
+	var note string
+	for _, g := range f.groups {
+		a, ok := g.agentNamed(name)
+		if !ok {
+			continue
+		}
+		if v.Group == "" {
+			v.Group, v.GroupLine = shown(a.name), a.line
+		}
+		v.CrawlDelay = max(v.CrawlDelay, g.delay)
+		v.ContentSignals = appendSignals(v.ContentSignals, g.signals)
+		v.ContentUsage = appendSignals(v.ContentUsage, g.usage)
+		if r, ok := g.rules.bestMatch(path, best); ok && !alwaysAllowed {
+			best, note = r, g.joinNote(a)
+			v.Group, v.GroupLine = shown(a.name), a.line
+		}
+	}
+	if best.pattern == "" {
 		return v
 	}
-	if !strings.HasPrefix(pathAndQuery, "/") {
-		pathAndQuery = "/" + pathAndQuery
-	}
-	path := pathpattern.NewPath(pathAndQuery)
-	for _, r := range p.rules {
-		if f.matcher.matches(pathpattern.Pattern(f.textAt(r.pattern)), path) {
-			f.decide(&v, r, &a.mentions[r.via])
-			break
-		}
+	v.Rule, v.Line, v.Note = best.String(), best.line, cmp.Or(note, v.Note)
+	if !best.allow {
+		v.Decision = Refused
 	}
 	return v
 }
 
-func (f *File) firstAgent(names []string) *agent {
-	if f.named == nil {
-		return &f.everyone
-	}
-	key := make([]byte, 0, 64)
-	for _, name := range names {
+// chooseName returns the first of agents that the file has a group for, or "*".
+func (f *File) chooseName(agents []string) string {
+	for _, name := range agents {
 		name = groupName(trim(name))
-		if name == "*" && len(f.everyone.mentions) > 0 {
-			break
+		hasName := func(g *group) bool {
+			_, ok := g.agentNamed(name)
+			return ok
 		}
-		if a := f.named[string(appendLower(key, name))]; a != nil {
-			return a
+		if slices.ContainsFunc(f.groups, hasName) || f.dropped(name) {
+			return name
 		}
 	}
-	return &f.everyone
+	return "*"
 }
+
+func appendSignals(list, more []string) []string {
+	return append(list, more[:min(len(more), maxSignals-len(list))]...)
+}
+
+// shown makes a site's text safe to print.
+func shown(text string) string { return safetext.Clean(text, maxShown) }

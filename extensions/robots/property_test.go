@@ -1,15 +1,11 @@
 package robots
 
 import (
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
 )
 
 // naiveMatch tries every length for every star.
@@ -60,7 +56,7 @@ func TestAgreesWithANaiveReading(t *testing.T) {
 		}
 		return s
 	}
-	m, refused := newMatcher(), 0
+	refused := 0
 	for range 1500 {
 		var lines []string
 		for range 16 {
@@ -68,7 +64,7 @@ func TestAgreesWithANaiveReading(t *testing.T) {
 			agent := "User-agent: " + pick("a", "ab", "*")
 			lines = append(lines, pick(rule, rule, rule, rule, agent, agent, pick("", "Crawl-delay: 1", "Disallow: ")))
 		}
-		f := build(newSource([]byte(strings.Join(lines, "\n"))), m)
+		f := Parse([]byte(strings.Join(lines, "\n")))
 		for range 10 {
 			path := "/" + word(5, "a", "b", ".", "/", "?")
 			decision, line := naiveVerdict(lines, path)
@@ -90,28 +86,13 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte("User-agent: a\nCrawl-delay: 1,5\n\nuser agent *\nDisallow: /*é$\nRequest-rate: 1/2m"), "/aé", "a/1")
 	f.Add([]byte("<pre>User-agent: *<br>Allow: <b>/caf\xE9?%2f</b>\rSitemap: /s"), "/caf%E9?/", "Mozilla/5.0 (compatible; b)")
 	f.Add([]byte("\xFF\xFEU\x00s\x00"), "", "")
-	m := newMatcher()
 	f.Fuzz(func(t *testing.T, data []byte, rawPath, userAgent string) {
-		file := build(newSource(data), m)
-		v := file.Test(rawPath, ProductToken(userAgent))
+		v := Parse(data).Test(rawPath, ProductToken(userAgent))
 		if v.Decision == Unknown || v.CrawlDelay < 0 || (v.Rule == "") != (v.Line == 0) || v.Decision == Refused && v.Rule == "" {
 			t.Fatalf("unsound verdict %+v", v)
 		}
 		if text := v.Rule + v.Group + v.Note; !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
 			t.Fatalf("unsafe text %q", text)
-		}
-		path := pathpattern.NewPath(rawPath)
-		agents := slices.Collect(maps.Values(file.named))
-		if len(file.everyone.mentions) > 0 {
-			agents = append(agents, &file.everyone)
-		}
-		for _, a := range agents {
-			for _, r := range a.policy().rules {
-				pattern := pathpattern.Pattern(file.textAt(r.pattern))
-				if m.group(pattern) == nil || m.matches(pattern, path) != pattern.Match(path) {
-					t.Fatalf("robotstxt and the first scan disagree on %q for %q", pattern, rawPath)
-				}
-			}
 		}
 	})
 }
