@@ -69,6 +69,17 @@ func TestAGroupSharedWithADroppedAgentIsNotTakenForAllOfItsRules(t *testing.T) {
 	expect(t, client, "https://example.com/?filter_1=a", robots.Refused)
 }
 
+func TestAFileOfManyGroupsIsCachedInAboutItsOwnSize(t *testing.T) {
+	client, site := clientFor(answer(200, repeated(15_000, everyone+"Disallow: /%d/\n")))
+	client.Cache = robots.NewCacheOfSize(robots.MaxSize)
+	for range 2 {
+		if v := expect(t, client, "https://example.com/9000/", robots.Refused); v.GroupLine != 18_001 || v.Line != 18_002 {
+			t.Errorf("got %+v", v)
+		}
+	}
+	site.expectRequests(t, 1)
+}
+
 func TestAPinnedHostIsKeptUntilItExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, site := clientFor(shopFile)

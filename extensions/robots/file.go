@@ -1,7 +1,6 @@
 package robots
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -26,9 +25,10 @@ type File struct {
 	groups    []*group
 	sitemaps  []string
 	truncated bool
-	// droppedNames lists the agents of the groups that trimmedFor left out, in
-	// lower case with a space on each side.
-	droppedNames string
+
+	// A file from trimmedFor has these in place of its groups.
+	only  *policy
+	names string // of all agents, in lower case, with a space on each side
 }
 
 // Parse reads a robots.txt in any common encoding. It never fails: a line that
@@ -45,56 +45,34 @@ func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
 	if f.truncated {
 		v.Note = noteTruncated
 	}
-	pathAndQuery, _, _ = strings.Cut(pathAndQuery, "#")
-	alwaysAllowed := pathAndQuery == robotsPath
-	path := pathpattern.NewPath("/" + strings.TrimPrefix(pathAndQuery, "/"))
+	p := f.only
+	if p == nil {
+		p = merge(f.groups, f.chooseName(agents))
+	}
+	v.Group, v.GroupLine = shown(p.first.name), p.first.line
+	v.CrawlDelay, v.ContentSignals, v.ContentUsage = p.first.delay, p.signals, p.usage
 
-	name := f.chooseName(agents)
-	var best rule
-	var note string
-	for _, g := range f.groups {
-		a, ok := g.agentNamed(name)
-		if !ok {
-			continue
-		}
-		if v.Group == "" {
-			v.Group, v.GroupLine = shown(a.name), a.line
-		}
-		v.CrawlDelay = max(v.CrawlDelay, g.delay)
-		v.ContentSignals = appendSignals(v.ContentSignals, g.signals)
-		v.ContentUsage = appendSignals(v.ContentUsage, g.usage)
-		if r, ok := g.rules.bestMatch(path, best); ok && !alwaysAllowed {
-			best, note = r, g.joinNote(a)
-			v.Group, v.GroupLine = shown(a.name), a.line
-		}
-	}
-	if best.pattern == "" {
-		return v
-	}
-	v.Rule, v.Line, v.Note = best.String(), best.line, cmp.Or(note, v.Note)
-	if !best.allow {
-		v.Decision = Refused
+	pathAndQuery, _, _ = strings.Cut(pathAndQuery, "#")
+	if pathAndQuery != robotsPath {
+		p.decide(&v, pathpattern.NewPath("/"+strings.TrimPrefix(pathAndQuery, "/")))
 	}
 	return v
 }
 
-// chooseName returns the first of agents that the file has a group for, or "*".
+// chooseName returns, in lower case, the first of agents that the file has a
+// group for, or "*".
 func (f *File) chooseName(agents []string) string {
 	for _, name := range agents {
-		name = groupName(trim(name))
+		name = strings.ToLower(groupName(trim(name)))
 		hasName := func(g *group) bool {
 			_, ok := g.agentNamed(name)
 			return ok
 		}
-		if slices.ContainsFunc(f.groups, hasName) || f.dropped(name) {
+		if slices.ContainsFunc(f.groups, hasName) || name != "" && strings.Contains(f.names, " "+name+" ") {
 			return name
 		}
 	}
 	return "*"
-}
-
-func appendSignals(list, more []string) []string {
-	return append(list, more[:min(len(more), maxSignals-len(list))]...)
 }
 
 // shown makes a site's text safe to print.

@@ -1,7 +1,6 @@
 package robots
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,7 +9,7 @@ import (
 // group is a run of User-agent lines and what stands under it.
 type group struct {
 	agents         []agent
-	rules          ruleList
+	rules          string // as appendRule writes them
 	delay          time.Duration
 	signals, usage []string
 
@@ -22,8 +21,9 @@ type group struct {
 
 // agent is a User-agent line.
 type agent struct {
-	name string
-	line int
+	name  string
+	line  int
+	delay time.Duration
 }
 
 // agentNamed returns the group's last User-agent line with this name.
@@ -34,14 +34,4 @@ func (g *group) agentNamed(name string) (agent, bool) {
 		}
 	}
 	return agent{}, false
-}
-
-// joinNote explains why the group's rules bind a, if a reader would not expect it.
-func (g *group) joinNote(a agent) string {
-	if a.line >= g.headingLine {
-		return ""
-	}
-	return fmt.Sprintf("The rule stands under %q (line %d), but only Allow and Disallow end a group, "+
-		"so RFC 9309 joins that line to %q (line %d).",
-		g.headingText, g.headingLine, fieldUserAgent+": "+shown(a.name), a.line)
 }

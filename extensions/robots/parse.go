@@ -12,7 +12,7 @@ type parser struct {
 	sitemaps map[string]bool
 
 	group    *group // nil before the first User-agent line
-	rules    []byte // the group's ruleList so far
+	rules    []byte // the group's rules so far
 	hasRules bool   // whether the next User-agent line starts a new group
 }
 
@@ -77,7 +77,7 @@ func (p *parser) addToGroup(d directive) {
 
 func (p *parser) endGroup() {
 	if p.group != nil {
-		p.group.rules = ruleList(p.rules)
+		p.group.rules = string(p.rules)
 		p.file.groups = append(p.file.groups, p.group)
 	}
 	p.rules, p.hasRules = p.rules[:0], false

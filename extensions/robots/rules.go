@@ -48,15 +48,11 @@ func (r rule) String() string {
 	return shown(fieldDisallow + ": " + r.value)
 }
 
-// ruleList holds rules in file order, one a line: "+" for Allow or "-", the
-// pattern, the line number, and the value if it differs from the pattern.
+// appendRule writes r as a line: "+" for Allow or "-", the pattern, the line
+// number, and the value if it differs from the pattern.
 //
 //	-/private 2
 //	+/caf%C3%A9 3 /café
-//
-// Rules are most of what a Cache holds, and a []rule takes over twice the memory.
-type ruleList string
-
 func appendRule(list []byte, r rule) []byte {
 	sign := byte('-')
 	if r.allow {
@@ -70,18 +66,16 @@ func appendRule(list []byte, r rule) []byte {
 	return append(list, '\n')
 }
 
-// bestMatch returns the list's deciding rule for path, if it outranks best.
-func (l ruleList) bestMatch(path pathpattern.Path, best rule) (_ rule, found bool) {
-	for line := range strings.Lines(string(l)) {
-		pattern, rest, _ := strings.Cut(line[1:len(line)-1], " ")
-		r := rule{allow: line[0] == '+', pattern: pathpattern.Pattern(pattern)}
-		if !r.outranks(best) || !r.pattern.Match(path) {
-			continue
-		}
-		number, value, _ := strings.Cut(rest, " ")
-		r.line, _ = strconv.Atoi(number)
-		r.value = cmp.Or(value, pattern)
-		best, found = r, true
+// matchRule reads a line that appendRule wrote, and reports whether its rule
+// outranks best and matches path.
+func matchRule(line string, path pathpattern.Path, best rule) (rule, bool) {
+	pattern, rest, _ := strings.Cut(line[1:], " ")
+	r := rule{allow: line[0] == '+', pattern: pathpattern.Pattern(pattern)}
+	if !r.outranks(best) || !r.pattern.Match(path) {
+		return rule{}, false
 	}
-	return best, found
+	number, value, _ := strings.Cut(rest, " ")
+	r.line, _ = strconv.Atoi(number)
+	r.value = cmp.Or(value, pattern)
+	return r, true
 }
