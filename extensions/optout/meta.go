@@ -1,9 +1,11 @@
 package optout
 
 import (
-	"bytes"
 	"strings"
 
+	"golang.org/x/net/html"
+
+	"github.com/collycrawl/collycrawl/internal/base/markup"
 	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
@@ -13,28 +15,18 @@ type pageMeta struct {
 	tdm        tdmClaim
 }
 
-// metaTag holds the attributes of a meta tag that matter here. Nil is absent.
-type metaTag struct{ name, httpEquiv, content []byte }
-
-// set takes one attribute. As in a browser, the first of a name wins.
-func (t *metaTag) set(key, value []byte) {
-	var field *[]byte
-	switch {
-	case bytes.EqualFold(key, []byte("name")):
-		field = &t.name
-	case bytes.EqualFold(key, []byte("http-equiv")):
-		field = &t.httpEquiv
-	case bytes.EqualFold(key, []byte("content")):
-		field = &t.content
-	default:
-		return
-	}
-	if *field == nil {
-		*field = value
-		if value == nil {
-			*field = []byte{}
+// tokenizeMeta reads the meta tags of page that start at or before offset last.
+func tokenizeMeta(page []byte, last int, isXML bool, agents []string) pageMeta {
+	var found pageMeta
+	tokens := markup.New(page, "name", "http-equiv", "content")
+	tokens.AllowCDATA(isXML)
+	for offset := 0; offset <= last && tokens.Next() != html.ErrorToken; offset += len(tokens.Raw()) {
+		if string(tokens.Name()) == "meta" {
+			found.add(kindOf(tokens.Attr("name"), agents), tokens.Attr("content"), agents)
+			found.add(kindOf(tokens.Attr("http-equiv"), agents), tokens.Attr("content"), agents)
 		}
 	}
+	return found
 }
 
 // metaKind is what a meta tag's name makes of its content.
@@ -47,11 +39,8 @@ const (
 	metaPolicy
 )
 
-func kindOf(rawName []byte, agents []string) metaKind {
-	if len(rawName) == 0 {
-		return metaOther
-	}
-	switch name := string(bytes.TrimFunc(rawName, isGap)); {
+func kindOf(name string, agents []string) metaKind {
+	switch name = strings.TrimFunc(name, isGap); {
 	case strings.EqualFold(name, TDMReservation):
 		return metaReservation
 	case strings.EqualFold(name, TDMPolicy):
@@ -62,15 +51,13 @@ func kindOf(rawName []byte, agents []string) metaKind {
 	return metaOther
 }
 
-func (m *pageMeta) add(tag metaTag, agents []string) {
-	for _, name := range [][]byte{tag.name, tag.httpEquiv} {
-		switch kindOf(name, agents) {
-		case metaRobots:
-			m.directives |= parseDirectives(string(tag.content), agents)
-		case metaReservation:
-			m.tdm.addReservation(string(tag.content))
-		case metaPolicy:
-			m.tdm.addPolicy(textenc.Decode(tag.content))
-		}
+func (m *pageMeta) add(kind metaKind, content string, agents []string) {
+	switch kind {
+	case metaRobots:
+		m.directives |= parseDirectives(content, agents)
+	case metaReservation:
+		m.tdm.addReservation(content)
+	case metaPolicy:
+		m.tdm.addPolicy(textenc.Decode([]byte(content)))
 	}
 }

@@ -12,6 +12,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
+// largeTag is long enough for the tokenizer to be given the tag shortened.
+const largeTag = 1024
+
 var longAttribute = ` data-x="` + strings.Repeat("x", largeTag) + `"`
 
 var pagesWithNoAI = []string{

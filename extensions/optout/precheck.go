@@ -3,6 +3,8 @@ package optout
 import (
 	"bytes"
 	"encoding/binary"
+
+	"github.com/collycrawl/collycrawl/internal/base/markup"
 )
 
 // Tokenizing a page costs far more than reading it, and few pages have a meta
@@ -19,7 +21,7 @@ func lastCandidate(page []byte, agents []string) int {
 	for start := indexMeta(page, 0); start < len(page); {
 		// Reading each tag only as far as the next keeps the cost linear.
 		next := indexMeta(page, start+len(metaOpen))
-		if tag, size := skimAttributes(page[start+len(metaOpen) : next]); size < 0 || tag.mayMatter(agents) {
+		if mayHoldSignal(page[start:next], agents) {
 			last = start
 		}
 		start = next
@@ -27,23 +29,22 @@ func lastCandidate(page []byte, agents []string) int {
 	return last
 }
 
-// mayMatter judges a tag whose character references are not yet decoded.
-func (t metaTag) mayMatter(agents []string) bool {
-	for _, name := range [][]byte{t.name, t.httpEquiv} {
-		switch kindOf(name, agents) {
-		case metaOther:
-			if hasReference(name) {
-				return true
-			}
-		case metaRobots:
-			if hasReference(t.content) || parseDirectives(string(t.content), agents) != 0 {
-				return true
-			}
-		default:
-			return true
+// mayHoldSignal judges the tag that text starts with. It says yes where it cannot
+// tell: at a character reference, or if the tag does not end within text.
+func mayHoldSignal(text []byte, agents []string) bool {
+	var isRobots, mayBeTDM bool
+	var content []byte
+	size, _ := markup.ScanTag(text, func(a markup.Attribute) {
+		switch {
+		case bytes.EqualFold(a.Name, []byte("name")), bytes.EqualFold(a.Name, []byte("http-equiv")):
+			kind := kindOf(string(a.Value), agents)
+			isRobots = isRobots || kind == metaRobots
+			mayBeTDM = mayBeTDM || kind == metaReservation || kind == metaPolicy || hasReference(a.Value)
+		case bytes.EqualFold(a.Name, []byte("content")) && content == nil:
+			content = a.Value
 		}
-	}
-	return false
+	})
+	return size < 0 || mayBeTDM || isRobots && (hasReference(content) || parseDirectives(string(content), agents) != 0)
 }
 
 func hasReference(value []byte) bool { return bytes.IndexByte(value, '&') >= 0 }

@@ -29,6 +29,7 @@ const (
 	maxToken      = 2 << 20  // bytes of one tag, text or comment
 	maxBase       = 2048     // bytes of an xml:base
 	maxLine       = 64 << 10 // bytes of one line of a text sitemap
+	maxName       = 100      // bytes of an element's name that are compared
 	maxNesting    = 100
 	maxGzipLayers = 3
 

@@ -66,7 +66,7 @@ func read(r io.Reader, yield func(Entry) bool) (isSitemap bool, err error) {
 // headSize is how much of a file is searched for markup.
 const headSize = 16 << 10
 
-var markup = regexp.MustCompile(`<(?:[!?]|[A-Za-z][\w:.-]*(?:\s|/?>))`)
+var tagStart = regexp.MustCompile(`<(?:[!?]|[A-Za-z][\w:.-]*(?:\s|/?>))`)
 
 // isMarkup reports whether a tag comes before the first line that is a URL.
 func isMarkup(head string) bool {
@@ -74,7 +74,7 @@ func isMarkup(head string) bool {
 		if href.IsAbsolute(textLine(line)) {
 			return false
 		}
-		if !strings.HasPrefix(line, "#") && markup.MatchString(line+"\n") {
+		if !strings.HasPrefix(line, "#") && tagStart.MatchString(line+"\n") {
 			return true
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/collycrawl/collycrawl/internal/base/markup"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls/href"
 )
@@ -31,8 +32,11 @@ const (
 	permalink      // its text is the record's URL if there is no location
 )
 
+// xmlReader uses the HTML tokenizer, which reads on past any fault. encoding/xml
+// stops for good at a control character or a stray "<".
 type xmlReader struct {
-	tokens    *tokens
+	tokens    *markup.Tokenizer
+	line      int
 	emit      func(Entry) error
 	open      []element // from the root inwards
 	isSitemap bool
@@ -44,18 +48,22 @@ type xmlReader struct {
 }
 
 func readXML(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
-	x := xmlReader{tokens: newTokens(r), emit: emit}
+	tokens := markup.NewStream(r, maxToken, "href", "xml:base", "rel", "type", "ispermalink")
+	tokens.AllowCDATA(true)
+	x := xmlReader{tokens: tokens, line: 1, emit: emit}
 	for err == nil {
 		err = x.readToken()
 	}
 	switch {
 	case errors.Is(err, errNotSitemap):
+	case errors.Is(err, markup.ErrTooLong):
+		err = atLine(x.line, fmt.Errorf("a tag, text or comment is longer than %d MiB", maxToken>>20))
 	case !errors.Is(err, io.EOF):
-		err = atLine(x.tokens.line, err)
+		err = atLine(x.line, err)
 	case !x.isSitemap:
 		err = fmt.Errorf("%w: no urlset, sitemapindex, rss or feed element", errNotSitemap)
 	case len(x.open) > 0:
-		err = atLine(x.tokens.line, fmt.Errorf("the file ends inside <%s>", safetext.Clean(x.top().name, 40)))
+		err = atLine(x.line, fmt.Errorf("the file ends inside <%s>", safetext.Clean(x.top().name, 40)))
 	default:
 		err = nil
 	}
@@ -63,28 +71,30 @@ func readXML(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
 }
 
 func (x *xmlReader) readToken() error {
-	kind, err := x.tokens.next()
-	if err != nil {
-		return err
+	x.tokens.NextIsNotRawText()
+	kind := x.tokens.Next()
+	if kind == html.ErrorToken {
+		return x.tokens.Err()
 	}
+	x.line += countLineBreaks(x.tokens.Raw())
 	switch kind {
 	case html.DoctypeToken:
-		if doctype := strings.ToLower(string(x.tokens.z.Text())); !x.isSitemap && strings.HasPrefix(doctype, "html") {
+		if doctype := strings.ToLower(x.tokens.Text()); !x.isSitemap && strings.HasPrefix(doctype, "html") {
 			return errHTML
 		}
 	case html.TextToken:
 		// Anything longer is no URL, so there is no need to keep more.
 		if x.top().role >= location && len(x.text) <= maxToken {
-			x.text = append(x.text, x.tokens.text()...)
+			x.text = append(x.text, unescape(string(x.tokens.Raw()))...)
 		}
 	case html.StartTagToken, html.SelfClosingTagToken:
-		prefix, name := x.tokens.name()
+		prefix, name := splitName(x.tokens.Name())
 		if err := x.start(prefix, name); err != nil || kind == html.StartTagToken {
 			return err
 		}
 		return x.end(name)
 	case html.EndTagToken:
-		_, name := x.tokens.name()
+		_, name := splitName(x.tokens.Name())
 		return x.end(name)
 	}
 	return nil
@@ -98,6 +108,8 @@ func (x *xmlReader) top() element {
 	}
 	return x.open[len(x.open)-1]
 }
+
+func (x *xmlReader) attr(name string) string { return trim(x.tokens.Attr(name)) }
 
 func (x *xmlReader) start(prefix, name string) error {
 	if len(x.open) == 0 && !isRoot(name) {
@@ -118,13 +130,14 @@ func (x *xmlReader) start(prefix, name string) error {
 	if len(x.open) == maxNesting {
 		return fmt.Errorf("elements are nested more than %d deep", maxNesting)
 	}
-	parent, a := x.top(), x.tokens.attributes()
-	if e.base = a.base; len(e.base) > maxBase {
+	parent := x.top()
+	e.base = x.attr("xml:base")
+	if len(e.base) > maxBase {
 		return fmt.Errorf("xml:base is longer than %d bytes", maxBase)
 	}
 	var target string
 	if parent.role == record && (prefix == parent.prefix || prefix == x.open[0].prefix || prefix == "") {
-		e.role, target = childRole(parent.name, name, a)
+		e.role, target = x.childRole(parent.name, name)
 	}
 	if e.role >= location {
 		x.text = x.text[:0]
@@ -146,29 +159,29 @@ func (x *xmlReader) isRecord(e element) bool {
 		return false
 	}
 	root, parent := x.open[0], x.top()
-	followsItsLike := parent.role == record && parent.name == e.name && parent.prefix == e.prefix
+	followsUnclosed := parent.role == record && parent.name == e.name && parent.prefix == e.prefix
 	switch root.name {
 	case "rss", "rdf":
-		return e.name == "item" && (len(x.open) == 1 || parent.name == "channel" || followsItsLike)
+		return e.name == "item" && (len(x.open) == 1 || parent.name == "channel" || followsUnclosed)
 	case "feed":
-		return e.name == "entry" && (len(x.open) == 1 || followsItsLike)
+		return e.name == "entry" && (len(x.open) == 1 || followsUnclosed)
 	}
-	return (e.name == "url" || e.name == "sitemap") && (isRoot(parent.name) || followsItsLike)
+	return (e.name == "url" || e.name == "sitemap") && (isRoot(parent.name) || followsUnclosed)
 }
 
 // childRole says what a child of a record is, and gives the URL if that stands
 // in an attribute.
-func childRole(parent, name string, a attributes) (_ role, target string) {
+func (x *xmlReader) childRole(parent, name string) (_ role, target string) {
 	switch {
 	case name == "loc" && (parent == "url" || parent == "sitemap"):
 		return location, ""
-	case name == "link" && parent == "item" && a.href == "":
+	case name == "link" && parent == "item" && x.attr("href") == "":
 		return location, ""
-	case name == "guid" && parent == "item" && a.isPermaLink != "false":
+	case name == "guid" && parent == "item" && !strings.EqualFold(x.attr("ispermalink"), "false"):
 		return permalink, ""
-	case name == "link" && parent == "entry" && cmp.Or(a.rel, "alternate") == "alternate":
-		if kind, _, _ := strings.Cut(a.mediaType, "/"); kind != "image" && kind != "video" && kind != "audio" {
-			return other, a.href
+	case name == "link" && parent == "entry" && strings.EqualFold(cmp.Or(x.attr("rel"), "alternate"), "alternate"):
+		if kind, _, _ := strings.Cut(strings.ToLower(x.attr("type")), "/"); kind != "image" && kind != "video" && kind != "audio" {
+			return other, x.attr("href")
 		}
 	}
 	return other, ""

@@ -83,12 +83,12 @@ func (s *linkSet) baseFor(pageURL *url.URL) href.Base {
 
 // linksToPage reports whether a link element names a page to read, rather than
 // a resource of this one or a feed.
-func linksToPage(a attributes) bool {
-	if mediaType := strings.ToLower(a.mediaType); mediaType != "" && !strings.Contains(mediaType, "html") {
+func linksToPage(rels, mediaType string) bool {
+	if mediaType != "" && !strings.Contains(strings.ToLower(mediaType), "html") {
 		return false
 	}
 	isPage := false
-	for rel := range strings.FieldsSeq(strings.ToLower(a.rel)) {
+	for rel := range strings.FieldsSeq(strings.ToLower(rels)) {
 		switch rel {
 		case "stylesheet", "icon", "preload", "modulepreload", "feed":
 			return false

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/collycrawl/collycrawl/internal/base/markup"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
@@ -19,8 +20,6 @@ const (
 	MaxLinks = 50_000
 	// MaxLinkBytes bounds the length of all resolved links together.
 	MaxLinkBytes = 16 << 20
-	// MaxTag is the length, in bytes, beyond which a tag is passed over.
-	MaxTag = 1 << 20
 )
 
 // A Page is what a crawler needs of an HTML document.
@@ -37,14 +36,14 @@ type Page struct {
 // Parse reads body, which was served from pageURL as contentType. It accepts
 // any bytes and does not change them.
 func Parse(body []byte, contentType string, pageURL *url.URL) Page {
-	p := parser{tokens: newTokens(toUTF8(body, contentType))}
+	p := parser{tokens: markup.New(toUTF8(body, contentType), "href", "src", "rel", "type", "http-equiv", "content")}
 	p.run()
 	links, truncated := p.links.resolve(pageURL)
 	return Page{Title: p.title, Links: links, Truncated: truncated}
 }
 
 type parser struct {
-	tokens   *tokens
+	tokens   *markup.Tokenizer
 	links    linkSet
 	title    string
 	hasTitle bool
@@ -53,13 +52,13 @@ type parser struct {
 
 func (p *parser) run() {
 	for {
-		switch kind, tag := p.tokens.next(); kind {
+		switch kind := p.tokens.Next(); kind {
 		case html.ErrorToken:
 			return
 		case html.StartTagToken, html.SelfClosingTagToken:
-			p.startTag(tag, kind == html.StartTagToken)
+			p.startTag(atom.Lookup(p.tokens.Name()), kind == html.StartTagToken)
 		case html.EndTagToken:
-			if tag == atom.Svg && p.svgDepth > 0 {
+			if p.svgDepth > 0 && string(p.tokens.Name()) == "svg" {
 				p.svgDepth--
 			}
 		}
@@ -69,21 +68,23 @@ func (p *parser) run() {
 func (p *parser) startTag(tag atom.Atom, hasContent bool) {
 	switch tag {
 	case atom.A, atom.Area:
-		p.links.add(p.tokens.attributes().href)
+		p.links.add(p.tokens.Attr("href"))
 	case atom.Frame, atom.Iframe:
-		p.links.add(p.tokens.attributes().src)
+		p.links.add(p.tokens.Attr("src"))
 	case atom.Link:
-		if a := p.tokens.attributes(); linksToPage(a) {
-			p.links.add(a.href)
+		if linksToPage(p.tokens.Attr("rel"), p.tokens.Attr("type")) {
+			p.links.add(p.tokens.Attr("href"))
 		}
 	case atom.Meta:
-		if a := p.tokens.attributes(); strings.EqualFold(strings.TrimSpace(a.httpEquiv), "refresh") {
-			p.links.add(refreshTarget(a.content))
+		if strings.EqualFold(strings.TrimSpace(p.tokens.Attr("http-equiv")), "refresh") {
+			p.links.add(refreshTarget(p.tokens.Attr("content")))
 		}
 	case atom.Base:
-		if a := p.tokens.attributes(); a.hasHref && p.links.base == nil {
-			p.links.base = &a.href
+		if base, found := p.tokens.LookupAttr("href"); found && p.links.base == nil {
+			p.links.base = &base
 		}
+	case atom.Noframes:
+		p.tokens.NextIsNotRawText() // its markup is meant for clients like us
 	case atom.Svg:
 		if hasContent {
 			p.svgDepth++
@@ -91,8 +92,8 @@ func (p *parser) startTag(tag atom.Atom, hasContent bool) {
 	case atom.Title:
 		if hasContent && !p.hasTitle && p.svgDepth == 0 {
 			p.hasTitle = true
-			if kind, _ := p.tokens.next(); kind == html.TextToken {
-				p.title = foldTitle(p.tokens.text())
+			if p.tokens.Next() == html.TextToken {
+				p.title = foldTitle(p.tokens.Text())
 			}
 		}
 	}

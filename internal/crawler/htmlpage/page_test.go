@@ -107,9 +107,9 @@ func TestLinkLimits(t *testing.T) {
 }
 
 func TestHugeTokensHideNoLaterLink(t *testing.T) {
-	huge := strings.Repeat("x", 2*MaxTag)
+	huge := strings.Repeat("x", 2<<20)
 	for _, token := range []string{
-		"<img src='data:" + huge + "'>", "<p" + repeat(" a%d", MaxTag/4) + ">", "</p " + huge + ">", huge,
+		"<img src='data:" + huge + "'>", "<p" + repeat(" a%d", 1<<18) + ">", "</p " + huge + ">", huge,
 		"<!--" + huge + "<a href=no>-->", "<script><b " + huge + "><a href=no></script>",
 	} {
 		if got := linksOf(parse("<a href=/1>"+token+"<a href=/2>", "")); got != "/1 /2" {
