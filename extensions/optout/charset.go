@@ -11,13 +11,13 @@ import (
 
 // withASCIIMarkup returns page in a charset in which markup is plain ASCII.
 // That holds for all charsets of the web but UTF-16, where markup has zero
-// bytes, and ISO-2022-JP, which shifts with an escape. So few pages need decoding.
+// bytes, and ISO-2022-JP, which shifts with an escape. Only such pages are decoded.
 func withASCIIMarkup(page []byte, contentType string) []byte {
 	hasZero := bytes.IndexByte(page, 0) >= 0
 	if !hasZero && bytes.IndexByte(page, '\x1b') < 0 {
 		return page
 	}
-	if hasZero { // labels are often wrong, so the bytes are asked first
+	if hasZero { // UTF-16 often has no label, or a wrong one
 		if text := []byte(textenc.Decode(page)); indexMeta(text, 0) < len(text) {
 			return text
 		}

@@ -6,7 +6,6 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/collycrawl/collycrawl/internal/base/markup"
-	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 // pageMeta is what the meta tags of a page say.
@@ -58,6 +57,6 @@ func (m *pageMeta) add(kind metaKind, content string, agents []string) {
 	case metaReservation:
 		m.tdm.addReservation(content)
 	case metaPolicy:
-		m.tdm.addPolicy(textenc.Decode([]byte(content)))
+		m.tdm.addPolicy(content)
 	}
 }

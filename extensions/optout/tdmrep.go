@@ -8,11 +8,12 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 // MaxTDMRepSize is the size in bytes of the largest tdmrep.json that is read.
@@ -43,9 +44,10 @@ func parseTDMRep(data []byte) (*TDMRep, error) {
 	if len(data) > MaxTDMRepSize {
 		return nil, errTDMRepTooLarge
 	}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // never fails
 	var entries []json.RawMessage
 	var syntax *json.SyntaxError
-	if err := json.Unmarshal([]byte(textenc.Decode(data)), &entries); errors.As(err, &syntax) {
+	if err := json.Unmarshal(text, &entries); errors.As(err, &syntax) {
 		return nil, fmt.Errorf("not valid JSON at byte %d: %s", syntax.Offset, safetext.Clean(syntax.Error(), 100))
 	} else if err != nil || entries == nil {
 		return nil, errors.New("not a JSON array of rules")

@@ -26,8 +26,8 @@ func TestTDMRepFirstMatchWins(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	latin1, decomposed := strings.ReplaceAll(mixedRules, "é", "\xe9"), strings.ReplaceAll(mixedRules, "é", "e\u0301")
-	for _, text := range []string{mixedRules, "\ufeff" + mixedRules, utf16, latin1, decomposed} {
+	decomposed := strings.ReplaceAll(mixedRules, "é", "e\u0301")
+	for _, text := range []string{mixedRules, "\ufeff" + mixedRules, utf16, decomposed} {
 		file := mustParseTDMRep(t, text)
 		for path, want := range map[string]string{
 			"/free/a.txt":     "tdm-reservation[0]@tdmrep.json",

@@ -59,7 +59,7 @@ func newSource(data []byte) source {
 
 func decode(data []byte) string {
 	text := textenc.Decode(data)
-	// A byte order mark may be doubled, cut short, or saved again as Latin-1.
+	// Google's robots.txt checks require that a mark which is cut short be dropped too.
 	return strings.TrimLeft(text, "\uFEFFï»¿")
 }
 

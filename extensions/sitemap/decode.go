@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/html/charset"
 
+	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
@@ -24,7 +25,7 @@ var errTooLarge = fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)
 func inflate(r io.Reader) (io.Reader, error) {
 	for layers := 0; ; layers++ {
 		var magic []byte
-		if magic, r = peek(&limited{r: r, left: MaxSize}, len(gzipMagic)); string(magic) != gzipMagic {
+		if magic, r = peek.Head(&limited{r: r, left: MaxSize}, len(gzipMagic)); string(magic) != gzipMagic {
 			return r, nil
 		}
 		if layers == maxGzipLayers {
@@ -83,28 +84,12 @@ func (l *limited) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// peek returns up to n bytes of r, and a reader of all of r, error included.
-func peek(r io.Reader, n int) ([]byte, io.Reader) {
-	head, err := io.ReadAll(io.LimitReader(r, int64(n)))
-	switch {
-	case err != nil:
-		r = failed{err}
-	case len(head) < n:
-		r = failed{io.EOF}
-	}
-	return head, io.MultiReader(bytes.NewReader(head), r)
-}
-
-type failed struct{ err error }
-
-func (f failed) Read([]byte) (int, error) { return 0, f.err }
-
 var declaration = regexp.MustCompile(`(?i)<\?xml\s[^>]*encoding\s*=\s*["']?([\w:.-]+)`)
 
 // toUTF8 trusts a declaration only where the bytes cannot speak for themselves:
 // files are often saved again in another encoding with the old label left in.
 func toUTF8(r io.Reader) io.Reader {
-	head, r := peek(r, 1024)
+	head, r := peek.Head(r, 1024)
 	if m := declaration.FindSubmatch(head); m != nil && !bytes.HasPrefix(head, []byte("\ufeff")) {
 		switch encoding, name := charset.Lookup(string(m[1])); name {
 		case "", "utf-8", "utf-16le", "utf-16be", "windows-1252", "replacement":

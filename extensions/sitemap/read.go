@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/urls/href"
 )
 
@@ -51,7 +52,7 @@ func read(r io.Reader, yield func(Entry) bool) (isSitemap bool, err error) {
 		}
 		return nil
 	}
-	head, r := peek(toUTF8(r), headSize)
+	head, r := peek.Head(toUTF8(r), headSize)
 	if isMarkup(string(head)) {
 		isSitemap, err = readXML(r, emit)
 	} else {

@@ -8,10 +8,13 @@ import (
 )
 
 // lenientUTF8 passes UTF-8 through and reads every other byte as Windows-1252.
-// Deciding byte by byte also reads files that were edited in both encodings.
+// It decides byte by byte, because a stream's first accent may come at any point.
 type lenientUTF8 struct{ transform.NopResetter }
 
 func (lenientUTF8) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	if len(src) <= len(dst) && utf8.Valid(src) {
+		return copy(dst, src), len(src), nil
+	}
 	for read < len(src) {
 		r, size := utf8.DecodeRune(src[read:])
 		if r == utf8.RuneError && size == 1 {

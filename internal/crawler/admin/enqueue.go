@@ -11,8 +11,10 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/textenc"
 	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
 )
 
@@ -82,7 +84,7 @@ func (e enqueuer) authorized(r *http.Request) bool {
 }
 
 func readRequest(body io.Reader, laneInQuery string) (request enqueueRequest, err error) {
-	decoder := json.NewDecoder(textenc.NewReader(body))
+	decoder := json.NewDecoder(transform.NewReader(body, unicode.BOMOverride(transform.Nop)))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&request); err != nil {
 		return request, fmt.Errorf(`want {"urls":["…"],"lane":"bulk"}: %w`, err)

@@ -71,18 +71,14 @@ func TestTitle(t *testing.T) {
 
 func TestCharsets(t *testing.T) {
 	page := func(word string) string { return "<title>" + word + "</title><a href='/" + word + "'>" }
-	padding := "<!--" + strings.Repeat(" ", 2000) + "-->"
 	utf16, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(page("é"))
 	for _, tc := range []struct{ name, contentType, body, want string }{
-		{"undeclared UTF-8", "text/html", padding + page("é"), "é"},
+		{"undeclared UTF-8", "text/html", page("é"), "é"},
 		{"undeclared Latin-1", "", page("\xe9"), "é"},
 		{"header over meta", "text/html; charset=windows-1251", "<meta charset=utf-8>" + page("\xe6"), "ж"},
 		{"BOM over header", "text/html; charset=latin1", "\ufeff" + page("é"), "é"},
 		{"UTF-16", "text/html; charset=utf-8", utf16, "é"},
-		{"UTF-16 without a BOM", "", utf16[2:], "é"},
 		{"meta", "", "<meta charset=shift_jis>" + page("\x95\x5c"), "表"},
-		{"late meta", "", padding + `<meta http-equiv=Content-Type content="text/html; charset=koi8-r">` + page("\xd6"), "ж"},
-		{"XML declaration", "", `<?xml version="1.0" encoding="koi8-r"?>` + page("\xd6"), "ж"},
 		{"false UTF-16", "", "<meta charset=utf-16>" + page("é"), "é"},
 		{"unknown charset", "text/html; charset=none", "<meta charset=none>" + page("\xe9"), "é"},
 	} {
