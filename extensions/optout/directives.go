@@ -20,9 +20,6 @@ const (
 // with spaces and semicolons as well as commas, so it goes word by word.
 func parseDirectives(line string, agents []string) directives {
 	line = strings.ToLower(line)
-	if !strings.Contains(line, "no") { // every word of directiveNamed starts with it
-		return 0
-	}
 	var found directives
 	applies := true
 	for word, rest := nextWord(line); word != ""; word, rest = nextWord(rest) {
@@ -41,7 +38,6 @@ func parseDirectives(line string, agents []string) directives {
 	return found
 }
 
-// directiveNamed knows only words that start with "no", which parseDirectives relies on.
 func directiveNamed(word string) directives {
 	switch word {
 	case NoAI:

@@ -24,10 +24,7 @@ type bodyFormat struct {
 }
 
 func formatOf(header http.Header) bodyFormat {
-	f := bodyFormat{contentEncoding: strings.Join(header["Content-Encoding"], ",")}
-	if types := header["Content-Type"]; len(types) > 0 {
-		f.contentType = types[0]
-	}
+	f := bodyFormat{contentType: header.Get("Content-Type"), contentEncoding: strings.Join(header["Content-Encoding"], ",")}
 	mediaType, _, _ := strings.Cut(f.contentType, ";")
 	f.mediaType = strings.ToLower(mediaType)
 	// XHTML is also served as text/xml.
@@ -50,37 +47,31 @@ func (f bodyFormat) isHTML(start []byte) bool {
 	if f.contentType != "" {
 		return f.mayBeHTML
 	}
-	buffer := getBuffer()
-	defer putBuffer(buffer)
-	start = f.inflate(buffer, start, sniffSize)
+	start = f.inflate(start, sniffSize)
 	return strings.HasPrefix(strings.TrimSpace(textenc.Decode(start[:min(len(start), sniffSize)])), "<")
 }
 
-// inflate returns body without its Content-Encoding, writing at most limit
-// bytes to buffer. A body that is cut off or damaged counts as far as it goes.
-func (f bodyFormat) inflate(buffer *bytes.Buffer, body []byte, limit int64) []byte {
+// inflate returns body without its Content-Encoding, inflating to at most limit
+// bytes. A body that is cut off or damaged counts as far as it goes.
+func (f bodyFormat) inflate(body []byte, limit int64) []byte {
 	if f.contentEncoding == "" {
 		return body
 	}
+	var content []byte
 	plain, err := inflate.NewReader(bytes.NewReader(body), f.contentEncoding)
 	if err == nil {
 		defer plain.Close()
-		_, err = buffer.ReadFrom(io.LimitReader(plain, limit))
+		content, err = io.ReadAll(io.LimitReader(plain, limit))
 	}
 	if err != nil && strings.HasPrefix(http.DetectContentType(body), "text/") {
 		return body // the header is wrong, or a client has inflated it already
 	}
-	return buffer.Bytes()
+	return content
 }
 
 // readMeta returns what the meta tags of an HTML body say.
 func (f bodyFormat) readMeta(body []byte, agents []string, inflateLimit int64) pageMeta {
-	if f.contentEncoding != "" {
-		buffer := getBuffer()
-		defer putBuffer(buffer)
-		body = f.inflate(buffer, body, inflateLimit)
-	}
-	body = withASCIIMarkup(body, f.contentType)
+	body = withASCIIMarkup(f.inflate(body, inflateLimit), f.contentType)
 	last := lastCandidate(body, agents)
 	if last < 0 {
 		return pageMeta{}

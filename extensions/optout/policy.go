@@ -39,9 +39,6 @@ func (p Policy) NeedsTDMRep() bool { return p.has(AIInput) || p.has(AITrain) }
 // BeforeRequest returns the signals in robots.txt. If one skips, the page need
 // not be requested. It leaves out tdmrep.json, which the page can override.
 func (p Policy) BeforeRequest(site Site) Signals {
-	if len(site.ContentSignals) == 0 && len(site.ContentUsage) == 0 {
-		return nil
-	}
 	signals := p.appendPreferences(nil, ContentSignal, SourceRobots, contentSignalFor(site.ContentSignals, site.Path))
 	return p.appendPreferences(signals, ContentUsage, SourceRobots, contentUsageFor(site.ContentUsage, site.Path))
 }
@@ -59,7 +56,7 @@ func (p Policy) Page(site Site, header http.Header, body []byte) Signals {
 
 // beforeBody reads the site's files and the header. TDMRep is kept apart,
 // since it cannot be judged until the meta tags are known.
-func (p Policy) beforeBody(site Site, header http.Header) (Signals, tdmCarriers) {
+func (p Policy) beforeBody(site Site, header http.Header) (Signals, tdmSources) {
 	var found directives
 	for _, line := range header["X-Robots-Tag"] {
 		found |= parseDirectives(line, p.Agents)
@@ -72,10 +69,10 @@ func (p Policy) beforeBody(site Site, header http.Header) (Signals, tdmCarriers)
 	if lines := header["Content-Usage"]; lines != nil {
 		signals = p.appendPreferences(signals, ContentUsage, SourceHeader, parseContentUsage(strings.Join(lines, ",")))
 	}
-	return signals, tdmCarriers{file: site.TDMRep.claimFor(site.Path), header: headerClaim(header)}
+	return signals, tdmSources{file: site.TDMRep.claimFor(site.Path), header: headerClaim(header)}
 }
 
-func (p Policy) addMeta(signals Signals, tdm tdmCarriers, format bodyFormat, body []byte, limit int64) (Signals, tdmCarriers) {
+func (p Policy) addMeta(signals Signals, tdm tdmSources, format bodyFormat, body []byte, limit int64) (Signals, tdmSources) {
 	meta := format.readMeta(body, p.Agents, limit)
 	tdm.meta = meta.tdm
 	return p.appendDirectives(signals, SourceMeta, meta.directives), tdm

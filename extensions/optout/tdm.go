@@ -11,13 +11,13 @@ import (
 // maxPolicyLength is the most characters of a tdm-policy URL that are reported.
 const maxPolicyLength = 256
 
-// tdmClaim is what one carrier of TDMRep says. An empty field is unset.
+// tdmClaim is what one source of TDMRep (file, header or meta tag) says. An empty field is unset.
 type tdmClaim struct {
 	reservation string // "0" or "1"
 	policy      string
 }
 
-// addReservation takes one more value. Within a carrier, 1 wins over 0.
+// addReservation takes one more value. Within a source, 1 wins over 0.
 func (c *tdmClaim) addReservation(value string) {
 	for part := range strings.SplitSeq(value, ",") { // a proxy may have joined header lines
 		switch strings.TrimFunc(part, func(r rune) bool { return isGap(r) || r == '"' }) {
@@ -29,7 +29,7 @@ func (c *tdmClaim) addReservation(value string) {
 	}
 }
 
-// addPolicy takes one more URL. Within a carrier, the first wins.
+// addPolicy takes one more URL. Within a source, the first wins.
 func (c *tdmClaim) addPolicy(value string) {
 	if c.policy == "" {
 		c.policy = safetext.Clean(strings.TrimSpace(value), maxPolicyLength)
@@ -47,36 +47,33 @@ func headerClaim(header http.Header) tdmClaim {
 	return claim
 }
 
-// tdmCarriers holds the three claims on a page. Each overrides those before it.
-type tdmCarriers struct{ file, header, meta tdmClaim }
+// tdmSources holds the three claims on a page. Each overrides those before it.
+type tdmSources struct{ file, header, meta tdmClaim }
 
-// appendTDM reports every carrier's reservation, of which only the one that
-// holds can skip, and the policy that holds unless rights are not reserved.
-func (p Policy) appendTDM(signals Signals, tdm tdmCarriers) Signals {
-	if tdm == (tdmCarriers{}) {
-		return signals
-	}
+// appendTDM reports the reservation of every source. Only the one that overrides
+// the others can skip. It adds the overriding policy, unless the reservation is 0.
+func (p Policy) appendTDM(signals Signals, tdm tdmSources) Signals {
 	var reservation, policy Signal
-	carriers := []struct {
+	sources := []struct {
 		tdmClaim
-		source string
-		binds  bool
+		name  string
+		binds bool
 	}{
 		{tdm.meta, SourceMeta, true},
 		{tdm.header, SourceHeader, true},
 		{tdm.file, SourceTDMRep, p.NeedsTDMRep()},
 	}
-	for _, carrier := range carriers {
-		if carrier.reservation != "" {
-			signal := Signal{Name: TDMReservation, Value: carrier.reservation, Source: carrier.source}
+	for _, source := range sources {
+		if source.reservation != "" {
+			signal := Signal{Name: TDMReservation, Value: source.reservation, Source: source.name}
 			if reservation.Value == "" {
-				signal.Skips = signal.Value == "1" && carrier.binds && !p.IgnoreAI
+				signal.Skips = signal.Value == "1" && source.binds && !p.IgnoreAI
 				reservation = signal
 			}
 			signals = append(signals, signal)
 		}
 		if policy.Value == "" {
-			policy = Signal{Name: TDMPolicy, Value: carrier.policy, Source: carrier.source}
+			policy = Signal{Name: TDMPolicy, Value: source.policy, Source: source.name}
 		}
 	}
 	if policy.Value != "" && reservation.Value != "0" {

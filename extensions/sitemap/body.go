@@ -44,7 +44,8 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	took := time.Since(start)
 	b.waited += took
 	b.stalled += took
-	if b.progress += n; b.progress >= minProgress {
+	b.progress += n
+	if b.progress >= minProgress {
 		b.progress, b.stalled = 0, 0
 	}
 	if err != nil && !errors.Is(err, io.EOF) && b.ctx.Err() != nil {

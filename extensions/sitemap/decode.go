@@ -86,7 +86,7 @@ func (l *limited) Read(p []byte) (int, error) {
 
 var declaration = regexp.MustCompile(`(?i)<\?xml\s[^>]*encoding\s*=\s*["']?([\w:.-]+)`)
 
-// toUTF8 trusts a declaration only where the bytes cannot speak for themselves:
+// toUTF8 follows a declaration only for charsets that textenc cannot recognise:
 // files are often saved again in another encoding with the old label left in.
 func toUTF8(r io.Reader) io.Reader {
 	head, r := peek.Head(r, 1024)

@@ -56,13 +56,13 @@ type resolver struct {
 }
 
 func newResolver(file, site *url.URL) resolver {
-	return resolver{href.NewBase(file), file.Scheme, [2]string{twinName(file.Hostname()), twinName(site.Hostname())}}
+	return resolver{href.NewBase(file), file.Scheme, [2]string{withoutWWW(file.Hostname()), withoutWWW(site.Hostname())}}
 }
 
-func twinName(host string) string { return strings.TrimPrefix(urls.HostName(host), "www.") }
+func withoutWWW(host string) string { return strings.TrimPrefix(urls.HostName(host), "www.") }
 
 func (r resolver) isOwnHost(host string) bool {
-	host = twinName(host)
+	host = withoutWWW(host)
 	return host == r.hosts[0] || host == r.hosts[1]
 }
 
@@ -92,7 +92,8 @@ type tally struct {
 }
 
 func (t *tally) add(err error) {
-	if t.count++; t.first == nil {
+	t.count++
+	if t.first == nil {
 		t.first = err
 	}
 }
