@@ -77,7 +77,9 @@ func (c *Crawler) read(j *job, got *response, record *Record) (err error) {
 			Msg("the page has more links than the limit; the rest are ignored")
 	}
 	for _, link := range page.Links {
-		c.admit(link, j.Depth+1, false)
+		if u, err := url.Parse(link.URL); err == nil {
+			c.admit(u, j.Depth+1, false)
+		}
 	}
 	return nil
 }

@@ -15,7 +15,6 @@ import (
 type linkSet struct {
 	base *string
 	refs []string
-	seen map[string]bool
 	full bool
 }
 
@@ -23,15 +22,11 @@ func (s *linkSet) add(ref string) {
 	ref = withoutFragment(strings.TrimFunc(ref, func(r rune) bool { return r <= ' ' }))
 	scheme := href.Scheme(ref)
 	switch {
-	case ref == "", len(ref) > urls.MaxLength, s.seen[ref]:
+	case ref == "", len(ref) > urls.MaxLength:
 	case scheme != "" && scheme != "http" && scheme != "https":
-	case len(s.refs) == MaxLinks:
+	case len(s.refs) == MaxReferences:
 		s.full = true
 	default:
-		if s.seen == nil {
-			s.seen = map[string]bool{}
-		}
-		s.seen[ref] = true
 		s.refs = append(s.refs, ref)
 	}
 }
@@ -44,22 +39,25 @@ func withoutFragment(ref string) string {
 	return before
 }
 
-func (s *linkSet) resolve(pageURL *url.URL) (links []*url.URL, truncated bool) {
+func (s *linkSet) resolve(pageURL *url.URL) (links []Link, truncated bool) {
 	base := s.baseFor(pageURL)
-	seen := make(map[string]bool, len(s.refs))
+	size := min(len(s.refs), MaxLinks)
+	links = make([]Link, 0, size)
+	seen := make(map[string]bool, size)
 	spent := 0
 	for _, ref := range s.refs {
-		if spent += base.Cost(ref); spent > MaxLinkBytes {
+		spent += base.Cost(ref)
+		if spent > MaxLinkBytes {
 			return links, true
 		}
-		u, err := base.Resolve(ref)
-		if err != nil {
-			continue
-		}
-		u.User = nil
-		if text := u.String(); !seen[text] {
-			seen[text] = true
-			links = append(links, u)
+		address, host, err := base.ResolveString(ref)
+		switch {
+		case err != nil, seen[address]:
+		case len(links) == MaxLinks:
+			return links, true
+		default:
+			seen[address] = true
+			links = append(links, Link{URL: address, Host: host})
 		}
 	}
 	return links, s.full

@@ -16,9 +16,11 @@ import (
 const (
 	// MaxTitle is the longest title, in characters.
 	MaxTitle = 300
-	// MaxLinks is the most links, counting each spelling once.
+	// MaxLinks is the most links, counting each URL once.
 	MaxLinks = 50_000
-	// MaxLinkBytes bounds the length of all resolved links together.
+	// MaxReferences is the most links, counting repeats.
+	MaxReferences = 4 * MaxLinks
+	// MaxLinkBytes bounds the length of all resolved links together, repeats too.
 	MaxLinkBytes = 16 << 20
 )
 
@@ -26,11 +28,18 @@ const (
 type Page struct {
 	// Title is one line, safe to print.
 	Title string
-	// Links are http and https URLs without fragment or user info, each once,
-	// in the order of the document.
-	Links []*url.URL
-	// Truncated says that MaxLinks or MaxLinkBytes left links out.
+	// Links holds each URL once, in the order of the document.
+	Links []Link
+	// Truncated says that a limit left links out.
 	Truncated bool
+}
+
+// A Link is a URL that a page leads to.
+type Link struct {
+	// URL is an http or https URL as urls.Resolve spells it, without user info.
+	URL string
+	// Host is the urls.Host of URL, and may share its memory.
+	Host string
 }
 
 // Parse reads body, which was served from pageURL as contentType. It accepts

@@ -19,8 +19,8 @@ func parse(body, contentType string) Page {
 
 func linksOf(page Page) string {
 	var links []string
-	for _, u := range page.Links {
-		links = append(links, strings.TrimPrefix(u.String(), "https://a.test"))
+	for _, link := range page.Links {
+		links = append(links, strings.TrimPrefix(link.URL, "https://a.test"))
 	}
 	return strings.Join(links, " ")
 }
@@ -96,6 +96,9 @@ func TestLinkLimits(t *testing.T) {
 	if page := parse(full+"<a href=more><title>A</title>", ""); len(page.Links) != MaxLinks || !page.Truncated || page.Title != "A" {
 		t.Errorf("past the limit: %d links, truncated: %v, title %q", len(page.Links), page.Truncated, page.Title)
 	}
+	if page := parse(strings.Repeat("<a href=a>", MaxReferences)+"<a href=b>", ""); linksOf(page) != "/d/a" || !page.Truncated {
+		t.Errorf("repeats: links %q, truncated: %v", linksOf(page), page.Truncated)
+	}
 	page := parse("<base href=/"+strings.Repeat("x", 8000)+"/>"+full, "")
 	if size := len(linksOf(page)); size > MaxLinkBytes || size < MaxLinkBytes/2 || !page.Truncated {
 		t.Errorf("long base: %d bytes of links, truncated: %v", size, page.Truncated)
@@ -127,8 +130,9 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("title = %q", page.Title)
 		}
 		seen := map[string]bool{}
-		for _, u := range page.Links {
-			if !urls.IsWeb(u) || u.Host == "" || u.User != nil || u.Fragment != "" || seen[u.String()] {
+		for _, link := range page.Links {
+			u, err := url.Parse(link.URL)
+			if err != nil || link.Host != urls.Host(u) || !urls.IsWeb(u) || u.Host == "" || u.User != nil || u.Fragment != "" || seen[u.String()] {
 				t.Errorf("link %q", u)
 			}
 			seen[u.String()] = true
@@ -151,5 +155,18 @@ func BenchmarkParse(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// The cost of links is the difference between "links" and "anchors", which has the same tokens.
+func BenchmarkPageOf20KB(b *testing.B) {
+	for name, attribute := range map[string]string{"links": "href", "anchors": "name"} {
+		body := repeat("<p><a "+attribute+`="/articles/%d.html">A link</a>`+strings.Repeat(" and words", 15)+"</p>\n", 100)
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				parse(body, "text/html; charset=utf-8")
+			}
+		})
 	}
 }

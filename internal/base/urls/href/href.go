@@ -17,6 +17,7 @@ type Base struct {
 	text   string
 	scheme string // this and the rest are empty unless text is plain
 	origin string
+	host   string
 	path   string
 }
 
@@ -25,9 +26,9 @@ func NewBase(u *url.URL) Base {
 	page := *u
 	page.User = nil
 	b := Base{text: page.String()}
-	if origin, rest, ok := cutPlainOrigin(b.text); ok && isPlain(rest) {
+	if origin, host, rest, ok := cutPlainOrigin(b.text); ok && isPlain(rest) {
 		b.scheme, _, _ = strings.Cut(origin, "//")
-		b.origin = origin
+		b.origin, b.host = origin, host
 		b.path, _, _ = strings.Cut(rest, "?")
 	}
 	return b
@@ -35,7 +36,7 @@ func NewBase(u *url.URL) Base {
 
 // Resolve returns what urls.Resolve returns for b and ref.
 func (b Base) Resolve(ref string) (*url.URL, error) {
-	if text, ok := b.join(ref); ok && max(len(text), len(ref)) <= urls.MaxLength && !strings.Contains(ref, "@") {
+	if text, _, ok := b.plain(ref); ok {
 		if u, err := url.Parse(text); err == nil {
 			return u, nil
 		}
@@ -46,14 +47,31 @@ func (b Base) Resolve(ref string) (*url.URL, error) {
 	return urls.Resolve(b.text, ref)
 }
 
+// ResolveString returns the String and the urls.Host of what Resolve returns,
+// less its user info. A plain ref is never parsed.
+func (b Base) ResolveString(ref string) (text, host string, err error) {
+	if text, host, ok := b.plain(ref); ok {
+		return text, host, nil
+	}
+	u, err := b.Resolve(ref)
+	if err != nil {
+		return "", "", err
+	}
+	u.User = nil
+	return u.String(), urls.Host(u), nil
+}
+
 // Cost bounds the work and the memory of resolving ref, in bytes. Summing it
 // keeps short references to a long base from multiplying a document's size.
 func (b Base) Cost(ref string) int {
 	// The WHATWG parser's time grows with the square of the user info's length.
-	user := urls.UserInfoLength(ref[:min(len(ref), urls.MaxLength)])
-	cost := len(ref) + user*user/8
+	cost := len(ref)
+	if strings.Contains(ref, "@") {
+		user := urls.UserInfoLength(ref[:min(len(ref), urls.MaxLength)])
+		cost += user * user / 8
+	}
 	for i := range len(ref) {
-		if !isPlainByte(ref[i]) {
+		if !plainBytes[ref[i]] {
 			cost += len("%00") - 1
 		}
 	}
@@ -83,17 +101,24 @@ func Scheme(ref string) string {
 	return ""
 }
 
-// join spells out ref if the WHATWG parser would change none of its bytes.
-func (b Base) join(ref string) (string, bool) {
+// plain spells out ref if the WHATWG parser would change none of its bytes.
+func (b Base) plain(ref string) (text, host string, ok bool) {
 	if b.scheme != "" && strings.HasPrefix(ref, "//") {
 		ref = b.scheme + ref
 	}
-	if origin, rest, ok := cutPlainOrigin(ref); ok {
-		return origin + rest, isPlain(rest)
+	origin, host, rest, ok := cutPlainOrigin(ref)
+	switch {
+	case ok:
+		text, ok = origin+rest, isPlain(rest)
+	case b.origin != "" && ref != "" && Scheme(ref) == "":
+		text, ok = b.join(ref)
+		host = b.host
 	}
-	if b.origin == "" || ref == "" || Scheme(ref) != "" {
-		return "", false
-	}
+	return text, host, ok && max(len(text), len(ref)) <= urls.MaxLength && !strings.Contains(ref, "@")
+}
+
+// join resolves a relative ref, and reports whether it was plain.
+func (b Base) join(ref string) (string, bool) {
 	switch ref[0] {
 	case '/':
 		return b.origin + ref, isPlain(ref)
@@ -115,13 +140,13 @@ func folder(path string) string { return path[:strings.LastIndexByte(path, '/')+
 
 // cutPlainOrigin splits text after an origin that is already in its final
 // spelling. The rest starts with a slash.
-func cutPlainOrigin(text string) (origin, rest string, ok bool) {
+func cutPlainOrigin(text string) (origin, host, rest string, ok bool) {
 	defaultPort := "443"
 	authority, ok := strings.CutPrefix(text, "https://")
 	if !ok {
 		defaultPort = "80"
 		if authority, ok = strings.CutPrefix(text, "http://"); !ok {
-			return "", "", false
+			return "", "", "", false
 		}
 	}
 	origin, rest = text, "/"
@@ -132,10 +157,10 @@ func cutPlainOrigin(text string) (origin, rest string, ok bool) {
 	host, port, hasPort := strings.Cut(authority, ":")
 	if hasPort {
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil || port[0] == '0' || port == defaultPort {
-			return "", "", false
+			return "", "", "", false
 		}
 	}
-	return origin, rest, isPlainHost(host)
+	return origin, host, rest, isPlainHost(host)
 }
 
 func isPlainHost(host string) bool {
@@ -162,7 +187,7 @@ func isPlainHost(host string) bool {
 func isPlain(s string) bool {
 	for i := range len(s) {
 		c := s[i]
-		if !isPlainByte(c) || c == '%' && (i+2 >= len(s) || !isHex(s[i+1]) || !isHex(s[i+2])) {
+		if !plainBytes[c] || c == '%' && (i+2 >= len(s) || !isHex(s[i+1]) || !isHex(s[i+2])) {
 			return false
 		}
 		if (i == 0 || s[i-1] == '/') && (c == '.' || c == '%' && strings.EqualFold(s[i:i+3], "%2e")) {
@@ -172,9 +197,14 @@ func isPlain(s string) bool {
 	return true
 }
 
-func isPlainByte(c byte) bool {
-	return isLower(c|0x20) || isDigit(c) || strings.IndexByte("/.-_?=&%~+,;:@!$()*", c) >= 0
-}
+// plainBytes marks the bytes that need no escaping in a path or a query.
+var plainBytes = func() (table [256]bool) {
+	for i := range table {
+		c := byte(i)
+		table[c] = isLower(c|0x20) || isDigit(c) || strings.IndexByte("/.-_?=&%~+,;:@!$()*", c) >= 0
+	}
+	return table
+}()
 
 func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

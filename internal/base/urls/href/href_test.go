@@ -27,7 +27,13 @@ func checkAgreement(t *testing.T, base, ref string) bool {
 	if !reflect.DeepEqual(got, want) || (gotErr == nil) != (wantErr == nil) {
 		t.Fatalf("%q on %q = %v, %v; want %v, %v", ref, base, got, gotErr, want, wantErr)
 	}
-	_, fast := b.join(ref)
+	if wantErr == nil {
+		want.User = nil
+		if text, host, err := b.ResolveString(ref); err != nil || text != want.String() || host != urls.Host(want) {
+			t.Fatalf("%q on %q = %q on host %q, %v; want %v", ref, base, text, host, err, want)
+		}
+	}
+	_, _, fast := b.plain(ref)
 	return fast
 }
 
