@@ -27,9 +27,10 @@ type Site struct {
 	// Path is the page's escaped path and query, as url.URL.RequestURI gives it.
 	Path string
 	// ContentSignals and ContentUsage are the values of those lines in the
-	// crawler's robots.txt group.
+	// crawler's robots.txt group, as a robots.Verdict has them.
 	ContentSignals, ContentUsage []string
-	// TDMRep is the site's tdmrep.json, or nil.
+	// TDMRep is the site's tdmrep.json, or nil. [TDMRepCache.For] fetches it,
+	// which is of use only if [Policy.NeedsTDMRep].
 	TDMRep *TDMRep
 }
 
