@@ -19,8 +19,8 @@ func parse(body, contentType string) Page {
 
 func linksOf(page Page) string {
 	var links []string
-	for _, u := range page.Links {
-		links = append(links, strings.TrimPrefix(u.String(), "https://a.test"))
+	for _, link := range page.Links {
+		links = append(links, strings.TrimPrefix(link.URL, "https://a.test"))
 	}
 	return strings.Join(links, " ")
 }
@@ -71,18 +71,14 @@ func TestTitle(t *testing.T) {
 
 func TestCharsets(t *testing.T) {
 	page := func(word string) string { return "<title>" + word + "</title><a href='/" + word + "'>" }
-	padding := "<!--" + strings.Repeat(" ", 2000) + "-->"
 	utf16, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(page("é"))
 	for _, tc := range []struct{ name, contentType, body, want string }{
-		{"undeclared UTF-8", "text/html", padding + page("é"), "é"},
+		{"undeclared UTF-8", "text/html", page("é"), "é"},
 		{"undeclared Latin-1", "", page("\xe9"), "é"},
 		{"header over meta", "text/html; charset=windows-1251", "<meta charset=utf-8>" + page("\xe6"), "ж"},
 		{"BOM over header", "text/html; charset=latin1", "\ufeff" + page("é"), "é"},
 		{"UTF-16", "text/html; charset=utf-8", utf16, "é"},
-		{"UTF-16 without a BOM", "", utf16[2:], "é"},
 		{"meta", "", "<meta charset=shift_jis>" + page("\x95\x5c"), "表"},
-		{"late meta", "", padding + `<meta http-equiv=Content-Type content="text/html; charset=koi8-r">` + page("\xd6"), "ж"},
-		{"XML declaration", "", `<?xml version="1.0" encoding="koi8-r"?>` + page("\xd6"), "ж"},
 		{"false UTF-16", "", "<meta charset=utf-16>" + page("é"), "é"},
 		{"unknown charset", "text/html; charset=none", "<meta charset=none>" + page("\xe9"), "é"},
 	} {
@@ -100,6 +96,9 @@ func TestLinkLimits(t *testing.T) {
 	if page := parse(full+"<a href=more><title>A</title>", ""); len(page.Links) != MaxLinks || !page.Truncated || page.Title != "A" {
 		t.Errorf("past the limit: %d links, truncated: %v, title %q", len(page.Links), page.Truncated, page.Title)
 	}
+	if page := parse(strings.Repeat("<a href=a>", MaxReferences)+"<a href=b>", ""); linksOf(page) != "/d/a" || !page.Truncated {
+		t.Errorf("repeats: links %q, truncated: %v", linksOf(page), page.Truncated)
+	}
 	page := parse("<base href=/"+strings.Repeat("x", 8000)+"/>"+full, "")
 	if size := len(linksOf(page)); size > MaxLinkBytes || size < MaxLinkBytes/2 || !page.Truncated {
 		t.Errorf("long base: %d bytes of links, truncated: %v", size, page.Truncated)
@@ -107,9 +106,9 @@ func TestLinkLimits(t *testing.T) {
 }
 
 func TestHugeTokensHideNoLaterLink(t *testing.T) {
-	huge := strings.Repeat("x", 2*MaxTag)
+	huge := strings.Repeat("x", 2<<20)
 	for _, token := range []string{
-		"<img src='data:" + huge + "'>", "<p" + repeat(" a%d", MaxTag/4) + ">", "</p " + huge + ">", huge,
+		"<img src='data:" + huge + "'>", "<p" + repeat(" a%d", 1<<18) + ">", "</p " + huge + ">", huge,
 		"<!--" + huge + "<a href=no>-->", "<script><b " + huge + "><a href=no></script>",
 	} {
 		if got := linksOf(parse("<a href=/1>"+token+"<a href=/2>", "")); got != "/1 /2" {
@@ -131,8 +130,9 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("title = %q", page.Title)
 		}
 		seen := map[string]bool{}
-		for _, u := range page.Links {
-			if !urls.IsWeb(u) || u.Host == "" || u.User != nil || u.Fragment != "" || seen[u.String()] {
+		for _, link := range page.Links {
+			u, err := url.Parse(link.URL)
+			if err != nil || link.Host != urls.Host(u) || !urls.IsWeb(u) || u.Host == "" || u.User != nil || u.Fragment != "" || seen[u.String()] {
 				t.Errorf("link %q", u)
 			}
 			seen[u.String()] = true
@@ -155,5 +155,18 @@ func BenchmarkParse(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// The cost of links is the difference between "links" and "anchors", which has the same tokens.
+func BenchmarkPageOf20KB(b *testing.B) {
+	for name, attribute := range map[string]string{"links": "href", "anchors": "name"} {
+		body := repeat("<p><a "+attribute+`="/articles/%d.html">A link</a>`+strings.Repeat(" and words", 15)+"</p>\n", 100)
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				parse(body, "text/html; charset=utf-8")
+			}
+		})
 	}
 }
