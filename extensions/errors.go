@@ -1,16 +1,14 @@
 package extensions
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"net"
 	"time"
 
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
-	"github.com/collycrawl/collycrawl/internal/base/neterr"
+	"github.com/collycrawl/collycrawl/internal/collyhook"
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -47,7 +45,10 @@ type SkipError struct {
 }
 
 // Error gives the reason and the evidence.
-func (e *SkipError) Error() string { return fmt.Sprintf("skipped (%s): %s", e.Reason, e.Evidence) }
+func (e *SkipError) Error() string { return (*polite.Skip)(e).Error() }
+
+// Unwrap returns the same skip as the crawl's counters know it.
+func (e *SkipError) Unwrap() error { return (*polite.Skip)(e) }
 
 // Is makes a robots.txt refusal match colly.ErrRobotsTxtBlocked.
 func (e *SkipError) Is(target error) bool {
@@ -78,10 +79,10 @@ func (e *RobotsError) Retryable() bool { return true }
 type ThrottleError = limits.Error
 
 // ErrPageTooLarge is a page over the limit of WithMaxPageSize.
-var ErrPageTooLarge = errors.New("the page is over the size limit")
+var ErrPageTooLarge = polite.ErrPageTooLarge
 
 // Retryable reports whether a later try may end differently than err did.
-func Retryable(err error) bool { return errors.Is(err, context.Canceled) || neterr.MayPass(err) }
+func Retryable(err error) bool { return polite.Retryable(err) }
 
 // Classify says how an error from Visit or OnError is counted, and for what reason.
 // Colly's errors for HTTP statuses have no type, and come out as ReasonError.
@@ -89,34 +90,17 @@ func Classify(err error) (outcome progress.Outcome, reason string) {
 	if _, ok := errors.AsType[*RobotsError](err); ok {
 		return progress.Failed, ReasonRobotsUnreachable
 	}
-	if skip, ok := errors.AsType[*SkipError](err); ok {
-		return progress.Skipped, skip.Reason
-	}
-	if _, ok := errors.AsType[*colly.AlreadyVisitedError](err); ok {
-		return progress.Skipped, ReasonDuplicate
-	}
-	switch {
-	case errors.Is(err, colly.ErrRobotsTxtBlocked):
-		return progress.Skipped, ReasonRobots
-	case outOfScope(err):
-		return progress.Skipped, progress.OutOfScope
-	case errors.Is(err, colly.ErrAbortedBeforeRequest), errors.Is(err, colly.ErrAbortedAfterHeaders):
-		return progress.Skipped, ReasonAborted
-	case errors.Is(err, limits.ErrGaveUp):
-		return progress.Failed, ReasonGaveUp
-	case errors.Is(err, limits.ErrThrottled):
-		return progress.Failed, ReasonThrottled
-	case errors.Is(err, ErrPageTooLarge):
-		return progress.Failed, ReasonTooLarge
-	case errors.Is(err, context.Canceled):
-		return progress.Failed, ReasonCancelled
-	}
-	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded) {
-		return progress.Failed, ReasonTimeout
-	}
-	return progress.Failed, ReasonError
+	result := collyhook.Classify(err)
+	return result.Outcome, result.Reason
 }
 
-func outOfScope(err error) bool {
-	return errors.Is(err, colly.ErrForbiddenDomain) || errors.Is(err, colly.ErrForbiddenURL) || errors.Is(err, colly.ErrNoURLFiltersMatch)
+// publish gives the chain's errors the types of this package. Unwrap leads back to them.
+func publish(err error) error {
+	switch e := err.(type) { //nolint:errorlint // The chain wraps neither.
+	case *polite.Skip:
+		return (*SkipError)(e)
+	case *polite.RobotsError:
+		return &RobotsError{Err: e, RetryAt: e.RetryAt}
+	}
+	return err
 }

@@ -19,10 +19,9 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/guard"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
-
-const ignoreRobotsVariable = "COLLYCRAWL_IGNORE_ROBOTS"
 
 // An Option changes one setting. Every plugin takes every option, and an option
 // has an effect once the plugin that it concerns is on.
@@ -30,29 +29,17 @@ type Option func(*settings)
 
 // settings is never changed once requests can see it.
 type settings struct {
-	plugins      plugin
-	log          zerolog.Logger
-	progress     io.Writer
-	agents       []string
-	ignoreRobots bool
-	failOpen     bool
-	optOut       optout.Policy
-	observeOnly  bool
-	maxPageSize  int64
-	guard        *guard.Guard
-	resolver     Resolver
-	onSkip       []func(*SkipError)
-	onSignals    []func(string, optout.Signals)
-	onSitemapURL func(string)
+	polite.Settings
+	progress      io.Writer
+	showsProgress bool
+	guard         *guard.Guard
+	resolver      Resolver
+	onSitemapURL  func(string)
 
 	// These two last only until the options of one call are applied.
 	limits []limits.Option
 	err    error
 }
-
-func (s *settings) has(p plugin) bool { return s.plugins&p != 0 }
-
-func (s *settings) obeysRobots() bool { return s.has(pluginRobots) && !s.ignoreRobots }
 
 func (s *settings) reject(err error) { s.err = errors.Join(s.err, fmt.Errorf("extensions: %w", err)) }
 
@@ -60,7 +47,7 @@ func (s *settings) reject(err error) { s.err = errors.Join(s.err, fmt.Errorf("ex
 // warning the first time for a host and a debug event after that. The default is nowhere.
 func WithLogger(log zerolog.Logger) Option {
 	return func(s *settings) {
-		s.log = log
+		s.Log = log
 		s.limits = append(s.limits, limits.WithLogger(log))
 	}
 }
@@ -77,42 +64,42 @@ func WithRobotsAgent(names ...string) Option {
 				s.reject(fmt.Errorf("robots agent %q must be a bare name of letters, digits, _ and -", name))
 			}
 		}
-		s.agents = slices.Clone(names)
+		s.Agents = slices.Clone(names)
 	}
 }
 
 // WithRobotsFailOpen allows an origin's URLs when its robots.txt cannot be fetched.
-func WithRobotsFailOpen() Option { return func(s *settings) { s.failOpen = true } }
+func WithRobotsFailOpen() Option { return func(s *settings) { s.FailOpen = true } }
 
 // WithIgnoreRobots ignores robots.txt and its Crawl-delay, with a warning. So does
 // COLLYCRAWL_IGNORE_ROBOTS=1 in the environment. It is meant for your own sites.
-func WithIgnoreRobots() Option { return func(s *settings) { s.ignoreRobots = true } }
+func WithIgnoreRobots() Option { return func(s *settings) { s.IgnoreRobots = true } }
 
 // WithPurpose states what the pages are for: "search", "ai-input" or "ai-train".
 // Site-wide signals against that purpose then skip pages too.
 func WithPurpose(purposes ...optout.Purpose) Option {
 	return func(s *settings) {
-		s.optOut.Purposes = nil
+		s.OptOut.Purposes = nil
 		for _, name := range purposes {
 			purpose, err := optout.ParsePurpose(string(name))
 			if err != nil {
 				s.reject(err)
 			}
-			s.optOut.Purposes = append(s.optOut.Purposes, purpose)
+			s.OptOut.Purposes = append(s.OptOut.Purposes, purpose)
 		}
 	}
 }
 
 // WithRespectNoindex also skips pages marked noindex or none.
-func WithRespectNoindex() Option { return func(s *settings) { s.optOut.RespectNoindex = true } }
+func WithRespectNoindex() Option { return func(s *settings) { s.OptOut.RespectNoindex = true } }
 
 // WithIgnoreAIOptOut hands over pages marked noai, noimageai or tdm-reservation.
 // robots.txt still holds.
-func WithIgnoreAIOptOut() Option { return func(s *settings) { s.optOut.IgnoreAI = true } }
+func WithIgnoreAIOptOut() Option { return func(s *settings) { s.OptOut.IgnoreAI = true } }
 
 // WithObserveOnly makes opt-outs skip nothing. What they would skip is logged,
 // counted in Stats().Observed and given to OnSignals. robots.txt still holds.
-func WithObserveOnly() Option { return func(s *settings) { s.observeOnly = true } }
+func WithObserveOnly() Option { return func(s *settings) { s.ObserveOnly = true } }
 
 // WithMaxPageSize makes a page of more than n bytes fail with ErrPageTooLarge,
 // where Colly's MaxBodySize, which it replaces, would cut it short and say
@@ -123,7 +110,7 @@ func WithMaxPageSize(n int) Option {
 		if n < 1 {
 			s.reject(fmt.Errorf("the page size limit must be positive, not %d", n))
 		}
-		s.maxPageSize = int64(min(n, math.MaxInt-1))
+		s.MaxPageSize = int64(min(n, math.MaxInt-1))
 	}
 }
 
@@ -158,7 +145,8 @@ type Resolver interface {
 // WithResolver sets how WithPublicAddressesOnly finds addresses. The default is the system's way.
 func WithResolver(r Resolver) Option {
 	return func(s *settings) {
-		if s.resolver = r; s.guard != nil {
+		s.resolver = r
+		if s.guard != nil {
 			WithPublicAddressesOnly()(s)
 		}
 	}
@@ -167,14 +155,16 @@ func WithResolver(r Resolver) Option {
 // OnSkip adds a function that is told of every SkipError, also on clones. It may
 // be called from several goroutines at once.
 func OnSkip(f func(*SkipError)) Option {
-	return func(s *settings) { s.onSkip = append(slices.Clip(s.onSkip), f) }
+	return func(s *settings) {
+		s.OnSkip = append(slices.Clip(s.OnSkip), func(skip *polite.Skip) { f((*SkipError)(skip)) })
+	}
 }
 
 // OnSignals adds a function that is given the signals of every page that has some
 // and is not skipped. It may be called from several goroutines at once. The page
 // is still in flight, so f must not wait for another request to its host.
 func OnSignals(f func(url string, signals optout.Signals)) Option {
-	return func(s *settings) { s.onSignals = append(slices.Clip(s.onSignals), f) }
+	return func(s *settings) { s.OnSignals = append(slices.Clip(s.OnSignals), f) }
 }
 
 // OnSitemapURL makes Sitemaps give each URL to f and not visit it.

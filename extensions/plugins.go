@@ -2,19 +2,10 @@ package extensions
 
 import (
 	"errors"
-	"os"
+	"slices"
 
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/gocolly/colly/v2"
-)
-
-// plugin is a set of the switches on the transport.
-type plugin uint8
-
-const (
-	pluginRobots plugin = 1 << iota
-	pluginRateLimit
-	pluginNoAI
-	pluginProgress
 )
 
 // Polite switches on robots.txt, limits and opt-outs for c and its clones.
@@ -22,30 +13,30 @@ const (
 // Like every plugin, it may be called again, or on a clone: that returns the same
 // Crawl, and adds opts to the earlier ones.
 func Polite(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, pluginRobots|pluginRateLimit|pluginNoAI, opts)
+	return plugIn(c, polite.AllRules, opts)
 }
 
 // Robots makes c obey robots.txt on every request and redirect, in place of
 // Colly's own check. A host that states a Crawl-delay is paced as by RateLimit.
 func Robots(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, pluginRobots, opts)
+	return plugIn(c, polite.Robots, opts)
 }
 
 // RateLimit gives each host its own pace, and waits out and retries throttles.
 // Drop any LimitRule on "*": it holds its slot while a request waits, so a held
 // host would delay the others.
 func RateLimit(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, pluginRateLimit, opts)
+	return plugIn(c, polite.Pace, opts)
 }
 
 // NoAI skips pages whose owners opted out of AI use.
 func NoAI(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, pluginNoAI, opts)
+	return plugIn(c, polite.OptOuts, opts)
 }
 
 // Progress writes progress lines to standard error, or where WithProgress says.
 func Progress(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, pluginProgress, opts)
+	return plugIn(c, 0, append(slices.Clip(opts), func(s *settings) { s.showsProgress = true }))
 }
 
 // Sitemaps reads an origin's sitemaps when c first visits it directly. They give
@@ -54,28 +45,24 @@ func Progress(c *colly.Collector, opts ...Option) (*Crawl, error) {
 // which the sitemaps need.
 func Sitemaps(c *colly.Collector, opts ...Option) (*Crawl, error) {
 	crawl, err := plugIn(c, 0, opts)
-	if err == nil && crawl.readsSitemaps.Put(c, struct{}{}) {
-		c.OnRequest(func(r *colly.Request) { crawl.visitSitemaps(c, r) })
+	if err == nil {
+		crawl.hook.VisitSitemaps(c, func() func(string) { return crawl.settings.Load().onSitemapURL })
 	}
 	return crawl, err
 }
 
-func plugIn(c *colly.Collector, plugins plugin, opts []Option) (*Crawl, error) {
-	slot, err := clientSlotOf(c)
+func plugIn(c *colly.Collector, rules polite.Rules, opts []Option) (*Crawl, error) {
+	crawl, err := crawlOf(c)
 	if err != nil {
 		return nil, err
 	}
-	crawl := crawlOf(c, slot)
 	if crawl == nil {
 		crawl = newCrawl()
 	}
-	if os.Getenv(ignoreRobotsVariable) == "1" {
-		opts = append([]Option{WithIgnoreRobots()}, opts...)
-	}
-	if err := crawl.configure(slot, plugins, opts); err != nil {
+	if err := crawl.configure(c, rules, opts); err != nil {
 		return nil, err
 	}
-	crawl.attach(c, slot)
+	crawl.hook.Attach(c)
 	return crawl, nil
 }
 

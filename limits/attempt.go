@@ -3,113 +3,76 @@ package limits
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+
+	"github.com/collycrawl/collycrawl/internal/base/attempt"
+	"github.com/collycrawl/collycrawl/internal/base/retry"
 )
 
-var errUnanswered = fmt.Errorf("the connection was closed without an answer: %w", io.ErrUnexpectedEOF)
-
-// send makes one attempt. The turn ends with the response's body, or with the error.
-func (t *Transport) send(req *http.Request, turn *turn) (resp *http.Response, err error) {
-	body := &turn.body
-	body.turn = turn
-	body.ctx, body.cancel = t.attemptContext(req.Context())
-	// A body that nobody closes must not block the host past the timeout.
-	body.unwatch = context.AfterFunc(body.ctx, turn.end)
-	defer func() {
-		if resp == nil { // also after a panic
-			body.finish()
-		}
-	}()
-
-	resp, err = t.base().RoundTrip(req.WithContext(body.traced()))
-	if err == nil && resp == nil {
-		err = errors.New("limits: the base transport returned neither a response nor an error")
+// send makes one attempt. The turn ends with the response's body, or with the
+// error. cancel ends the attempt early.
+func (t *Transport) send(req *http.Request, turn *turn) (resp *http.Response, cancel func(), err error) {
+	ctx, cancel := context.WithCancel(req.Context())
+	var awaiting, resent atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteHeaders: func() {
+			awaiting.Store(true)
+			turn.written()
+		},
+		GotFirstResponseByte: func() { awaiting.Store(false) },
+		// After a reset on a reused connection net/http would send the request
+		// again at once. That must wait for a turn of its own.
+		GetConn: func(string) {
+			if awaiting.Load() {
+				resent.Store(true)
+				cancel()
+			}
+		},
+	})
+	resp, err = attempt.Send(t.base(), req.WithContext(ctx), t.Timeout, func() {
+		turn.end()
+		cancel()
+	})
+	if err != nil && resent.Load() {
+		err = retry.ErrUnanswered
 	}
-	if err != nil {
-		return nil, body.explain(err)
-	}
-	if req.URL.Path == "/robots.txt" {
+	if err == nil && req.URL.Path == "/robots.txt" {
 		// It opens the first connection, and a busy server may get to that long after it was written.
 		turn.countFromNow()
 	}
-	if body.ReadCloser = resp.Body; resp.Body == nil {
-		body.ReadCloser = http.NoBody
-	}
-	resp.Body = body
-	return resp, nil
+	return resp, cancel, err
 }
 
-func (t *Transport) attemptContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	if t.Timeout > 0 {
-		return context.WithTimeoutCause(ctx, t.Timeout, timeoutError{t.Timeout})
+// rewound returns a copy of req with its body at the start again.
+func rewound(req *http.Request) (_ *http.Request, err error) {
+	again := *req
+	if req.GetBody != nil {
+		again.Body, err = req.GetBody()
 	}
-	return context.WithCancel(ctx)
+	return &again, err
 }
 
-// turnBody is a response body that holds its host's turn.
-type turnBody struct {
+// retriedBody lets a queue send a request again whose body broke off. A blocking
+// caller has the response by then, and gets the error.
+type retriedBody struct {
 	io.ReadCloser
-	ctx     context.Context
-	cancel  context.CancelFunc
-	unwatch func() bool
-	turn    *turn
-
-	trace            httptrace.ClientTrace
-	awaiting, resent atomic.Bool
+	host     string
+	attempts *retry.Attempts
+	err      error
 }
 
-// traced returns a context that reports when the request is written. It also
-// stops net/http from sending it again at once, as it would after a reset on a
-// reused connection.
-func (b *turnBody) traced() context.Context {
-	b.trace.WroteHeaders = func() {
-		b.awaiting.Store(true)
-		b.turn.written()
+func (b *retriedBody) Read(p []byte) (n int, err error) {
+	if b.err != nil {
+		return 0, b.err
 	}
-	b.trace.GotFirstResponseByte = func() { b.awaiting.Store(false) }
-	b.trace.GetConn = func(string) {
-		if b.awaiting.Load() {
-			b.resent.Store(true)
-			b.cancel()
+	n, b.err = b.ReadCloser.Read(p)
+	if b.err != nil && !errors.Is(b.err, io.EOF) {
+		if action, _ := b.attempts.Judge(retry.Answer{Err: b.err}); action == retry.Again {
+			b.err = &retry.Later{Host: b.host, Retry: true}
 		}
 	}
-	return httptrace.WithClientTrace(b.ctx, &b.trace)
-}
-
-func (b *turnBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if err != nil {
-		b.turn.end()
-		if !errors.Is(err, io.EOF) {
-			err = b.explain(err)
-		}
-	}
-	return n, err
-}
-
-func (b *turnBody) Close() error {
-	err := b.ReadCloser.Close()
-	b.finish()
-	return err
-}
-
-func (b *turnBody) finish() {
-	b.unwatch()
-	b.cancel()
-	b.turn.end()
-}
-
-// explain gives the cause in place of the error, when we ended the attempt ourselves.
-func (b *turnBody) explain(err error) error {
-	if b.resent.Load() {
-		return errUnanswered
-	}
-	if timeout, ok := errors.AsType[timeoutError](context.Cause(b.ctx)); ok {
-		return timeout
-	}
-	return err
+	return n, b.err
 }

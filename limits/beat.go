@@ -63,7 +63,7 @@ func (f *fleet) beat() {
 // attend takes or renews the member's seat, and reports whether the store had lost the roster.
 func (f *fleet) attend(link linkState) (restarted bool, err error) {
 	var seat pace.Seat
-	var seen sighting
+	var seen clockSample
 	var recordErr error
 	asked := time.Now()
 	err = f.store.Update(context.Background(), pace.RosterName, func(data []byte, now time.Time) (change Change) {

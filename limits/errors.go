@@ -1,7 +1,6 @@
 package limits
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -46,14 +45,3 @@ func (e *Error) Retryable() bool { return true }
 
 // Deferred reports whether the request was only put off, and never sent.
 func (e *Error) Deferred() bool { return errors.Is(e.Reason, ErrDeferred) }
-
-// timeoutError is an attempt that outlasted Transport.Timeout.
-type timeoutError struct{ after time.Duration }
-
-func (e timeoutError) Error() string {
-	return fmt.Sprintf("timeout: no whole response within %v", e.after)
-}
-func (timeoutError) Timeout() bool   { return true }
-func (timeoutError) Temporary() bool { return true }
-func (timeoutError) Retryable() bool { return true }
-func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
@@ -27,7 +28,7 @@ type sharedView struct {
 	// stepping lets one of the process's requests at the record at a time. It is taken before mu.
 	stepping sync.Mutex
 
-	seen    sighting
+	seen    clockSample
 	outages int       // the link's count when the record was seen
 	last    time.Time // the fleet's last request
 
@@ -47,7 +48,13 @@ func (h *host) view() *sharedView {
 func newFleet(l *Limiter, store Store) *fleet {
 	f := &fleet{limiter: l, store: store}
 	f.link.seat = guessSeat()
-	f.member = store.Join(f.wake)
+	// The store must not keep alive a Limiter that its owner has dropped.
+	self := weak.Make(f)
+	f.member = store.Join(func(hostName string) {
+		if f := self.Value(); f != nil {
+			f.wake(hostName)
+		}
+	})
 	f.stayUntil(time.Now())
 	return f
 }

@@ -8,19 +8,22 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
-// host is one host's state and its first-come line. Its methods need mu.
+// host is one host's state and the requests that wait for it. Its methods need mu.
 type host struct {
 	name string
 
-	mu       sync.Mutex
-	state    pace.State
-	slots    slots
-	line     list.List // of *waiter
-	inFlight int
-	shared   *sharedView // nil until a fleet is asked
-	used     time.Time
-	warned   warning
-	evicted  bool
+	mu      sync.Mutex
+	state   pace.State
+	slots   slots
+	waiters list.List // of *waiter, first come first
+	// wakeQueue belongs to a queue that was refused a turn, and is called once.
+	wakeQueue func(host string)
+	inFlight  int
+	shared    *sharedView // nil until a fleet is asked
+	used      time.Time
+	warned    warning
+	evicted   bool
+	expiring  bool // it is in hostTable.expiries
 }
 
 // waiter is a request in a host's line.
@@ -37,14 +40,17 @@ func (w *waiter) nudge() {
 }
 
 func (h *host) wakeHead() {
-	if head := h.line.Front(); head != nil {
+	if head := h.waiters.Front(); head != nil {
 		head.Value.(*waiter).nudge()
+	} else if h.wakeQueue != nil {
+		go h.wakeQueue(h.name) // not under mu
+		h.wakeQueue = nil
 	}
 }
 
 // failWaiting ends every wait with ErrGaveUp.
 func (h *host) failWaiting() {
-	for e := h.line.Front(); e != nil; e = e.Next() {
+	for e := h.waiters.Front(); e != nil; e = e.Next() {
 		w := e.Value.(*waiter)
 		w.gaveUp = true
 		w.nudge()
@@ -55,7 +61,7 @@ func (h *host) failWaiting() {
 func (h *host) due(cfg pace.Config) time.Time {
 	h.slots.setInterval(h.state.Interval(cfg))
 	due := latest(h.slots.next(), h.state.Held().Until)
-	if h.shared != nil {
+	if h.shared != nil && !h.shared.woken {
 		due = latest(due, h.shared.notBefore)
 	}
 	return due

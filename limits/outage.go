@@ -38,7 +38,7 @@ type linkState struct {
 	quietUntil       time.Time
 
 	seat   pace.Seat
-	roster sighting
+	roster clockSample
 }
 
 func (l *link) read() linkState {

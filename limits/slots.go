@@ -9,22 +9,29 @@ import (
 // slots spaces this process's requests to a host, with no burst. Only the head
 // of the line takes a slot, so a change of pace binds everyone who waits.
 type slots struct {
-	limiter  rate.Limiter
+	limiter  *rate.Limiter
 	interval time.Duration
 	last     time.Time
 }
 
 // next returns the time of the next slot, which may be past.
 func (s *slots) next() time.Time {
-	missing := 1 - s.limiter.TokensAt(s.last)
-	// Rounding undoes the error of the limiter's floating-point sums.
-	return s.last.Add(time.Duration(missing * float64(s.interval)).Round(time.Microsecond))
+	if s.last.IsZero() {
+		return s.last
+	}
+	slot := s.limiter.ReserveN(s.last, 1)
+	defer slot.CancelAt(s.last)
+	// Rounding up covers the error of the limiter's floating-point sums.
+	return s.last.Add((slot.DelayFrom(s.last) + time.Microsecond - 1).Truncate(time.Microsecond))
 }
 
-// take uses up the slot at the given time, which is not before next.
-func (s *slots) take(at time.Time) {
-	s.limiter.ReserveN(at, 1)
-	s.last = at
+// take uses up the slot at the given time, and reports false if it is not free yet.
+func (s *slots) take(at time.Time) bool {
+	free := s.limiter.AllowN(at, 1)
+	if free {
+		s.last = at
+	}
+	return free
 }
 
 // moveLast notes that the last request left later than its slot.
@@ -44,7 +51,7 @@ func (s *slots) setInterval(interval time.Duration) {
 
 // restart replaces the limiter, since SetLimit would keep what was earned at the old pace.
 func (s *slots) restart() {
-	s.limiter = *rate.NewLimiter(rate.Every(s.interval), 1)
+	s.limiter = rate.NewLimiter(rate.Every(s.interval), 1)
 	if !s.last.IsZero() {
 		s.limiter.ReserveN(s.last, 1)
 	}

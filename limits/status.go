@@ -12,6 +12,8 @@ type HostStatus struct {
 	Host string
 	// Interval is the time from one request's start to the next.
 	Interval time.Duration
+	// Parallel is how many requests may be in flight.
+	Parallel int
 	// Due is the earliest time for the next request. It may be past.
 	Due time.Time
 	// CrawlDelay is the delay that robots.txt asks for, after the cut.
@@ -41,13 +43,14 @@ func (l *Limiter) Status(hostName string) HostStatus {
 	cfg, now := l.settings.Load().forHost(name), time.Now()
 	h := l.hosts.peek(name)
 	if h == nil {
-		return HostStatus{Host: name, Interval: cfg.Interval}
+		return HostStatus{Host: name, Interval: cfg.Interval, Parallel: cfg.Parallel}
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	status := HostStatus{
 		Host:        name,
 		Interval:    h.state.Interval(cfg),
+		Parallel:    h.state.Parallel(now, cfg),
 		Due:         h.due(cfg),
 		CrawlDelay:  h.state.CrawlDelay.Delay,
 		SlowedRate:  h.state.Slowed.Rate,

@@ -6,38 +6,43 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"weak"
+
+	"github.com/collycrawl/collycrawl/internal/base/timeheap"
 )
 
 const (
-	sweepEvery = 5 * time.Second
+	keptIdle = 5 * time.Second
 	// As long as robots.txt is kept.
 	crawlDelayKept = 24 * time.Hour
 )
 
-// hostTable holds the hosts and forgets those that have nothing worth keeping.
-// Its timer runs only while a sweep could still free something.
+// hostTable holds the hosts and forgets those that have nothing worth keeping. It
+// looks at each host when that host's time is up, and never at all of them at once.
 type hostTable struct {
-	mu      sync.Mutex
-	byName  map[string]*host
-	sweeper *time.Timer
-	sweepAt time.Time
+	mu       sync.Mutex // taken after a host's
+	byName   map[string]*host
+	expiries timeheap.Heap[*host]
+	timer    *time.Timer
 }
 
 // lock returns the named host, locked, and adds it if it is new.
 func (t *hostTable) lock(name string) *host {
 	for {
-		now := time.Now()
-		h := t.add(now, name)
+		h := t.add(name)
 		h.mu.Lock()
 		if !h.evicted {
-			h.used = now
+			h.used = time.Now()
+			if !h.expiring {
+				t.expireAt(h, h.used.Add(keptIdle))
+			}
 			return h
 		}
 		h.mu.Unlock()
 	}
 }
 
-func (t *hostTable) add(now time.Time, name string) *host {
+func (t *hostTable) add(name string) *host {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	h := t.byName[name]
@@ -46,10 +51,9 @@ func (t *hostTable) add(now time.Time, name string) *host {
 			t.byName = map[string]*host{}
 		}
 		// The name is often part of a whole URL, which it would keep alive.
-		h = &host{name: strings.Clone(name), used: now}
+		h = &host{name: strings.Clone(name)}
 		t.byName[h.name] = h
 	}
-	t.sweepBy(now, now.Add(sweepEvery))
 	return h
 }
 
@@ -65,37 +69,68 @@ func (t *hostTable) all() []*host {
 	return slices.Collect(maps.Values(t.byName))
 }
 
-// sweepBy needs t.mu.
-func (t *hostTable) sweepBy(now, at time.Time) {
-	if t.sweeper != nil {
-		if !at.Before(t.sweepAt) {
-			return
-		}
-		t.sweeper.Stop()
-	}
-	t.sweeper, t.sweepAt = time.AfterFunc(at.Sub(now), t.sweep), at
-}
-
-func (t *hostTable) sweep() {
+// expireAt has h looked at again at the given time. It needs h.mu.
+func (t *hostTable) expireAt(h *host, at time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now := time.Now()
-	t.sweeper = nil
-	// A new map, because deleting never shrinks one.
-	kept := map[string]*host{}
-	for name, h := range t.byName {
-		h.mu.Lock()
-		until, forGood := h.keepUntil(now)
-		h.evicted = !forGood && !until.After(now)
-		if !h.evicted {
-			kept[name] = h
-			if !forGood {
-				t.sweepBy(now, latest(until, now.Add(sweepEvery)))
+	h.expiring = true
+	t.expiries.Push(at, h)
+	t.setTimer()
+}
+
+// setTimer needs t.mu.
+func (t *hostTable) setTimer() {
+	at, ok := t.expiries.Next()
+	switch {
+	case !ok:
+	case t.timer != nil:
+		t.timer.Reset(time.Until(at))
+	default:
+		// The timer must not keep alive a Limiter that its owner has dropped.
+		self := weak.Make(t)
+		t.timer = time.AfterFunc(time.Until(at), func() {
+			if t := self.Value(); t != nil {
+				t.expire()
 			}
+		})
+	}
+}
+
+func (t *hostTable) expire() {
+	for h := t.nextExpired(); h != nil; h = t.nextExpired() {
+		h.mu.Lock()
+		now := time.Now()
+		switch until, forGood := h.keepUntil(now); {
+		case forGood:
+			h.expiring = false
+		case until.After(now):
+			t.expireAt(h, until)
+		default:
+			t.remove(h)
 		}
 		h.mu.Unlock()
 	}
-	t.byName = kept
+}
+
+func (t *hostTable) nextExpired() *host {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h, ok := t.expiries.PopDue(time.Now())
+	if !ok {
+		t.setTimer()
+	}
+	return h
+}
+
+// remove needs h.mu.
+func (t *hostTable) remove(h *host) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h.evicted = true
+	delete(t.byName, h.name)
+	if len(t.byName) == 0 { // neither shrinks by itself
+		t.byName, t.expiries = nil, timeheap.Heap[*host]{}
+	}
 }
 
 // keepUntil says how long forgetting the host could make a request early.
@@ -103,10 +138,10 @@ func (h *host) keepUntil(now time.Time) (until time.Time, forGood bool) {
 	if h.state.Slowed.Rate > 0 || h.state.Streak.Count > 0 {
 		return time.Time{}, true
 	}
-	if h.inFlight > 0 || h.line.Len() > 0 {
-		return now.Add(sweepEvery), false
+	if h.inFlight > 0 || h.waiters.Len() > 0 {
+		return now.Add(keptIdle), false
 	}
-	until = latest(h.used.Add(sweepEvery), h.slots.last.Add(h.slots.interval))
+	until = latest(h.used.Add(keptIdle), h.slots.last.Add(h.slots.interval))
 	until = latest(until, latest(h.state.Hold.Until, h.state.Quota.Reset))
 	if h.state.CrawlDelay.Delay > 0 {
 		until = latest(until, h.used.Add(crawlDelayKept))

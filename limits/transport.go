@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/attempt"
+	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
@@ -36,45 +38,77 @@ func WithPatience(ctx context.Context, patience time.Duration) context.Context {
 // RoundTrip implements http.RoundTripper. Schemes other than http and https are not paced.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if t.Limiter == nil {
-		closeBody(req)
+		attempt.Abandon(req)
 		return nil, errors.New("limits: Transport.Limiter is nil; make one with limits.New")
 	}
 	if !urls.IsWeb(req.URL) {
 		return t.base().RoundTrip(req)
 	}
-	ctx, name := req.Context(), urls.Host(req.URL)
-	retries, deadline := t.allowance(req)
-
-	attempt, lastRefusal := req, 0
-	for attempts := 1; ; attempts++ {
-		turn, err := t.Limiter.waitForTurn(ctx, name, deadline)
+	ctx, name, attempts := req.Context(), urls.Host(req.URL), t.attemptsFor(req)
+	for next := req; ; {
+		turn, err := t.Limiter.turnFor(req)
 		if err != nil {
-			closeBody(attempt)
-			if paced, ok := errors.AsType[*Error](err); ok {
-				paced.StatusCode, paced.Attempts = lastRefusal, attempts-1
-			}
+			attempt.Abandon(next)
+			return nil, withAttempts(err, attempts)
+		}
+		resp, cancel, err := t.send(next, turn)
+		answer := retry.Answer{Err: err}
+		if err == nil {
+			answer.Status, answer.Throttle = resp.StatusCode, turn.answered(resp)
+		}
+		action, pause := attempts.Judge(answer)
+		if action == retry.Deliver {
+			return deliver(req, resp, attempts), err
+		}
+		if resp != nil {
+			attempt.Discard(resp.Body, cancel)
+		}
+		if action == retry.Fail {
+			return nil, withAttempts(t.Limiter.refusal(name), attempts)
+		}
+		if err := retry.Pause(ctx, name, retry.KindOf(ctx), pause); err != nil {
 			return nil, err
 		}
-		resp, err := t.send(attempt, turn)
-		throttled := err == nil && turn.answered(resp)
-		again := false
-		if retries.spend(req, resp, err, throttled) && ctx.Err() == nil {
-			attempt, again = rewound(req)
-		}
-		if !again && !throttled {
-			if resp != nil {
-				resp.Request = req
-			}
-			return resp, err
-		}
-		discard(resp)
-		if throttled {
-			lastRefusal = resp.StatusCode
-		}
-		if !again {
-			return nil, t.refusal(name, lastRefusal, attempts)
+		if next, err = rewound(req); err != nil {
+			return nil, err
 		}
 	}
+}
+
+func (t *Transport) attemptsFor(req *http.Request) *retry.Attempts {
+	if _, sentOnce := req.Context().Value(patienceKey{}).(time.Duration); sentOnce {
+		return retry.NewAttempts(req, retry.Page, retry.Limits{})
+	}
+	set := t.Limiter.settings.Load()
+	return retry.AttemptsFor(req, retry.KindOf(req.Context()), retry.Limits{Throttles: set.retries, Failures: set.transientRetries, Resends: 1})
+}
+
+func deliver(req *http.Request, resp *http.Response, attempts *retry.Attempts) *http.Response {
+	if resp == nil {
+		return nil
+	}
+	resp.Request = req
+	if retry.QueuedIn(req.Context()) != nil {
+		resp.Body = &retriedBody{ReadCloser: resp.Body, host: urls.Host(req.URL), attempts: attempts}
+	}
+	return resp
+}
+
+func withAttempts(err error, attempts *retry.Attempts) error {
+	if paced, ok := errors.AsType[*Error](err); ok {
+		paced.StatusCode, paced.Attempts = attempts.LastRefusal, attempts.Count
+	}
+	return err
+}
+
+// refusal is the error for a request that has no retry left.
+func (l *Limiter) refusal(name string) *Error {
+	status := l.Status(name)
+	err := &Error{Reason: ErrThrottled, Host: name, RetryAt: status.Due}
+	if status.GaveUp {
+		err.Reason = ErrGaveUp
+	}
+	return err
 }
 
 // CloseIdleConnections closes those of Base, if it has any.
@@ -89,26 +123,4 @@ func (t *Transport) base() http.RoundTripper {
 		return http.DefaultTransport
 	}
 	return t.Base
-}
-
-// allowance returns how often req may be sent again and how long it may wait.
-func (t *Transport) allowance(req *http.Request) (retries retryBudget, deadline time.Time) {
-	patience, ownQueue := req.Context().Value(patienceKey{}).(time.Duration)
-	if !ownQueue {
-		set := t.Limiter.settings.Load()
-		return retryBudget{throttles: set.retries, transients: set.transientRetries, resends: 1}, time.Time{}
-	}
-	if patience >= 0 && req.Response == nil {
-		deadline = time.Now().Add(patience)
-	}
-	return retryBudget{}, deadline
-}
-
-func (t *Transport) refusal(name string, statusCode, attempts int) *Error {
-	status := t.Limiter.Status(name)
-	err := &Error{Reason: ErrThrottled, Host: name, StatusCode: statusCode, Attempts: attempts, RetryAt: status.Due}
-	if status.GaveUp {
-		err.Reason = ErrGaveUp
-	}
-	return err
 }

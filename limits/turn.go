@@ -15,7 +15,6 @@ type turn struct {
 	ticket  pace.Ticket
 	lease   *lease // nil outside a fleet
 	ended   atomic.Bool
-	body    turnBody // here to save an allocation
 }
 
 // startTurn needs h.mu.

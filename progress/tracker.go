@@ -66,6 +66,16 @@ func NewTracker(c Config) *Tracker {
 	return t
 }
 
+// SetCap replaces Config.Cap.
+func (t *Tracker) SetCap(pages int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.limit, t.total = max(pages, 0), 0
+	for _, s := range t.scopes {
+		t.total += s.total(t.limit)
+	}
+}
+
 // Queue counts one more URL that waits or is in flight.
 func (t *Tracker) Queue(hostName string) {
 	t.update(hostName, func(h *host) { t.addQueued(h, 1) })

@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
@@ -39,7 +39,10 @@ func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
 		errs[4] = fmt.Errorf("--accept: %w", err)
 	}
 	policy, errs[5] = f.policy(cfg.UserAgent)
-	cfg.Polite = f.options(policy)
+	cfg.Polite = polite.Settings{
+		Agents: policy.Agents, OptOut: policy, FailOpen: f.failOpen, IgnoreRobots: f.ignoreRobots, ObserveOnly: f.observeOnly,
+	}
+	cfg.Limits = f.limits()
 	return cfg, policy, cmp.Or(f.checkValues(), cmp.Or(errs[:]...))
 }
 
@@ -94,27 +97,14 @@ func (f *flags) policy(userAgent string) (optout.Policy, error) {
 	return policy, nil
 }
 
-func (f *flags) options(policy optout.Policy) []extensions.Option {
-	opts := []extensions.Option{
-		extensions.WithRate(f.rate),
-		extensions.WithDelay(f.delay),
-		extensions.WithMaxCrawlDelay(f.maxCrawlDelay),
-		extensions.WithMaxRetryAfter(f.maxRetryAfter),
-		extensions.WithGiveUpAfter(f.giveUpAfter),
-		extensions.WithPurpose(policy.Purposes...),
+func (f *flags) limits() []limits.Option {
+	opts := []limits.Option{
+		limits.WithRate(f.rate), limits.WithDelay(f.delay), limits.WithMaxCrawlDelay(f.maxCrawlDelay),
+		limits.WithMaxRetryAfter(f.maxRetryAfter), limits.WithGiveUpAfter(f.giveUpAfter),
 	}
-	add := func(on bool, opt extensions.Option) {
-		if on {
-			opts = append(opts, opt)
-		}
+	if f.adaptive {
+		opts = append(opts, limits.WithAdaptiveRateLimit())
 	}
-	add(f.agents != nil, extensions.WithRobotsAgent(policy.Agents...))
-	add(f.adaptive, extensions.WithAdaptiveRateLimit())
-	add(f.failOpen, extensions.WithRobotsFailOpen())
-	add(f.ignoreRobots, extensions.WithIgnoreRobots())
-	add(f.respectNoindex, extensions.WithRespectNoindex())
-	add(f.ignoreAI, extensions.WithIgnoreAIOptOut())
-	add(f.observeOnly, extensions.WithObserveOnly())
 	return opts
 }
 

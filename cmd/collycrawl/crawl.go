@@ -13,10 +13,10 @@ import (
 	redislogging "github.com/redis/go-redis/v9/logging"
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/crawler/admin"
 	"github.com/collycrawl/collycrawl/internal/crawler/console"
+	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
 	"github.com/collycrawl/collycrawl/progress"
 	"github.com/collycrawl/collycrawl/progress/bar"
@@ -68,7 +68,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 			return err
 		}
 		defer store.Close()
-		cfg.Polite = append(cfg.Polite, extensions.WithSharedPace(store))
+		cfg.Limits = append(cfg.Limits, limits.WithStore(store))
 	}
 	c, err := crawler.New(cfg)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
@@ -34,10 +33,10 @@ func simulate(t *testing.T, site http.Handler, flags string) (read int, took tim
 	must(t, err)
 	synctest.Test(t, func(t *testing.T) {
 		cfg.Dial, cfg.Records, cfg.Log = testsite.Start(t, site).Dial, &output{}, crawler.DefaultConfig().Log
-		cfg.Polite = append(cfg.Polite, extensions.WithResolver(fakeResolver{}))
+		cfg.Resolver = fakeResolver{}
 		c, err := crawler.New(cfg)
 		must(t, err)
-		c.Name(starts[0], true)
+		c.AddSeed(starts[0], true)
 		began := time.Now()
 		must(t, c.Run(t.Context()))
 		must(t, c.Close())

@@ -41,11 +41,11 @@ func (a *app) openList(ctx context.Context) (io.ReadCloser, error) {
 func (a *app) feed(c *crawler.Crawler, starts []*url.URL, list io.Reader, log *zerolog.Logger) error {
 	named := len(starts)
 	for _, u := range starts {
-		c.Name(u, true)
+		c.AddSeed(u, true)
 	}
 	err := urllist.Read(list, func(u *url.URL) {
 		named++
-		c.Name(u, false)
+		c.AddSeed(u, false)
 	}, func(line int, err error) {
 		log.Error().Str("event", "bad-line").Int("line", line).Msgf("--urls line %d: %v", line, err)
 	})

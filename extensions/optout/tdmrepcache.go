@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/fetchcache"
+	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/sidefile"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
@@ -89,7 +90,7 @@ func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.
 		return nil, 0, err
 	}
 	switch {
-	case errors.Is(err, sidefile.ErrBadRedirect):
+	case errors.Is(err, redirect.ErrBad):
 		return nil, tdmRepLifetime, err
 	case err != nil:
 		return nil, failureLifetime, err

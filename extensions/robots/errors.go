@@ -26,12 +26,6 @@ func newFetchError(origin string, cause error) error {
 func (e *fetchError) Error() string { return e.text }
 func (e *fetchError) Unwrap() error { return e.cause }
 
-// retryable is how a Transport's error says whether to try again.
-type retryable interface {
-	error
-	Retryable() bool
-}
-
 // statusError is an answer that says nothing about the rules.
 type statusError struct {
 	status     int

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/sidefile"
 )
 
@@ -34,7 +35,7 @@ func newFetcher(transport http.RoundTripper, page *http.Request, userAgent strin
 // attempt asks for the file once, and follows redirects.
 func (f fetcher) attempt(ctx context.Context) (*record, error) {
 	resp, body, err := sidefile.Fetcher{Transport: f.transport, MaxSize: MaxSize, BodyTimeout: bodyTimeout}.Fetch(f.first.Clone(ctx))
-	if errors.Is(err, sidefile.ErrBadRedirect) {
+	if errors.Is(err, redirect.ErrBad) {
 		return &record{note: fmt.Sprintf("robots.txt cannot be reached (%v), so there are no rules.", err)}, nil
 	}
 	if err != nil {

@@ -131,7 +131,7 @@ func visitHostsOnce(job string, addresses []string) {
 		c := must(crawler.New(cfg))
 		visit = func() {
 			for i := range hosts {
-				c.Name(must(url.Parse(page(i))), false)
+				c.AddSeed(must(url.Parse(page(i))), false)
 			}
 			if check(c.Run(context.Background())); c.Stats().Read != hosts {
 				check(fmt.Errorf("the crawler read only %d pages", c.Stats().Read))

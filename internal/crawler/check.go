@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
@@ -56,17 +56,13 @@ type Check struct {
 // Run reports on each URL in turn, until report fails or ctx ends.
 func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, report func(*Report) error) error {
 	cfg.Accept = nil
-	cfg.Polite = append(slices.Clip(cfg.Polite), extensions.WithObserveOnly())
-	f, err := newFetcher(&cfg)
-	if err != nil {
-		return err
-	}
-	var hosts []string
+	cfg.Polite.ObserveOnly = true
+	f, hosts := newFetcher(&cfg), map[string]bool{}
 	bare := make([]*url.URL, len(targets))
 	for i, u := range targets {
-		bare[i], hosts = f.name(u), append(hosts, urls.Host(u))
+		bare[i], hosts[urls.Host(u)] = f.addOrigin(u), true
 	}
-	if err := f.trust(hosts); err != nil {
+	if err := f.connect(hosts); err != nil {
 		return err
 	}
 	for _, u := range bare {
@@ -86,16 +82,14 @@ func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 	if check.File != nil {
 		verdict = check.File.Test(u.RequestURI(), check.Policy.Agents...)
 	} else {
-		verdict = f.checkRobots(ctx, u)
+		verdict = f.chain.Verdict(f.request(u).WithContext(ctx))
 	}
 	delay := min(verdict.CrawlDelay, check.MaxCrawlDelay)
 	r := &Report{
 		URL: u.String(), Allowed: verdict.Decision == robots.Allowed, Verdict: verdict.Decision.String(),
 		Rule: verdict.Rule, Line: verdict.Line, Group: verdict.Group, GroupLine: verdict.GroupLine, Note: verdict.Note,
 		CrawlDelay: delay.Seconds(), Sitemaps: []string{},
-		Signals: check.Policy.BeforeRequest(optout.Site{
-			Path: u.RequestURI(), ContentSignals: verdict.ContentSignals, ContentUsage: verdict.ContentUsage,
-		}),
+		Signals: check.Policy.BeforeRequest(polite.SiteOf(u, verdict)),
 	}
 	if verdict.Err != nil {
 		r.Error = safetext.Clean(verdict.Err.Error(), 500)
@@ -121,20 +115,20 @@ func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 	if r.Signals == nil {
 		r.Signals = optout.Signals{}
 	}
-	r.Interval = max(delay, f.crawl.Limiter().Status(urls.Host(u)).Interval).Seconds()
+	r.Interval = max(delay, f.Limiter.Status(urls.Host(u)).Interval).Seconds()
 	return r
 }
 
 func (r *Report) fetchPage(ctx context.Context, f *fetcher, u *url.URL) {
-	t := trail{at: u}
-	got, err := t.fetch(ctx, f)
-	for err == nil && got.location() != "" {
-		if err = t.follow(&got); err == nil {
-			r.FinalURL = t.at.String()
-			got, err = t.fetch(ctx, f)
+	redirects := redirect.New(f.request(u), polite.MaxRedirects)
+	got, err := f.get(ctx, redirects)
+	for err == nil && got.redirects() {
+		if err = redirects.Follow(got.Response); err == nil {
+			r.FinalURL = redirects.URL.String()
+			got, err = f.get(ctx, redirects)
 		}
 	}
-	if skip, ok := errors.AsType[*extensions.SkipError](err); ok {
+	if skip, ok := errors.AsType[*polite.Skip](err); ok {
 		r.Skip = skip.Reason
 	}
 	switch paced, _ := errors.AsType[*limits.Error](err); {
@@ -143,8 +137,8 @@ func (r *Report) fetchPage(ctx context.Context, f *fetcher, u *url.URL) {
 	case err != nil:
 		r.PageNote = safetext.Clean(err.Error(), 500)
 	case got.ok():
-		r.Status, r.Signals = got.status, got.signals
+		r.Status, r.Signals = got.StatusCode, got.Signals
 	default:
-		r.Status = got.status
+		r.Status = got.StatusCode
 	}
 }

@@ -1,5 +1,5 @@
-// Package crawler is the crawler behind the command. It uses the plugins through
-// their public API, and adds a frontier, a scope, records and saved state.
+// Package crawler is the crawler behind the command. It runs on the same queue
+// and the same chain as a Colly program does, and adds a scope, links and records.
 package crawler
 
 import (
@@ -13,7 +13,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
@@ -25,18 +26,16 @@ const (
 )
 
 const (
-	workers          = 256
 	idleConnections  = 1024
 	maxHeaderBytes   = 256 << 10
-	maxRedirects     = 10
 	transientRetries = 2
 )
 
 // Config is all that the user can choose.
 type Config struct {
-	// Polite holds the options about politeness, but for Parallel and Retries,
-	// which the crawler needs to know itself.
-	Polite            []extensions.Option
+	// Polite holds the choices about robots.txt and opt-outs, and Limits those about the pace.
+	Polite            polite.Settings
+	Limits            []limits.Option
 	Parallel, Retries int
 
 	UserAgent string
@@ -49,6 +48,8 @@ type Config struct {
 	Proxy func(*http.Request) (*url.URL, error)
 	// Dial opens connections. Nil means the system's way.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Resolver finds the addresses that the guard checks. Nil means the system's way.
+	Resolver guard.Resolver
 
 	Subdomains bool
 	NoSitemaps bool

@@ -19,10 +19,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
 	"github.com/collycrawl/collycrawl/internal/testsite"
+	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -55,12 +55,12 @@ func onSite(t *testing.T, site http.Handler, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{Config: crawler.DefaultConfig(), t: t, net: testsite.Start(t, site)}
 		r.Dial = r.dial
-		r.with(extensions.WithResolver(r))
+		r.Resolver = r
 		test(t, r)
 	})
 }
 
-func (r *rig) with(opts ...extensions.Option) { r.Polite = append(r.Polite, opts...) }
+func (r *rig) with(opts ...limits.Option) { r.Limits = append(r.Limits, opts...) }
 
 func (r *rig) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	r.mu.Lock()
@@ -116,7 +116,7 @@ func (r *rig) crawl(starts ...string) *result {
 	for i, text := range slices.Concat(starts, r.list) {
 		u, err := urllist.Parse(text)
 		must(r.t, err)
-		c.Name(u, i < len(starts))
+		c.AddSeed(u, i < len(starts))
 	}
 	limit := r.stopAfter
 	if limit == 0 {

@@ -1,100 +1,86 @@
 package crawler
 
 import (
-	"fmt"
 	"net/url"
 
-	"github.com/collycrawl/collycrawl/extensions"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/frontier"
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// Name adds a URL that the user gave, as an argument if start is set and else in
+// An error from the queue's store is left unchecked here: it stops the queue, and Run returns it.
+
+// AddSeed adds a URL that the user gave, as an argument if start is set and else in
 // a list. Its host joins the crawl's scope. It must be called before Run.
-func (c *Crawler) Name(u *url.URL, start bool) {
-	u = c.fetcher.name(u)
-	host, item := urls.Host(u), frontier.Item{URL: u.String(), Bulk: true, Named: true, Start: start}
-	c.scope.name(host)
-	c.planListing(u)
-	if c.seen.add(item.URL) {
-		c.enqueue(host, item)
+func (c *Crawler) AddSeed(u *url.URL, start bool) {
+	u = c.fetcher.addOrigin(u)
+	job := newJob(u.String(), urls.Host(u), frontier.Bulk, 0)
+	job.Named, job.Start = true, start
+	if c.scope.name(job.Host) {
+		_ = c.queue.PutNote(topicSeeds, job.Host)
 	}
+	if !c.cfg.NoSitemaps && c.cfg.MaxDepth != 0 && (!c.cfg.HTTPSOnly || u.Scheme == "https") {
+		c.queue.List(u)
+	}
+	_, _ = c.queue.Add(job, false)
 }
 
 // Offer adds a URL to the running crawl, and returns "" or the reason why it did not.
 func (c *Crawler) Offer(u *url.URL, bulk bool) (reason string) {
 	bare := *u
 	bare.User = nil
-	if host := urls.Host(u); c.scope.contains(host) && c.frontier.Full(host) && !c.seen.has(bare.String()) {
-		c.drop(&bare, reasonMaxPages)
-		return reasonMaxPages
+	job := newJob(bare.String(), urls.Host(u), frontier.Discovered, 0)
+	if bulk {
+		job.Lane = frontier.Bulk
 	}
-	return c.admit(&bare, 0, bulk)
+	switch {
+	case c.ended.Load():
+		return reasonEnded
+	case c.scope.contains(job.Host) && c.queue.Full(job.Host) && !c.queue.Seen(job.Key):
+		c.queue.Drop(job, polite.ReasonMaxPages)
+		return polite.ReasonMaxPages
+	}
+	return c.addFound(job)
 }
 
 // Sync returns when all URLs that were accepted are safe in the state, if there is one.
-func (c *Crawler) Sync() error {
-	err := c.state.Sync()
-	c.fail(err)
-	return err
+func (c *Crawler) Sync() error { return c.queue.Sync() }
+
+func newJob(address, host, lane string, depth int) frontier.Job {
+	return frontier.Job{Key: frontier.KeyOf(address), URL: address, Host: host, Lane: lane, Depth: depth}
 }
 
-// admit queues a URL that was found, and returns "" or the reason why it did not.
-func (c *Crawler) admit(u *url.URL, depth int, bulk bool) (reason string) {
-	address := u.String()
-	if c.seen.has(address) {
-		return extensions.ReasonDuplicate
+// addFound queues a URL that was found, and returns "" or the reason why it did not.
+func (c *Crawler) addFound(job frontier.Job) (reason string) {
+	if c.queue.Seen(job.Key) {
+		return polite.ReasonDuplicate
 	}
-	reason = c.scope.refuses(u, address)
-	if reason == "" && c.cfg.MaxDepth >= 0 && depth > c.cfg.MaxDepth {
-		reason = reasonMaxDepth
+	reason = c.scope.refuses(job.Host, job.URL)
+	if reason == "" && c.cfg.MaxDepth >= 0 && job.Depth > c.cfg.MaxDepth {
+		reason = polite.ReasonMaxDepth
 	}
-	switch {
-	case reason != "":
-		c.drop(u, reason)
+	if reason != "" {
+		c.queue.Drop(job, reason)
 		return reason
-	case !c.seen.add(address):
-		return extensions.ReasonDuplicate
-	case !c.enqueue(urls.Host(u), frontier.Item{URL: address, Depth: depth, Bulk: bulk}):
-		return reasonEnded
 	}
-	return ""
+	reason, _ = c.queue.Add(job, false)
+	return reason
 }
 
-// enqueue reports false if the crawl has ended. The state keeps the URL even
-// then, because a page that ends during an interrupt must not lose its links.
-func (c *Crawler) enqueue(host string, item frontier.Item) bool {
-	item.ID = c.lastID.Add(1)
-	c.state.PutURL(savedURL(item))
-	c.fail(c.state.Relieve())
-	return c.queue(host, item)
+func (c *Crawler) listing(origin *url.URL) (polite.Chain, *polite.Listing, error) {
+	return c.fetcher.chain, &polite.Listing{Site: c.fetcher.request(origin), Header: c.fetcher.header}, nil
 }
 
-func (c *Crawler) queue(host string, item frontier.Item) bool {
-	return c.frontier.Add(host, item, func() { c.tracker.Queue(host) })
+func (c *Crawler) addListed(_, entry *url.URL) bool {
+	reason := c.addFound(newJob(entry.String(), urls.Host(entry), frontier.Bulk, 1))
+	return reason == "" || reason == polite.ReasonDuplicate
 }
 
-// drop counts a URL that is never queued, once.
-func (c *Crawler) drop(u *url.URL, reason string) {
-	if !c.dropped.add(u.String()) {
-		return
+// overCap gives a named URL that --max-pages leaves out its record.
+func (c *Crawler) overCap(job frontier.Job) (skipped bool, err error) {
+	if job.Named {
+		err = c.records.write(&Record{URL: job.URL, Outcome: progress.Skipped, Reason: polite.ReasonMaxPages})
 	}
-	c.tracker.Drop(reason, 1)
-	c.once.Note(&c.cfg.Log, "drop", urls.Host(u), reason).Str("url", safetext.URL(u)).Msg("leaving out URLs")
-}
-
-// overCap accounts for a queued URL that --max-pages leaves out. It stays pending
-// in the state, for a run with a higher cap.
-func (c *Crawler) overCap(host string, item frontier.Item) {
-	c.once.Event(&c.cfg.Log, "limit", progress.Scope(host), reasonMaxPages).
-		Msg(fmt.Sprintf("reached the cap of %d pages and left the rest out; --max-pages 0 lifts it", c.cfg.MaxPages))
-	if item.Named {
-		c.fail(c.records.write(&Record{URL: item.URL, Outcome: progress.Skipped, Reason: reasonMaxPages}))
-		c.tracker.Finish(host, progress.Skipped, reasonMaxPages)
-		return
-	}
-	c.tracker.Unqueue(host, 1)
-	c.tracker.Drop(reasonMaxPages, 1)
+	return job.Named, err
 }

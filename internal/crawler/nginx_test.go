@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
+	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -117,10 +117,10 @@ func TestThePythonManualIsReadWholeThroughNginxsRateLimit(t *testing.T) {
 	var records bytes.Buffer
 	cfg, only := crawler.DefaultConfig(), onlyAddress{t, address}
 	cfg.Records, cfg.Dial, cfg.Timeout = &records, only.dial, time.Minute
-	cfg.Polite = []extensions.Option{extensions.WithRate(50), extensions.WithResolver(only)}
+	cfg.Limits, cfg.Resolver = []limits.Option{limits.WithRate(50)}, only
 	c, err := crawler.New(cfg)
 	must(t, err)
-	c.Name(&url.URL{Scheme: "http", Host: address, Path: "/"}, true)
+	c.AddSeed(&url.URL{Scheme: "http", Host: address, Path: "/"}, true)
 	began := time.Now()
 	must(t, c.Run(t.Context()))
 	must(t, c.Close())

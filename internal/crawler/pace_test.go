@@ -11,9 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 func TestAHundredPagesUseThePaceOnOneConnectionAndNoneIsEarly(t *testing.T) {
@@ -57,7 +57,7 @@ func TestASiteThatTakesFifteenASecondLosesNoPageAtRateFifty(t *testing.T) {
 	for _, parallel := range []int{1, 8} {
 		onSite(t, testsite.Limited(testsite.TokenBucket(3), 15, testsite.Routes{}), func(t *testing.T, r *rig) {
 			r.Parallel = parallel
-			r.with(extensions.WithRate(50))
+			r.with(limits.WithRate(50))
 			res, refused := r.crawl(testsite.Numbered(home, 300)...), len(r.net.Arrivals().Status(429))
 			equal(t, "read", res.stats.Read, 300)
 			equal(t, "throttled", res.stats.Throttled, refused)
@@ -71,7 +71,7 @@ func TestASiteThatTakesFifteenASecondLosesNoPageAtRateFifty(t *testing.T) {
 
 func TestAStatedLimitIsNeverHit(t *testing.T) {
 	onSite(t, testsite.Stated(100, 5*time.Second, testsite.IETF, testsite.Routes{}), func(t *testing.T, r *rig) {
-		r.with(extensions.WithRate(50))
+		r.with(limits.WithRate(50))
 		res := r.crawl(testsite.Numbered(home, 400)...)
 		equal(t, "read", res.stats.Read, 400)
 		wantPaths(t, r.net.Arrivals().Status(429))
@@ -109,7 +109,7 @@ func TestParallelBoundsTheRequestsInFlight(t *testing.T) {
 func turnsRunning() int {
 	var stacks strings.Builder
 	_ = pprof.Lookup("goroutine").WriteTo(&stacks, 2)
-	return strings.Count(stacks.String(), "crawler.(*Crawler).Run.func")
+	return strings.Count(stacks.String(), "crawler.(*Crawler).crawlPage(")
 }
 
 func TestAThousandWaitingHostsDelayNoOtherAndTieUpNoGoroutine(t *testing.T) {

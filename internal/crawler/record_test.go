@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
@@ -71,7 +71,7 @@ func TestNoLinkIsFollowedFromANofollowOrSkippedPage(t *testing.T) {
 
 func TestObserveOnlyReadsAndCountsWhatWouldBeSkipped(t *testing.T) {
 	onSite(t, testsite.Routes{"/": testsite.HTML("x", "X-Robots-Tag", "noai")}, func(t *testing.T, r *rig) {
-		r.with(extensions.WithObserveOnly())
+		r.Polite.ObserveOnly = true
 		res := r.crawl(home)
 		res.want(ends{"/": "read"})
 		equal(t, "observed", res.stats.Observed["noai"], 1)
@@ -86,7 +86,7 @@ func TestAPurposeSkipsPagesWithoutARequestOrAShareOfTheCap(t *testing.T) {
 	}
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.MaxPages = 2
-		r.with(extensions.WithPurpose("ai-train"))
+		r.Polite.OptOut.Purposes = []optout.Purpose{optout.AITrain}
 		r.crawl(testsite.Numbered(home, 3)...).want(ends{"/0": "content-signal", "/1": "read", "/2": "tdm-reservation"})
 		wantPaths(t, r.pages().Path("/0"))
 	})

@@ -1,7 +1,12 @@
 package crawler_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"testing"
 	"time"
@@ -82,5 +87,34 @@ func TestURLsThatAFilterSkippedAreLookedAtAgainOnTheNextRun(t *testing.T) {
 		r.crawl().want(ends{"/0": "excluded", "/1": "content-type"})
 		r.Exclude = nil
 		r.crawl().want(ends{"/0": "read"})
+	})
+}
+
+// The released binary wrote this file. It was killed during a hold, with a redirect, a
+// refusal, a 404, a PDF and some sitemap entries behind it.
+func TestAStateOfTheFirstReleaseGoesOn(t *testing.T) {
+	const origin = "http://127.0.0.1:18471"
+	packed, err := os.ReadFile("testdata/state-v1.db.gz")
+	must(t, err)
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	must(t, err)
+	file, err := io.ReadAll(unpacked)
+	must(t, err)
+	site := testsite.Routes{"/later": testsite.Page("/", "/new", "/gone", "/fresh"), "/later2": testsite.Redirect("/new")}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		r.StateDir = t.TempDir()
+		must(t, os.WriteFile(filepath.Join(r.StateDir, "state.db"), file, 0o600))
+		began := time.Now()
+		res := r.crawl() // the state knows its scope
+		want := ends{origin + "/later2": "duplicate"}
+		for _, path := range []string{"/busy", "/later", "/fresh", "/listed4", "/listed5", "/listed6", "/listed7"} {
+			want[origin+path] = "read"
+		}
+		res.want(want)
+		equal(t, "read, failed, skipped", [3]int{res.stats.Read, res.stats.Failed, res.stats.Skipped}, [3]int{13, 1, 3})
+		equal(t, "the total is known", res.stats.TotalKnown, true)
+		// The test's clock is before the file's, so the hold is cut to the longest there is.
+		equal(t, "the hold", r.net.Arrivals()[0].At.Sub(began), 5*time.Minute)
+		wantNoneEarly(t, r.net.Arrivals(), 2*interval)
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/testsite"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 func TestPassingFailuresAreRetriedTwiceAtThePace(t *testing.T) {
@@ -81,7 +81,7 @@ func TestTheURLsOfAHostThatOnlyRefusesFailWithoutARequestEach(t *testing.T) {
 		for _, parallel := range []int{1, 4} {
 			onSite(t, testsite.Routes{"*": testsite.Slow(50*time.Millisecond, testsite.Throttle("120"))}, func(t *testing.T, r *rig) {
 				r.Parallel = parallel
-				r.with(extensions.WithGiveUpAfter(time.Minute), extensions.WithMaxRetryAfter(hold))
+				r.with(limits.WithGiveUpAfter(time.Minute), limits.WithMaxRetryAfter(hold))
 				res := r.crawl(testsite.Numbered(home, 200)...)
 				equal(t, "gave up on", res.stats.FailedBy["gave-up"], 200)
 				if n := len(r.pages()); n < 10 || n > 70 {
@@ -101,7 +101,7 @@ func TestNoPageIsRequestedWhileRobotsTxtCannotBeFetched(t *testing.T) {
 		equal(t, "warnings", res.logged(`"level":"warn"`), 1)
 	})
 	onSite(t, site, func(_ *testing.T, r *rig) {
-		r.with(extensions.WithRobotsFailOpen())
+		r.Polite.FailOpen = true
 		r.crawl(home).want(ends{"/": "read"})
 	})
 }

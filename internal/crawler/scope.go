@@ -1,14 +1,11 @@
 package crawler
 
 import (
-	"maps"
 	"net/netip"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -16,8 +13,6 @@ import (
 const (
 	reasonExcluded    = "excluded"
 	reasonNotHTTPS    = "not-https"
-	reasonMaxDepth    = "max-depth"
-	reasonMaxPages    = "max-pages"
 	reasonContentType = "content-type"
 	reasonRedirect    = "bad-redirect"
 	reasonEnded       = "crawl-ended"
@@ -29,13 +24,14 @@ type scope struct {
 	named map[string]bool
 }
 
-func (s *scope) name(host string) {
-	if !s.named[host] {
-		s.named[strings.Clone(host)] = true
+// name adds a host that the user gave, and reports whether it is new.
+func (s *scope) name(host string) bool {
+	if s.named[host] {
+		return false
 	}
+	s.named[strings.Clone(host)] = true
+	return true
 }
-
-func (s *scope) namedHosts() []string { return slices.Collect(maps.Keys(s.named)) }
 
 func (s *scope) contains(host string) bool {
 	if _, err := netip.ParseAddr(host); err == nil {
@@ -55,8 +51,8 @@ func (s *scope) contains(host string) bool {
 }
 
 // refuses returns why a URL that was found is left out, or "".
-func (s *scope) refuses(u *url.URL, address string) string {
-	if !s.contains(urls.Host(u)) {
+func (s *scope) refuses(host, address string) string {
+	if !s.contains(host) {
 		return progress.OutOfScope
 	}
 	return s.filters(address, false)

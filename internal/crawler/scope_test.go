@@ -132,7 +132,7 @@ func TestOfferedURLsJoinTheirLaneOrGetAReason(t *testing.T) {
 		u, _ := url.Parse(absolute(address))
 		return c.Offer(u, bulk)
 	}
-	onSite(t, testsite.Routes{"/robots.txt": robotsTxt("Crawl-delay: 0.5")}, func(t *testing.T, r *rig) {
+	onSite(t, testsite.Routes{"/robots.txt": robotsTxt("Crawl-delay: 0.5"), "/late": testsite.Slow(time.Second, testsite.Page())}, func(t *testing.T, r *rig) {
 		r.NoSitemaps, r.MaxPages, r.Exclude = true, 5, []*regexp.Regexp{regexp.MustCompile("zip")}
 		r.list = testsite.Numbered(home+"b", 3)
 		r.meanwhile = func(c *crawler.Crawler) {
@@ -142,7 +142,7 @@ func TestOfferedURLsJoinTheirLaneOrGetAReason(t *testing.T) {
 			equal(t, "known", offer(c, "/b0", false), "duplicate")
 			equal(t, "filtered", offer(c, "/a.zip", false), "excluded")
 			equal(t, "elsewhere", offer(c, "http://b.test/", false), "out-of-scope")
-			time.Sleep(1790 * time.Millisecond)
+			time.Sleep(1900 * time.Millisecond)
 			equal(t, "over the cap", offer(c, "/more", false), "max-pages")
 		}
 		r.crawl()

@@ -3,7 +3,6 @@ package crawler_test
 import (
 	"testing"
 
-	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
@@ -16,7 +15,7 @@ func TestAThrottledTDMRepFileIsAskedForAgainBeforeAnyPage(t *testing.T) {
 		"read":            {path: testsite.Throttle("1")},
 	} {
 		onSite(t, file, func(_ *testing.T, r *rig) {
-			r.with(extensions.WithPurpose(optout.AITrain))
+			r.Polite.OptOut.Purposes = []optout.Purpose{optout.AITrain}
 			r.crawl(home).want(ends{"/": want})
 		})
 	}

@@ -18,7 +18,7 @@ func newTransport(cfg *Config) *http.Transport {
 		ForceAttemptHTTP2:      true,
 		TLSHandshakeTimeout:    cfg.Timeout,
 		MaxIdleConns:           idleConnections,
-		MaxIdleConnsPerHost:    workers, // behind a proxy, all plain http hosts count as one
+		MaxIdleConnsPerHost:    idleConnections, // behind a proxy, all plain http hosts count as one
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: maxHeaderBytes,
 		Proxy:                  cfg.Proxy,

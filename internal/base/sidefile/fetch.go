@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/inflate"
+	"github.com/collycrawl/collycrawl/internal/base/redirect"
 )
 
 const (
@@ -43,16 +44,15 @@ func (e SlowError) Error() string { return fmt.Sprintf("%s within %v", e.what, e
 
 // Fetch follows redirects, and returns the last response and, for a success, its inflated body.
 func (f Fetcher) Fetch(req *http.Request) (*http.Response, []byte, error) {
-	for range maxRedirects + 1 {
-		resp, body, err := f.exchange(req)
+	for chain := redirect.New(req, maxRedirects); ; {
+		resp, body, err := f.exchange(chain.Request(req.Context()))
 		if err != nil || resp.StatusCode/100 != 3 {
 			return resp, body, err
 		}
-		if req, err = redirected(req, resp); err != nil {
+		if err := chain.Follow(resp); err != nil {
 			return nil, nil, err
 		}
 	}
-	return nil, nil, fmt.Errorf("%w: more than %d in a row", ErrBadRedirect, maxRedirects)
 }
 
 // exchange sends one request. It has closed the response's body when it returns,

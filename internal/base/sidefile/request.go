@@ -3,23 +3,16 @@
 package sidefile
 
 import (
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
-
-// ErrBadRedirect is a redirect that cannot be followed, or one too many.
-var ErrBadRedirect = errors.New("bad redirect")
 
 // NewRequest returns a request for path at page's origin. It has page's Host,
 // credentials and headers, less those that are about that one page.
 func NewRequest(page *http.Request, path string) *http.Request {
-	req := newGet(&url.URL{Scheme: page.URL.Scheme, Host: page.URL.Host, Path: path})
+	req := NewGet(&url.URL{Scheme: page.URL.Scheme, Host: page.URL.Host, Path: path})
 	if page.Host != "" {
 		req.Host = page.Host
 	}
@@ -35,7 +28,8 @@ func NewRequest(page *http.Request, path string) *http.Request {
 	return req
 }
 
-func newGet(u *url.URL) *http.Request {
+// NewGet returns a GET for u with no headers.
+func NewGet(u *url.URL) *http.Request {
 	return &http.Request{
 		Method: http.MethodGet, URL: u, Host: u.Host, Header: http.Header{},
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
@@ -52,25 +46,4 @@ func isAboutOneRequest(header string) bool {
 	}
 	return strings.HasPrefix(header, "content-") || strings.HasPrefix(header, "if-") ||
 		strings.HasPrefix(header, "sec-fetch-") || strings.HasPrefix(header, "sec-websocket-")
-}
-
-// redirected returns the request that follows resp. Only the user agent goes to another origin.
-func redirected(req *http.Request, resp *http.Response) (*http.Request, error) {
-	location := resp.Header.Get("Location")
-	if location == "" {
-		return nil, fmt.Errorf("%w: status %d with no Location", ErrBadRedirect, resp.StatusCode)
-	}
-	target, err := urls.Resolve(req.URL.String(), location)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadRedirect, err)
-	}
-	target.User = nil
-	next := newGet(target).WithContext(req.Context())
-	next.Response = resp
-	if urls.Origin(target) == urls.Origin(req.URL) {
-		next.Host, next.Header = req.Host, req.Header.Clone()
-	} else if userAgent, ok := req.Header["User-Agent"]; ok {
-		next.Header["User-Agent"] = userAgent
-	}
-	return next, nil
 }

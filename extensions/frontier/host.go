@@ -1,0 +1,101 @@
+package frontier
+
+import (
+	"slices"
+	"time"
+)
+
+// hostQueue is all that waits for one host. Its methods need Frontier.mu.
+type hostQueue[T any] struct {
+	name  string
+	scope *scope[T] // nil without a cap
+
+	// front holds tasks that have begun and go first; retries those that went to the back.
+	front, retries []*Task[T]
+	lanes          []lane
+	nextLane       int
+	jobs, taken    int // in the store's lanes now, and taken from them so far
+
+	state             hostState
+	running, parallel int
+	// due is when the host's wait ends, and since when it began.
+	due, since time.Time
+	// notBefore is a wait that a task asked for. woken cancels one that is yet to be asked for.
+	notBefore time.Time
+	woken     bool
+	// warm is set once a task has run, which may have left a connection open.
+	warm  bool
+	unpin func()
+}
+
+type lane struct {
+	name string
+	jobs int
+}
+
+type hostState uint8
+
+const (
+	idle     hostState = iota // it has nothing to start, or no room for it
+	ready                     // it waits for a worker
+	starting                  // a worker has it, until that worker's task takes a turn
+	waiting                   // it is not due
+)
+
+func (h *hostQueue[T]) hasBegun() bool { return len(h.front)+len(h.retries) > 0 }
+
+func (h *hostQueue[T]) lane(name string) *lane {
+	i := slices.IndexFunc(h.lanes, func(l lane) bool { return l.name == name })
+	if i < 0 {
+		i, h.lanes = len(h.lanes), append(h.lanes, lane{name: name})
+	}
+	return &h.lanes[i]
+}
+
+// takeBegun returns the next task that has begun, if it is its turn. With no new
+// jobs allowed, a retry need not wait for those ahead of it.
+func (h *hostQueue[T]) takeBegun(jobsAllowed bool) *Task[T] {
+	switch {
+	case len(h.front) > 0:
+		return shift(&h.front)
+	case len(h.retries) > 0 && (!jobsAllowed || h.jobs == 0 || h.taken >= h.retries[0].after):
+		return shift(&h.retries)
+	}
+	return nil
+}
+
+// takeJob picks the lane that the next job comes from. It needs h.jobs > 0.
+func (h *hostQueue[T]) takeJob() (lane string) {
+	for h.lanes[h.nextLane%len(h.lanes)].jobs == 0 {
+		h.nextLane++
+	}
+	i := h.nextLane % len(h.lanes)
+	h.lanes[i].jobs--
+	h.nextLane, h.jobs, h.taken = i+1, h.jobs-1, h.taken+1
+	return h.lanes[i].name
+}
+
+func (h *hostQueue[T]) putBack(task *Task[T], next Next) {
+	if next.Back {
+		task.after = h.taken + h.jobs
+		h.retries = append(h.retries, task)
+	} else {
+		h.front = slices.Insert(h.front, 0, task)
+	}
+	if next.NotBefore.After(h.notBefore) && !h.woken {
+		h.notBefore = next.NotBefore
+	}
+}
+
+func shift[E any](list *[]*E) *E {
+	first := (*list)[0]
+	(*list)[0], *list = nil, (*list)[1:]
+	return first
+}
+
+// scope is the hosts that count towards one cap.
+type scope[T any] struct {
+	hosts []*hostQueue[T]
+	// open is how many of the started jobs have not ended, and may still give their share back.
+	started, open int
+}

@@ -1,0 +1,74 @@
+package retry
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+)
+
+// Transient reports whether err is a reset or a timeout, which is worth a retry at once.
+func Transient(err error) bool {
+	if err == nil {
+		return false
+	}
+	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
+		return true
+	}
+	for _, broken := range []error{io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE} {
+		if errors.Is(err, broken) {
+			return true
+		}
+	}
+	if opErr, ok := errors.AsType[*net.OpError](err); ok && (opErr.Op == "read" || opErr.Op == "write") {
+		return true
+	}
+	// net/http exports no type for these.
+	text := err.Error()
+	return strings.Contains(text, "stream error:") || strings.Contains(text, "server sent GOAWAY") ||
+		strings.Contains(text, "server closed idle connection") || strings.Contains(text, "client connection lost")
+}
+
+// ErrUnanswered is a reused connection that closed before any answer came.
+var ErrUnanswered = fmt.Errorf("the connection was closed without an answer: %w", io.ErrUnexpectedEOF)
+
+// Hopeless reports whether trying again within seconds would give the same error.
+func Hopeless(err error) bool {
+	if e, ok := errors.AsType[retryable](err); ok && !e.Retryable() {
+		return true
+	}
+	if e, ok := errors.AsType[*net.DNSError](err); ok && e.IsNotFound {
+		return true
+	}
+	badCertificate := is[*tls.CertificateVerificationError](err) || is[x509.UnknownAuthorityError](err) ||
+		is[x509.HostnameError](err) || is[x509.CertificateInvalidError](err)
+	return badCertificate || is[tls.RecordHeaderError](err) || errors.Is(err, http.ErrSchemeMismatch)
+}
+
+// retryable is an error that says for itself whether a later try may work.
+type retryable interface {
+	error
+	Retryable() bool
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// MayPass reports whether a try at some later time may end differently.
+func MayPass(err error) bool {
+	if e, ok := errors.AsType[retryable](err); ok {
+		return e.Retryable()
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return true // a machine that is offline finds no host either
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	return network || Transient(err)
+}

@@ -1,0 +1,85 @@
+package collyhook
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"encoding/gob"
+	"encoding/hex"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/polite"
+)
+
+// robotsCheckedHeader is stored with a cached page that robots.txt allowed, so
+// that reading it back needs no request. Its value is the version of this mark.
+const robotsCheckedHeader = "X-Collycrawl-Robots-Checked"
+
+// checkCache keeps Colly from answering r with a cached page that we would not
+// hand over. It must be decided now: a cache hit cannot be aborted.
+func (h *Hook) checkCache(c *colly.Collector, r *colly.Request) {
+	if c.CacheDir == "" || r.Method != http.MethodGet || r.Headers.Get("Cache-Control") == "no-cache" {
+		return
+	}
+	sum := sha1.Sum([]byte(r.URL.String()))
+	name := hex.EncodeToString(sum[:])
+	path := filepath.Join(c.CacheDir, name[:2], name)
+	cached := readCached(path, c.CacheExpiration)
+	if cached == nil {
+		return
+	}
+	if cached.StatusCode == http.StatusTooManyRequests && h.Settings().Has(polite.Pace) {
+		if os.Remove(path) != nil { // it stands where the page belongs
+			bypassCache(r)
+		}
+		return
+	}
+	chain, _, err := h.ChainFor(c)
+	if err != nil || !urls.IsWeb(r.URL) {
+		return
+	}
+	header := *cached.Headers
+	if strings.Contains(strings.ToLower(header.Get("Content-Encoding")), "gzip") && !bytes.HasPrefix(cached.Body, []byte("\x1f\x8b")) {
+		header.Del("Content-Encoding") // Colly has inflated the body and kept the header
+	}
+	req := (&http.Request{Method: http.MethodGet, URL: r.URL, Header: *r.Headers}).WithContext(Context(c))
+	if signals, ok := chain.Stored(req, header, cached.Body, header.Get(robotsCheckedHeader) != ""); !ok {
+		bypassCache(r)
+	} else if len(signals) > 0 {
+		h.cachedSignals.Put(r, signals)
+	}
+}
+
+// bypassCache sends r the way of any other request, where the transport has the last word.
+func bypassCache(r *colly.Request) { r.Headers.Set("Cache-Control", "no-cache") }
+
+// startCachedVisit does for a cache hit what the transport does for a live page.
+func (h *Hook) startCachedVisit(c *colly.Collector, r *colly.Request) *visit {
+	v := h.startVisit(c, r)
+	v.signals, _ = h.cachedSignals.Get(r)
+	h.ReportSignals(r.URL, v.signals)
+	return v
+}
+
+// readCached returns what Colly would answer from the file, or nil.
+func readCached(path string, expiry time.Duration) *colly.Response {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || expiry > 0 && time.Since(info.ModTime()) > expiry {
+		return nil
+	}
+	var cached colly.Response
+	if gob.NewDecoder(file).Decode(&cached) != nil || cached.Headers == nil {
+		return nil
+	}
+	return &cached
+}

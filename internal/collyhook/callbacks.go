@@ -1,0 +1,135 @@
+package collyhook
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+
+	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/polite"
+)
+
+// Without a MaxBodySize, this many bytes of a page are searched for meta tags.
+const unlimitedScan = 100 << 20
+
+// addCallbacks does what the transport cannot: notice the collector's settings
+// and count what Colly did.
+func (h *Hook) addCallbacks(c *colly.Collector, slot clientSlot) {
+	c.OnRequest(func(r *colly.Request) {
+		if h.reentry.stopInCallback(Context(c), r) {
+			r.Abort()
+			return
+		}
+		if b := h.bind(slot); !urls.IsWeb(r.URL) {
+			b.admit(r.URL.Scheme)
+		}
+		h.firstRequest.Do(func() { h.warnOfLimitRules(c) })
+		h.checkCache(c, r)
+	})
+	// Counting starts here, because a later OnRequest may abort without a trace.
+	c.OnRequestHeaders(func(r *colly.Request) {
+		h.bind(slot)
+		h.counter.queue(h.startVisit(c, r).id)
+	})
+	c.OnResponseHeaders(func(r *colly.Response) {
+		v := h.visits.byRequest(r.Request)
+		if v == nil {
+			v = h.startCachedVisit(c, r.Request)
+		}
+		v.answered.Store(true)
+	})
+	c.OnResponse(func(r *colly.Response) { h.countResponse(c, r) })
+	c.OnScraped(h.scraped)
+	c.OnError(h.countError)
+}
+
+// scraped ends a visit. Asked without a request, it names its Hook instead; see hookInCallbacks.
+func (h *Hook) scraped(r *colly.Response) {
+	if r.Request == nil {
+		r.Ctx.Put(shellMark, h)
+		return
+	}
+	h.visits.take(r.Request)
+}
+
+func (h *Hook) warnOfLimitRules(c *colly.Collector) {
+	if set := h.Settings(); set.Has(polite.Pace) && hasLimitRules(c) {
+		set.Log.Warn().Str("event", "limit-rule").
+			Msg("a LimitRule holds its slot while a request waits, so one held host can delay others; drop it")
+	}
+}
+
+func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
+	v := &visit{
+		request: r, url: r.URL, id: h.counter.identify(r.URL, r.Body), cached: c.CacheDir != "",
+		options: polite.PageOptions{ScanLimit: int64(c.MaxBodySize), ReadsErrorPages: c.ParseHTTPErrorResponse},
+	}
+	if c.MaxBodySize <= 0 {
+		v.options.ScanLimit = unlimitedScan
+	}
+	h.visits.add(v)
+	return v
+}
+
+func (h *Hook) count(v *visit, result polite.Result) { h.counter.finish(v.id, result) }
+
+func (h *Hook) countResponse(c *colly.Collector, r *colly.Response) {
+	v := h.visits.byRequest(r.Request)
+	if v == nil {
+		return
+	}
+	v.answered.Store(false)
+	if c.MaxBodySize > 0 && len(r.Body) == c.MaxBodySize {
+		h.Warn("limit", v.id.host, "page-size").Str("url", safetext.URL(r.Request.URL)).
+			Int("bytes", c.MaxBodySize).Msg("the page reached the collector's MaxBodySize, which cuts it short")
+	}
+	h.count(v, resultOf(r.Request.Method, r.StatusCode))
+}
+
+func (h *Hook) countError(r *colly.Response, err error) {
+	v := h.visits.take(r.Request)
+	switch {
+	case v == nil:
+	case r.StatusCode < http.StatusNonAuthoritativeInfo: // Colly has no error for these statuses
+		h.count(v, Classify(err))
+	default:
+		h.count(v, polite.Failed(polite.ReasonHTTPStatus))
+	}
+}
+
+// lastHop takes note of how a request ended in the client. Without a visit it
+// belongs to a clone that has none of our callbacks, and is counted here.
+func (h *Hook) lastHop(first *http.Request, v *visit, resp *http.Response, err error) {
+	if err != nil {
+		defer h.reentry.note(first, v, err) // last, since it may change the URL
+	}
+	if v != nil {
+		return
+	}
+	var body io.Reader
+	if first.GetBody != nil {
+		if sent, err := first.GetBody(); err == nil {
+			defer sent.Close()
+			content, _ := io.ReadAll(io.LimitReader(sent, identifyingBytes))
+			body = bytes.NewReader(content)
+		}
+	}
+	if id := h.counter.identify(first.URL, body); err != nil {
+		h.counter.finish(id, Classify(err))
+	} else {
+		h.counter.finish(id, resultOf(first.Method, resp.StatusCode))
+	}
+}
+
+func resultOf(method string, status int) polite.Result {
+	switch {
+	case status >= http.StatusBadRequest:
+		return polite.Failed(polite.ReasonHTTPStatus)
+	case method == http.MethodHead:
+		return headRead
+	}
+	return pageRead
+}

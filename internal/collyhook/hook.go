@@ -1,0 +1,162 @@
+// Package collyhook holds every trick that it takes to put a Colly collector under
+// the rules without changing its program. Each file has one, and says why:
+//
+//	reflect.go       Colly has no getter for its client or its callbacks.
+//	binding.go       SetProxy replaces any transport that is not an *http.Transport.
+//	route.go         What SetProxy changed must reach the user's own transport.
+//	timeout.go       http.Client.Timeout would run while a request waits for its turn.
+//	redirects.go     A redirect that is refused ends without the transport's knowledge.
+//	cache.go         A hit in CacheDir never reaches the transport, and cannot be aborted.
+//	reentryguard.go  Many programs call Retry for every error, also for a skip.
+//	visits.go        Ctx is shared with a page's children, so it cannot hold a page's own data.
+//	counter.go       A URL may be visited many times, and is counted once.
+package collyhook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/base/weakmap"
+	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/progress"
+	"github.com/gocolly/colly/v2"
+)
+
+// Hook joins collectors to one crawl. It is safe for concurrent use.
+type Hook struct {
+	*polite.Crawl
+	// Handle is the user's side of the Hook, so that Find leads back to it.
+	Handle io.Closer
+
+	// setup guards changes to the collectors' clients.
+	setup sync.Mutex
+	guard atomic.Pointer[guard.Guard]
+
+	counter      *counter
+	visits       visits
+	reentry      reentryGuard
+	firstRequest sync.Once
+
+	attached, readsSitemaps *weakmap.Map[colly.Collector, struct{}]
+	cachedSignals           *weakmap.Map[colly.Request, optout.Signals]
+	listedOrigins           sync.Map
+}
+
+// New returns a Hook with no collector.
+func New(crawl *polite.Crawl) *Hook {
+	return &Hook{
+		Crawl: crawl, counter: newCounter(crawl.Tracker),
+		reentry:       reentryGuard{byHeader: &weakmap.Map[byte, refusal]{}},
+		attached:      &weakmap.Map[colly.Collector, struct{}]{},
+		readsSitemaps: &weakmap.Map[colly.Collector, struct{}]{},
+		cachedSignals: &weakmap.Map[colly.Request, optout.Signals]{},
+	}
+}
+
+// Find returns the Hook that c or its original already belongs to, or nil. It
+// fails for a collector that cannot be attached to any.
+func Find(c *colly.Collector) (*Hook, error) {
+	slot, err := clientSlotOf(c)
+	if err != nil {
+		return nil, err
+	}
+	if *slot != nil {
+		if b := bindingOf((*slot).Transport); b != nil {
+			return b.hook, nil
+		}
+	}
+	if h, ok := Context(c).Value(ownerKey{slot}).(*Hook); ok {
+		return h, nil
+	}
+	return hookInCallbacks(c), nil
+}
+
+// ownerKey marks a collector's context with its Hook. Unlike the transport, the
+// context survives WithTransport and SetClient, and Clone copies it.
+type ownerKey struct{ slot clientSlot }
+
+// SetGuard puts every connection under the address guard, or under none if g is nil.
+func (h *Hook) SetGuard(g *guard.Guard) { h.guard.Store(g) }
+
+// Attach puts a collector that Find accepts under the rules. Attaching one twice only applies new settings.
+func (h *Hook) Attach(c *colly.Collector) {
+	slot, _ := clientSlotOf(c)
+	h.bind(slot)
+	set := h.Settings()
+	if set.ObeysRobots() && !c.IgnoreRobotsTxt {
+		c.IgnoreRobotsTxt = true // ours replaces Colly's check, which misreads some files
+	}
+	if limit := int(set.MaxPageSize) + 1; set.MaxPageSize > 0 && c.MaxBodySize != limit {
+		c.MaxBodySize = limit
+	}
+	if !h.attached.Put(c, struct{}{}) {
+		return
+	}
+	if ctx := Context(c); ctx.Value(ownerKey{slot}) == nil {
+		c.Context = context.WithValue(ctx, ownerKey{slot}, h)
+	}
+	h.addCallbacks(c, slot)
+}
+
+// ChainFor returns the way out through c's present transport, and c's cookies.
+func (h *Hook) ChainFor(c *colly.Collector) (polite.Chain, http.CookieJar, error) {
+	owner, err := Find(c)
+	if err == nil && owner != h {
+		err = errors.New("extensions: the collector is not attached to this Crawl")
+	}
+	if err != nil {
+		return polite.Chain{}, nil, err
+	}
+	slot, _ := clientSlotOf(c)
+	b := h.bind(slot)
+	chain, err := b.chain()
+	return chain, b.client.Jar, err
+}
+
+// Signals returns what the site said about a page that is in its callbacks.
+func (h *Hook) Signals(r *colly.Request) optout.Signals {
+	if v := h.visits.byRequest(r); v != nil {
+		return v.signals
+	}
+	return nil
+}
+
+// CountUnfinished counts the pages for which Colly called no last callback, as it
+// does when it fails to detect a charset.
+func (h *Hook) CountUnfinished() {
+	for _, v := range h.visits.takeAnswered() {
+		h.count(v, polite.Failed(polite.ReasonError))
+	}
+}
+
+// Context returns c's context, which may not be set.
+func Context(c *colly.Collector) context.Context { return cmp.Or(c.Context, context.Background()) }
+
+// Classify says how an error from Visit or OnError is counted.
+func Classify(err error) polite.Result {
+	result := polite.Classify(err)
+	_, visited := errors.AsType[*colly.AlreadyVisitedError](err)
+	switch {
+	case result.Reason != polite.ReasonError:
+	case visited:
+		return polite.Skipped(polite.ReasonDuplicate)
+	case errors.Is(err, colly.ErrRobotsTxtBlocked):
+		return polite.Skipped(polite.ReasonRobots)
+	case outOfScope(err):
+		return polite.Skipped(progress.OutOfScope)
+	case errors.Is(err, colly.ErrAbortedBeforeRequest), errors.Is(err, colly.ErrAbortedAfterHeaders):
+		return polite.Skipped(polite.ReasonAborted)
+	}
+	return result
+}
+
+func outOfScope(err error) bool {
+	return errors.Is(err, colly.ErrForbiddenDomain) || errors.Is(err, colly.ErrForbiddenURL) || errors.Is(err, colly.ErrNoURLFiltersMatch)
+}

@@ -1,0 +1,117 @@
+package collyhook
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+
+	"github.com/collycrawl/collycrawl/extensions/sitemap"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/progress"
+	"github.com/gocolly/colly/v2"
+)
+
+// ReadSitemaps returns the pages in site's scope that its sitemaps list, and sets the
+// progress total. The sitemaps get header, which may be nil for the collector's own.
+func (h *Hook) ReadSitemaps(c *colly.Collector, site *url.URL, header http.Header) (listed []string, err error) {
+	chain, jar, err := h.ChainFor(c)
+	if err != nil {
+		return nil, err
+	}
+	host := urls.Host(site)
+	h.Tracker.BeginListing(host)
+	defer h.Tracker.EndListing(host)
+
+	seen, uncounted := map[uint64]bool{}, []pageID{h.counter.identify(site, nil)}
+	listing := &polite.Listing{Site: SiteRequest(c, site, header), Jar: jar}
+	listing.Entry = func(u *url.URL) {
+		id := h.counter.identify(u, nil)
+		switch {
+		case seen[id.key] || len(seen) >= sitemap.MaxURLs:
+			return
+		case progress.Scope(id.host) == progress.Scope(host):
+			listed, uncounted = append(listed, u.String()), append(uncounted, id)
+		default:
+			h.dropOutOfScope(u)
+		}
+		seen[id.key] = true
+	}
+	listing.FileRead = func() bool {
+		h.counter.list(host, uncounted)
+		uncounted = nil
+		return len(seen) < sitemap.MaxURLs
+	}
+	err = chain.ReadSitemaps(Context(c), listing)
+	if len(seen) >= sitemap.MaxURLs {
+		err = fmt.Errorf("the sitemaps list more than %d URLs; the rest are ignored", sitemap.MaxURLs)
+	}
+	return listed, errors.Join(append(listing.Problems, err)...)
+}
+
+// SiteRequest returns a request for u with header, or with c's own if that is nil, and with a user agent.
+func SiteRequest(c *colly.Collector, u *url.URL, header http.Header) *http.Request {
+	if header == nil && c.Headers != nil {
+		header = *c.Headers
+	}
+	req := &http.Request{URL: u, Header: http.Header{}}
+	maps.Copy(req.Header, header)
+	req.Header.Set("User-Agent", cmp.Or(req.UserAgent(), c.UserAgent))
+	return req
+}
+
+// VisitSitemaps makes c read an origin's sitemaps when it first visits it directly.
+// Their URLs go to the function that take gives or, if that is nil, to c.Visit.
+func (h *Hook) VisitSitemaps(c *colly.Collector, take func() func(string)) {
+	if !h.readsSitemaps.Put(c, struct{}{}) {
+		return
+	}
+	c.OnRequest(func(r *colly.Request) {
+		if r.Depth > 1 || r.IsAbort() || !urls.IsWeb(r.URL) || !h.firstListing(r.URL) {
+			return
+		}
+		listed, _ := h.ReadSitemaps(c, r.URL, *r.Headers) // its errors are logged
+		for _, address := range listed {
+			u, err := url.Parse(address)
+			if err != nil || Context(c).Err() != nil {
+				continue
+			}
+			h.firstListing(u) // its origin's pages are in this list already
+			if take := take(); take != nil {
+				take(address)
+			} else if address != r.URL.String() {
+				h.visitListed(c, u)
+			}
+		}
+	})
+}
+
+func (h *Hook) visitListed(c *colly.Collector, u *url.URL) {
+	err := c.Visit(u.String())
+	// An error from the client is about a redirect, and has been counted.
+	if _, fromClient := errors.AsType[*url.Error](err); outOfScope(err) && !fromClient {
+		h.counter.unlist(h.counter.identify(u, nil))
+		h.dropOutOfScope(u)
+	} else if errors.Is(err, colly.ErrMaxRequests) {
+		h.counter.unlist(h.counter.identify(u, nil))
+		h.Tracker.Drop(polite.ReasonMaxPages, 1)
+	}
+}
+
+func (h *Hook) firstListing(u *url.URL) bool {
+	_, known := h.listedOrigins.LoadOrStore(urls.Origin(u), true)
+	return !known
+}
+
+func (h *Hook) dropOutOfScope(u *url.URL) {
+	h.Tracker.Drop(progress.OutOfScope, 1)
+	h.logOutOfScope(u)
+}
+
+func (h *Hook) logOutOfScope(u *url.URL) {
+	h.Warn("drop", urls.Host(u), progress.OutOfScope).Str("url", safetext.URL(u)).Msg("dropping URLs that are out of scope")
+}

@@ -1,0 +1,69 @@
+package collyhook
+
+import (
+	"net/http"
+
+	"github.com/collycrawl/collycrawl/internal/base/attempt"
+	"github.com/collycrawl/collycrawl/internal/base/redirect"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/gocolly/colly/v2"
+)
+
+// RoundTrip is where every request of the client arrives.
+func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
+	h, first := b.hook, redirect.First(req)
+	chain, err := b.chain()
+	switch {
+	case urls.IsWeb(req.URL):
+		if err == nil && req.Context().Value(insideKey{h}) != nil {
+			return chain.Transport.RoundTrip(req)
+		}
+	case h.guard.Load() != nil && urls.IsWeb(first.URL):
+		skip := &polite.Skip{URL: safetext.URL(req.URL), Reason: polite.ReasonPrivateAddress, Evidence: "a redirect leaves the web"}
+		h.ReportSkip(req.URL, skip)
+		err = h.Settings().Publish(skip)
+	default:
+		return b.ownTransport().RoundTrip(req)
+	}
+	if err := h.reentry.stopInTransport(req); err != nil {
+		attempt.Abandon(req)
+		return nil, err
+	}
+
+	v := h.visits.byURL(first.URL)
+	var resp *http.Response
+	switch {
+	case err != nil:
+		attempt.Abandon(req)
+	case isCollysRobotsCheck(first):
+		return chain.Unchecked(req)
+	default:
+		resp, err = sendPage(chain, req, v)
+	}
+	if err != nil || !redirect.Is(resp) {
+		h.lastHop(first, v, resp, err)
+	}
+	return resp, err
+}
+
+// sendPage sends one hop. Without a visit it is a plain clone's, whose settings we cannot see.
+func sendPage(chain polite.Chain, req *http.Request, v *visit) (*http.Response, error) {
+	if v == nil {
+		page, err := chain.Page(req, polite.PageOptions{ReadsErrorPages: true})
+		return page.Response, err
+	}
+	chain.Transport = proxyReporter{v.request, chain.Transport}
+	page, err := chain.Page(req, v.options)
+	v.signals = page.Signals
+	if v.cached && page.RobotsAllowed && page.Header != nil {
+		page.Header.Set(robotsCheckedHeader, "1")
+	}
+	return page.Response, err
+}
+
+// isCollysRobotsCheck reports whether req comes from Colly's own check, if the user has it on.
+func isCollysRobotsCheck(req *http.Request) bool {
+	return req.URL.Path == "/robots.txt" && req.Context().Value(colly.CheckRevisitKey) == nil
+}

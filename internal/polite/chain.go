@@ -1,0 +1,115 @@
+package polite
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/base/attempt"
+	"github.com/collycrawl/collycrawl/internal/base/redirect"
+	"github.com/collycrawl/collycrawl/internal/base/retry"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+// Chain sends requests through one transport, under a Crawl's rules.
+type Chain struct {
+	*Crawl
+	// Transport is the caller's own, and Timeout the limit for each attempt on it.
+	Transport http.RoundTripper
+	Timeout   time.Duration
+	set       *Settings
+}
+
+// Chain returns a chain with the settings of the moment.
+func (c *Crawl) Chain(transport http.RoundTripper, timeout time.Duration) Chain {
+	return Chain{c, transport, timeout, c.Settings()}
+}
+
+// PageOptions say how much of a page its reader will see.
+type PageOptions struct {
+	// ScanLimit is how many bytes are searched for meta tags. With 0 it is the page size limit.
+	ScanLimit int64
+	// ReadsErrorPages has those checked for opt-outs too. Otherwise they are failures, not skips.
+	ReadsErrorPages bool
+}
+
+// Page is a response that the rules let through. The caller closes its body.
+type Page struct {
+	*http.Response
+	Signals optout.Signals
+	// RobotsAllowed is set if robots.txt was read, and allows the page.
+	RobotsAllowed bool
+}
+
+// Page sends one hop of a request for a page.
+func (c Chain) Page(req *http.Request, opts PageOptions) (Page, error) {
+	page, err := c.page(req, opts)
+	if skip, ok := err.(*Skip); ok { //nolint:errorlint // A wrapped one concerns another request.
+		c.ReportSkip(req.URL, skip)
+	}
+	return page, c.publish(err)
+}
+
+func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
+	verdict, err := c.checkRobots(req, c.statesPurpose())
+	var site optout.Site
+	if err == nil {
+		site, err = c.checkSiteSignals(req, verdict)
+	}
+	if err != nil {
+		attempt.Abandon(req)
+		return Page{}, err
+	}
+
+	resp, err := c.send(req.WithContext(attempt.CountOnlyReads(req.Context())), verdict.CrawlDelay)
+	if err != nil {
+		return Page{}, orRefusedAddress(req, err)
+	}
+	resp.Request = req
+
+	if c.set.MaxPageSize > 0 { // also for a redirect, whose body is read if it is not followed
+		c.limitPage(req, resp)
+	}
+	if redirect.Is(resp) {
+		return Page{Response: resp}, nil
+	}
+
+	page := Page{Response: resp, RobotsAllowed: verdict.Decision == robots.Allowed && verdict.Err == nil}
+	if c.set.Has(OptOuts) && (resp.StatusCode < http.StatusMultipleChoices || opts.ReadsErrorPages) {
+		if page.Signals, err = c.checkOptOuts(resp, site, cmp.Or(opts.ScanLimit, c.set.MaxPageSize)); err != nil {
+			_ = resp.Body.Close()
+			return Page{}, err
+		}
+	}
+	return page, nil
+}
+
+// Unchecked sends a request in its host's turn, and applies no other rule.
+func (c Chain) Unchecked(req *http.Request) (*http.Response, error) { return c.send(req, 0) }
+
+// send gives the request to the transport, in its host's turn if the host is paced.
+func (c Chain) send(req *http.Request, crawlDelay time.Duration) (*http.Response, error) {
+	if c.set.Has(Pace) || crawlDelay > 0 || retry.QueuedIn(req.Context()) != nil {
+		return (&limits.Transport{Limiter: c.Limiter, Base: c.Transport, Timeout: c.Timeout}).RoundTrip(req)
+	}
+	return attempt.Send(c.Transport, req, c.Timeout, func() {})
+}
+
+// ReportSkip logs a skip and tells the user's hooks.
+func (c *Crawl) ReportSkip(u *url.URL, skip *Skip) {
+	c.Warn("skip", urls.Host(u), skip.Reason).Str("url", skip.URL).Msg("skipped: " + skip.Evidence)
+	for _, hook := range c.Settings().OnSkip {
+		hook(skip)
+	}
+}
+
+func (c Chain) publish(err error) error {
+	if err == nil || c.set.Publish == nil {
+		return err
+	}
+	return c.set.Publish(err)
+}
