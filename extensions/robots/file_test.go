@@ -174,6 +174,26 @@ func TestCrawlDelayAndRequestRate(t *testing.T) {
 	}
 }
 
+func TestADelayBindsOnlyTheAgentsAboveIt(t *testing.T) {
+	const other = "User-agent: otherbot\n"
+	for file, want := range map[string]time.Duration{
+		other + "Crawl-delay: 300\n\n" + everyone:                                0,
+		other + "Request-rate: 1/300\n" + everyone:                               0,
+		other + "Crawl-delay: 300\n" + everyone + "Crawl-delay: 2\n":             2 * time.Second,
+		everyone + "Crawl-delay: 2\n\n" + other + "Crawl-delay: 300\n":           2 * time.Second,
+		everyone + "Crawl-delay: 0\n" + other + "Allow: /a\nCrawl-delay: 300\n":  0,
+		everyone + "\nSitemap: /s\n" + other + "Crawl-delay: 3\n":                3 * time.Second,
+		everyone + other + "Allow: /a\nCrawl-delay: 3\n":                         3 * time.Second,
+		everyone + "Crawl-delay: 4\n" + other + everyone + "Crawl-delay: 1\n":    4 * time.Second,
+		everyone + "Allow: /a\nCrawl-delay: 4\n" + everyone + "Crawl-delay: 1\n": 4 * time.Second,
+		"User-agent: MyBot\nCrawl-delay: 1\n" + everyone + "Crawl-delay: 300\n":  time.Second,
+	} {
+		if v := judge(file+"Disallow: /x", "/x"); v.CrawlDelay != want || v.Decision != robots.Refused {
+			t.Errorf("%q: %v and %v, want %v and refused", file, v.CrawlDelay, v.Decision, want)
+		}
+	}
+}
+
 func TestSignalsBelongToTheMergedGroup(t *testing.T) {
 	file := "Content-Signal: stray\n" + everyone + "Content-Signal: a\nAllow: /\nUser-agent: b\nContent-Signal: b\nAllow: /\n" +
 		everyone + everyone + "content-signal: c"

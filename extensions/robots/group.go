@@ -1,7 +1,6 @@
 package robots
 
 import (
-	"slices"
 	"strings"
 	"time"
 )
@@ -10,7 +9,6 @@ import (
 type group struct {
 	agents         []agent
 	rules          string // as appendRule writes them
-	delay          time.Duration
 	signals, usage []string
 
 	// The heading starts the last unbroken list of User-agent lines, which is
@@ -26,12 +24,14 @@ type agent struct {
 	delay time.Duration
 }
 
-// agentNamed returns the group's last User-agent line with this name.
-func (g *group) agentNamed(name string) (agent, bool) {
-	for _, a := range slices.Backward(g.agents) {
+// agentNamed returns the group's last User-agent line with this name, and
+// the longest delay of all such lines.
+func (g *group) agentNamed(name string) (last agent, found bool) {
+	for _, a := range g.agents {
 		if strings.EqualFold(a.name, name) {
-			return a, true
+			a.delay = max(a.delay, last.delay)
+			last, found = a, true
 		}
 	}
-	return agent{}, false
+	return last, found
 }

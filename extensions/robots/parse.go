@@ -3,6 +3,7 @@ package robots
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // parser sorts a source's lines into groups. It copies every string that it
@@ -14,6 +15,12 @@ type parser struct {
 	group    *group // nil before the first User-agent line
 	rules    []byte // the group's rules so far
 	hasRules bool   // whether the next User-agent line starts a new group
+
+	// A delay binds only the list of agents above it. Like a rule, it ends that
+	// list, although it does not end the group.
+	listStart int // in group.agents
+	delay     time.Duration
+	hasDelay  bool
 }
 
 func parse(src source) *File {
@@ -45,6 +52,9 @@ func (p *parser) addSitemap(value string) {
 // addAgent adds a User-agent line. continuesList says that it stands right under
 // another one.
 func (p *parser) addAgent(d directive, continuesList bool) {
+	if p.hasDelay {
+		p.endList()
+	}
 	if p.group == nil || p.hasRules {
 		p.endGroup()
 		p.group = &group{}
@@ -65,9 +75,9 @@ func (p *parser) addToGroup(d directive) {
 			p.rules = appendRule(p.rules, r)
 		}
 	case fieldCrawlDelay:
-		g.delay = max(g.delay, parseCrawlDelay(d.value))
+		p.delay, p.hasDelay = max(p.delay, parseCrawlDelay(d.value)), true
 	case fieldRequestRate:
-		g.delay = max(g.delay, parseRequestRate(d.value))
+		p.delay, p.hasDelay = max(p.delay, parseRequestRate(d.value)), true
 	case fieldContentSignal:
 		g.signals = append(g.signals, strings.Clone(d.value))
 	case fieldContentUsage:
@@ -75,10 +85,19 @@ func (p *parser) addToGroup(d directive) {
 	}
 }
 
+// endList gives the delay to the agents that it stands under.
+func (p *parser) endList() {
+	for i := p.listStart; i < len(p.group.agents); i++ {
+		p.group.agents[i].delay = p.delay
+	}
+	p.listStart, p.delay, p.hasDelay = len(p.group.agents), 0, false
+}
+
 func (p *parser) endGroup() {
 	if p.group != nil {
+		p.endList()
 		p.group.rules = string(p.rules)
 		p.file.groups = append(p.file.groups, p.group)
 	}
-	p.rules, p.hasRules = p.rules[:0], false
+	p.rules, p.hasRules, p.listStart = p.rules[:0], false, 0
 }

@@ -35,7 +35,7 @@ func merge(groups []*group, name string) *policy {
 			continue
 		}
 		p.first = cmp.Or(p.first, a)
-		p.first.delay = max(p.first.delay, g.delay)
+		p.first.delay = max(p.first.delay, a.delay)
 		p.signals = appendSignals(p.signals, g.signals)
 		p.usage = appendSignals(p.usage, g.usage)
 		rules = fmt.Appendf(rules, "@%s %d %d %s\n%s", a.name, a.line, g.headingLine, g.headingText, g.rules)

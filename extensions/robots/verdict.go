@@ -49,8 +49,9 @@ type Verdict struct {
 	// Truncated reports that the file was longer than MaxSize.
 	Truncated bool
 
-	// CrawlDelay is the slowest of the group's Crawl-delay and Request-rate
-	// lines. It is not capped, and can be the longest Duration there is.
+	// CrawlDelay is the slowest of the Crawl-delay and Request-rate lines that
+	// stand under the crawler's name. It is not capped, and can be the longest
+	// Duration there is.
 	CrawlDelay time.Duration
 	// Sitemaps holds the file's first 10,000 distinct Sitemap values. Some sites
 	// give relative URLs.
