@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/collycrawl/collycrawl/internal/base/urls"
@@ -113,7 +114,8 @@ func (c *Client) judge(e *entry, req *http.Request, agents []string) Verdict {
 		}
 		return v
 	}
-	v := e.file.Test(req.URL.RequestURI(), agents...)
+	origin := &url.URL{Host: cmp.Or(req.Host, req.URL.Host)}
+	v := e.file.test(origin, req.URL.RequestURI(), agents)
 	v.Note = cmp.Or(e.note, v.Note)
 	return v
 }

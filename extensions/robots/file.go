@@ -1,11 +1,13 @@
 package robots
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 // MaxSize is how many bytes of a robots.txt are read.
@@ -36,11 +38,23 @@ type File struct {
 // less the line that the limit cuts.
 func Parse(data []byte) *File { return parse(newSource(data)) }
 
-// Test judges a path and query, such as "/search?q=a", escaped or not.
+// Test judges a path and query, such as "/search?q=a", escaped or not. Given
+// a whole http or https URL, it also leaves out rules that name another host, such
+// as "Disallow: https://other.example/a". Given only a path, it obeys them.
 //
 // agents are the crawler's names, as ProductToken gives them. The first that has
 // a group in the file is used, and with none the "*" group is.
 func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
+	if !strings.HasPrefix(pathAndQuery, "/") {
+		if u, err := urls.Resolve("", pathAndQuery); err == nil {
+			return f.test(u, u.RequestURI(), agents)
+		}
+	}
+	return f.test(nil, pathAndQuery, agents)
+}
+
+// test judges a path at origin, which is nil if it is not known.
+func (f *File) test(origin *url.URL, pathAndQuery string, agents []string) Verdict {
 	v := Verdict{Decision: Allowed, Sitemaps: f.sitemaps, Truncated: f.truncated}
 	if f.truncated {
 		v.Note = noteTruncated
@@ -54,7 +68,7 @@ func (f *File) Test(pathAndQuery string, agents ...string) Verdict {
 
 	pathAndQuery, _, _ = strings.Cut(pathAndQuery, "#")
 	if pathAndQuery != robotsPath {
-		p.decide(&v, pathpattern.NewPath("/"+strings.TrimPrefix(pathAndQuery, "/")))
+		p.decide(&v, origin, pathpattern.NewPath("/"+strings.TrimPrefix(pathAndQuery, "/")))
 	}
 	return v
 }

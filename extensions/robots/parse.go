@@ -71,7 +71,7 @@ func (p *parser) addToGroup(d directive) {
 	switch d.field {
 	case fieldAllow, fieldDisallow:
 		p.hasRules = true
-		if r, ok := newRule(d); ok {
+		for _, r := range readRules(d) {
 			p.rules = appendRule(p.rules, r)
 		}
 	case fieldCrawlDelay:

@@ -3,6 +3,7 @@ package robots
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,15 +49,16 @@ func appendSignals(list, more []string) []string {
 	return append(list, more[:min(len(more), maxSignals-len(list))]...)
 }
 
-// decide fills in v from the rule that decides path, if there is one.
-func (p *policy) decide(v *Verdict, path pathpattern.Path) {
+// decide fills in v from the rule that decides path, if there is one. origin is
+// nil if the host is not known.
+func (p *policy) decide(v *Verdict, origin *url.URL, path pathpattern.Path) {
 	var best rule
 	var header, bestHeader string
 	for line := range strings.Lines(p.rules) {
 		line = strings.TrimSuffix(line, "\n")
 		if line[0] == '@' {
 			header = line[1:]
-		} else if r, ok := matchRule(line, path, best); ok {
+		} else if r, ok := matchRule(line, origin, path, best); ok {
 			best, bestHeader = r, header
 		}
 	}
@@ -72,5 +74,7 @@ func (p *policy) decide(v *Verdict, path pathpattern.Path) {
 	if headingLine, _ := strconv.Atoi(fields[2]); v.GroupLine < headingLine {
 		v.Note = fmt.Sprintf("The rule stands under %q (line %d), but only Allow and Disallow end a group, "+
 			"so RFC 9309 joins that line to %q (line %d).", fields[3], headingLine, fieldUserAgent+": "+v.Group, v.GroupLine)
+	} else if best.site != "" && origin == nil {
+		v.Note = noteAssumedHost
 	}
 }

@@ -2,6 +2,7 @@ package robots
 
 import (
 	"cmp"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -14,23 +15,29 @@ type rule struct {
 	pattern pathpattern.Pattern
 	line    int
 	value   string // as the file spells it
+	site    site   // empty unless the rule is a URL
 }
 
-// newRule reports false for a line that can match nothing.
-func newRule(d directive) (rule, bool) {
-	pattern, allow := d.value, d.field == fieldAllow
-	if pattern == "" {
-		return rule{}, false
+// readRules returns the ways to read a line: none, one, or as both path and URL.
+func readRules(d directive) (rules []rule) {
+	allow := d.field == fieldAllow
+	add := func(s site, pattern string) {
+		rules = append(rules, rule{allow, pathpattern.NewPattern(pattern), d.line, d.value, s})
 	}
-	// RFC 9309 has no pattern without its first slash. What the owner wants kept
-	// out is plain enough, but no such guess may let a crawler in.
-	if pattern[0] != '/' && pattern[0] != '*' {
-		if allow {
-			return rule{}, false
-		}
-		pattern = "/" + pattern
+	if d.value == "" {
+		return nil
 	}
-	return rule{allow: allow, pattern: pathpattern.NewPattern(pattern), line: d.line, value: d.value}, true
+	// RFC 9309 has no pattern without its first slash, and none with a host. What
+	// the owner wants kept out is plain enough, but no guess may let a crawler in.
+	if d.value[0] == '/' || d.value[0] == '*' {
+		add("", d.value)
+	} else if !allow {
+		add("", "/"+d.value)
+	}
+	if s, pattern, ok := cutSite(d.value); ok && !allow {
+		add(s, pattern)
+	}
+	return rules
 }
 
 // outranks reports whether r wins over an earlier rule when both match.
@@ -49,10 +56,11 @@ func (r rule) String() string {
 }
 
 // appendRule writes r as a line: "+" for Allow or "-", the pattern, the line
-// number, and the value if it differs from the pattern.
+// number with any site, and the value if it differs from the pattern.
 //
 //	-/private 2
 //	+/caf%C3%A9 3 /café
+//	-/a 4@example.com https://example.com/a
 func appendRule(list []byte, r rule) []byte {
 	sign := byte('-')
 	if r.allow {
@@ -60,6 +68,9 @@ func appendRule(list []byte, r rule) []byte {
 	}
 	list = append(append(list, sign), r.pattern...)
 	list = strconv.AppendInt(append(list, ' '), int64(r.line), 10)
+	if r.site != "" {
+		list = append(append(list, '@'), r.site...)
+	}
 	if r.value != string(r.pattern) {
 		list = append(append(list, ' '), shown(r.value)...)
 	}
@@ -67,15 +78,16 @@ func appendRule(list []byte, r rule) []byte {
 }
 
 // matchRule reads a line that appendRule wrote, and reports whether its rule
-// outranks best and matches path.
-func matchRule(line string, path pathpattern.Path, best rule) (rule, bool) {
+// outranks best and matches path at origin.
+func matchRule(line string, origin *url.URL, path pathpattern.Path, best rule) (rule, bool) {
 	pattern, rest, _ := strings.Cut(line[1:], " ")
 	r := rule{allow: line[0] == '+', pattern: pathpattern.Pattern(pattern)}
 	if !r.outranks(best) || !r.pattern.Match(path) {
 		return rule{}, false
 	}
-	number, value, _ := strings.Cut(rest, " ")
+	place, value, _ := strings.Cut(rest, " ")
+	number, host, _ := strings.Cut(place, "@")
 	r.line, _ = strconv.Atoi(number)
-	r.value = cmp.Or(value, pattern)
-	return r, true
+	r.value, r.site = cmp.Or(value, pattern), site(host)
+	return r, r.site == "" || r.site.covers(origin)
 }
