@@ -1,15 +1,10 @@
 package pace
 
 import (
-	"errors"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 )
-
-// Longer waits are read as this one, which keeps sums of times from overflowing.
-const longestWait = 365 * 24 * time.Hour
 
 // Reply is what a response says about pace.
 type Reply struct {
@@ -38,12 +33,42 @@ func ReadReply(now time.Time, status int, h http.Header, statedLimits bool) Repl
 	}
 	r.Throttle = status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable ||
 		status == http.StatusForbidden && r.Limit.spent()
+	if statedLimits && !r.Throttle && !r.Limit.Stated && !fromCache(h) {
+		r.Limit = readRate(h)
+	}
 	return r
 }
 
-func retryAfter(now time.Time, h http.Header, value string) (time.Duration, bool) {
-	if n, ok := number(value); ok {
-		return seconds(n), true
+// retryAfter reads one Retry-After line, with or without quotes and a remark. Of
+// several values that a proxy has joined with commas, the longest counts.
+func retryAfter(now time.Time, h http.Header, line string) (longest time.Duration, found bool) {
+	if end := strings.IndexAny(line, ";("); end >= 0 {
+		line = line[:end]
+	}
+	line = line[:min(len(line), maxFieldBytes)]
+	separator := ","
+	if strings.Contains(line, "GMT,") { // a date has a comma of its own
+		line, separator = strings.ReplaceAll(line, "GMT,", "GMT\n"), "\n"
+	} else if wait, ok := waitIn(now, h, line); ok {
+		return wait, true
+	}
+	for value := range strings.SplitSeq(line, separator) {
+		if wait, ok := waitIn(now, h, value); ok {
+			longest, found = max(longest, wait), true
+		}
+	}
+	return longest, found
+}
+
+// waitIn reads a duration, a date or a Unix time.
+func waitIn(now time.Time, h http.Header, value string) (time.Duration, bool) {
+	value = strings.Trim(value, "\"' \t")
+	// A number that would be long ago as a Unix time is a way to say "never".
+	if at, ok := unixTime(value); ok && serverTime(now, h).Sub(at) < 24*time.Hour {
+		return until(now, h, at), true
+	}
+	if wait, ok := duration(value); ok {
+		return wait, true
 	}
 	if at, ok := date(value); ok {
 		return until(now, h, at), true
@@ -54,39 +79,4 @@ func retryAfter(now time.Time, h http.Header, value string) (time.Duration, bool
 func fromCache(h http.Header) bool {
 	age, _ := number(h.Get("Age"))
 	return age > 0
-}
-
-// number reads digits with an optional fraction. One too large for a float64 is +Inf.
-func number(s string) (float64, bool) {
-	s = strings.TrimSpace(s)
-	if s == "" || strings.TrimLeft(s, "0123456789.") != "" {
-		return 0, false
-	}
-	n, err := strconv.ParseFloat(s, 64)
-	return n, err == nil || errors.Is(err, strconv.ErrRange)
-}
-
-func seconds(n float64) time.Duration {
-	return time.Duration(min(n, longestWait.Seconds()) * float64(time.Second))
-}
-
-func date(s string) (time.Time, bool) {
-	s = strings.TrimSpace(s)
-	if at, err := http.ParseTime(s); err == nil {
-		return at, true
-	}
-	for _, layout := range []string{time.RFC1123Z, "Mon, 2 Jan 2006 15:04:05 UTC", "Mon, 2 Jan 2006 15:04:05 GMT", time.RFC3339} {
-		if at, err := time.Parse(layout, s); err == nil {
-			return at, true
-		}
-	}
-	return time.Time{}, false
-}
-
-// until measures from the response's Date, so that the two clocks need not agree.
-func until(now time.Time, h http.Header, at time.Time) time.Duration {
-	if sent, ok := date(h.Get("Date")); ok {
-		now = sent
-	}
-	return min(max(0, at.Sub(now)), longestWait)
 }

@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -31,32 +32,66 @@ func newLimit(remaining float64, reset time.Duration) Limit {
 	return Limit{Stated: true, Remaining: int(min(remaining, 1e9)), Reset: reset}
 }
 
-// The older forms, as net/http spells their names.
-var separateFields = []struct{ remaining, reset, limit string }{
-	{"Ratelimit-Remaining", "Ratelimit-Reset", "Ratelimit-Limit"},
-	{"X-Ratelimit-Remaining", "X-Ratelimit-Reset", "X-Ratelimit-Limit"},
-	{"X-Rate-Limit-Remaining", "X-Rate-Limit-Reset", "X-Rate-Limit-Limit"},
+// fieldSet names the fields of a form that has one for each value.
+type fieldSet struct{ remaining, reset, limit, interval string }
+
+// The names are as net/http spells them.
+var fieldSets = []fieldSet{
+	{"Ratelimit-Remaining", "Ratelimit-Reset", "Ratelimit-Limit", "Ratelimit-Interval"},
+	{"X-Ratelimit-Remaining", "X-Ratelimit-Reset", "X-Ratelimit-Limit", "X-Ratelimit-Interval"},
+	{"X-Rate-Limit-Remaining", "X-Rate-Limit-Reset", "X-Rate-Limit-Limit", "X-Rate-Limit-Interval"},
+	{remaining: "X-Ratelimit-Remaining-Requests", reset: "X-Ratelimit-Reset-Requests"},
+	{remaining: "X-Ratelimit-Requests-Remaining", reset: "X-Ratelimit-Requests-Reset"},
 }
 
 func readLimit(now time.Time, h http.Header) Limit {
 	limit := readCombined(h)
-	for _, names := range separateFields {
-		if h[names.remaining] == nil {
-			continue
-		}
-		if remaining, ok := number(h.Get(names.remaining)); ok {
-			reset, ok := resetTime(now, h, h.Get(names.reset))
-			if !ok {
-				reset = firstWindow(append(members(h[names.limit]), members(h["Ratelimit-Policy"])...))
-			}
-			limit = limit.tighter(newLimit(remaining, reset))
+	for _, names := range fieldSets {
+		if h[names.remaining] != nil {
+			limit = limit.tighter(names.read(now, h))
 		}
 	}
 	return limit
 }
 
-// readCombined reads the RateLimit field: a list of `"name";r=4;t=17`, or the
-// earlier `limit=30, remaining=4, reset=17`.
+// read reads a Remaining field such as `4`, `0;w=21600` or, for two quotas, `1, 900`.
+func (names fieldSet) read(now time.Time, h http.Header) (limit Limit) {
+	window, ok := duration(h.Get(names.interval))
+	if !ok {
+		window = firstWindow(append(members(h[names.limit]), members(h["Ratelimit-Policy"])...))
+	}
+	quotas, resets := members(h[names.remaining]), members(h[names.reset])
+	for i, quota := range quotas {
+		remaining, ok := number(quota[""])
+		if !ok {
+			continue
+		}
+		value := h.Get(names.reset) // whole, since a date holds a comma
+		if len(resets) == len(quotas) {
+			value = resets[i][""]
+		}
+		limit = limit.tighter(newLimit(remaining, resetTime(now, h, value, quota.seconds("w", window))))
+	}
+	return limit
+}
+
+// readRate reads a limit for each interval that comes with no count of what
+// remains, as Crossref's does. Each response repeats it, so it is kept as a quota
+// of one request for each share of the interval.
+func readRate(h http.Header) Limit {
+	for _, names := range fieldSets {
+		if requests, _ := number(h.Get(names.limit)); requests >= 1 {
+			interval, _ := duration(h.Get(names.interval))
+			if gap := seconds(interval.Seconds() / requests); gap > 0 {
+				return newLimit(0, gap)
+			}
+		}
+	}
+	return Limit{}
+}
+
+// readCombined reads the RateLimit field: a list of `"name";r=4;t=17`, which later
+// drafts spell `"name";a=4;w=17`, or the earlier `limit=30, remaining=4, reset=17`.
 func readCombined(h http.Header) Limit {
 	if h["Ratelimit"] == nil {
 		return Limit{}
@@ -71,12 +106,12 @@ func readCombined(h http.Header) Limit {
 		for key, value := range item {
 			earlier[key] = value
 		}
-		remaining, ok := number(item["r"])
+		remaining, ok := number(cmp.Or(item["r"], item["a"]))
 		policy := policyNamed[item[""]]
 		if unit := policy["qu"]; !ok || unit == "concurrent-requests" || unit == "content-bytes" && remaining > 0 {
 			continue
 		}
-		limit = limit.tighter(newLimit(remaining, item.seconds("t", policy.seconds("w", -1))))
+		limit = limit.tighter(newLimit(remaining, item.seconds("t", item.seconds("w", policy.seconds("w", -1)))))
 	}
 	if remaining, ok := number(earlier["remaining"]); ok {
 		limit = limit.tighter(newLimit(remaining, earlier.seconds("reset", firstWindow(policies))))
@@ -84,18 +119,21 @@ func readCombined(h http.Header) Limit {
 	return limit
 }
 
-// resetTime tells the forms of a Reset field apart by their size.
-func resetTime(now time.Time, h http.Header, value string) (time.Duration, bool) {
-	n, ok := number(value)
-	switch {
-	case !ok:
-		return retryAfter(now, h, value)
-	case n >= 1e12:
-		return until(now, h, time.UnixMilli(int64(min(n, 1e15)))), true
-	case n >= 1e9:
-		return until(now, h, time.UnixMilli(int64(n*1000))), true
+// resetTime reads a Reset field, and falls back on the quota's window, which is
+// negative if it is not known.
+func resetTime(now time.Time, h http.Header, value string, window time.Duration) time.Duration {
+	if at, ok := unixTime(value); ok {
+		return until(now, h, at)
 	}
-	return seconds(n), true
+	// Only the window can show that a number is in milliseconds: as seconds it
+	// would lie far beyond it.
+	if n, ok := number(value); ok && n > 10*window.Seconds() && n/1000 <= window.Seconds() {
+		return seconds(n / 1000)
+	}
+	if wait, ok := waitIn(now, h, value); ok {
+		return wait
+	}
+	return window
 }
 
 func firstWindow(policies []member) time.Duration {
@@ -111,8 +149,8 @@ func firstWindow(policies []member) time.Duration {
 type member map[string]string
 
 func (m member) seconds(key string, otherwise time.Duration) time.Duration {
-	if n, ok := number(m[key]); ok {
-		return seconds(n)
+	if d, ok := duration(m[key]); ok {
+		return d
 	}
 	return otherwise
 }
