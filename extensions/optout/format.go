@@ -57,15 +57,12 @@ func (f bodyFormat) inflate(body []byte, limit int64) []byte {
 	if f.contentEncoding == "" {
 		return body
 	}
-	var content []byte
-	plain, err := inflate.NewReader(bytes.NewReader(body), f.contentEncoding)
-	if err == nil {
-		defer plain.Close()
-		content, err = io.ReadAll(io.LimitReader(plain, limit))
+	plain, err := inflate.Body(bytes.NewReader(body), f.contentEncoding)
+	if err != nil {
+		return body
 	}
-	if err != nil && strings.HasPrefix(http.DetectContentType(body), "text/") {
-		return body // the header is wrong, or a client has inflated it already
-	}
+	defer plain.Close()
+	content, _ := io.ReadAll(io.LimitReader(plain, limit))
 	return content
 }
 

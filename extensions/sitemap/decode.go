@@ -1,17 +1,14 @@
 package sitemap
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
-	"compress/gzip"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
 
 	"golang.org/x/net/html/charset"
 
+	"github.com/collycrawl/collycrawl/internal/base/inflate"
 	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
@@ -20,50 +17,23 @@ const gzipMagic = "\x1f\x8b"
 
 var errTooLarge = fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)
 
-// inflate undoes gzip, which a server may apply to a file that has it already.
+// gunzip undoes gzip, which a server may apply to a file that has it already.
 // Every layer is held to MaxSize.
-func inflate(r io.Reader) (io.Reader, error) {
+func gunzip(r io.Reader) (io.Reader, error) {
 	for layers := 0; ; layers++ {
 		var magic []byte
-		if magic, r = peek.Head(&limited{r: r, left: MaxSize}, len(gzipMagic)); string(magic) != gzipMagic {
+		magic, r = peek.Head(&limited{r: r, left: MaxSize}, len(gzipMagic))
+		if string(magic) != gzipMagic {
 			return r, nil
 		}
 		if layers == maxGzipLayers {
 			return nil, fmt.Errorf("compressed more than %d times", maxGzipLayers)
 		}
-		g := &gunzip{source: bufio.NewReader(r)}
-		if err := g.startMember(); err != nil {
-			return nil, fmt.Errorf("cannot read the gzip header: %w", err)
+		content, err := inflate.Body(r, "gzip") // gzip holds nothing that needs Close
+		if err != nil {
+			return nil, err
 		}
-		r = g
-	}
-}
-
-// gunzip joins gzip members, and ends quietly at other bytes after them, such
-// as a line break or a cache's note.
-type gunzip struct {
-	source *bufio.Reader
-	member gzip.Reader
-}
-
-func (g *gunzip) startMember() error {
-	err := g.member.Reset(g.source)
-	g.member.Multistream(false)
-	return err
-}
-
-func (g *gunzip) Read(p []byte) (int, error) {
-	for {
-		n, err := g.member.Read(p)
-		if !errors.Is(err, io.EOF) {
-			return n, err
-		}
-		if magic, err := g.source.Peek(len(gzipMagic)); string(magic) != gzipMagic {
-			return n, cmp.Or(err, io.EOF)
-		}
-		if err := g.startMember(); err != nil || n > 0 {
-			return n, err
-		}
+		r = content
 	}
 }
 

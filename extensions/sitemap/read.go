@@ -38,7 +38,7 @@ func Read(r io.Reader, yield func(Entry) bool) error {
 
 // read also reports whether r was a sitemap, if only an empty or broken one.
 func read(r io.Reader, yield func(Entry) bool) (isSitemap bool, err error) {
-	r, err = inflate(r)
+	r, err = gunzip(r)
 	if err != nil {
 		return false, err
 	}

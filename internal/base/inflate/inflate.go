@@ -4,7 +4,6 @@ package inflate
 import (
 	"bufio"
 	"compress/flate"
-	"compress/gzip"
 	"compress/zlib"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
@@ -28,35 +28,57 @@ const (
 	maxZstdWindow = 8 << 20
 )
 
-// ErrUnsupported reports a Content-Encoding that NewReader cannot undo.
+// ErrUnsupported reports a Content-Encoding that cannot be undone.
 var ErrUnsupported = errors.New("unsupported Content-Encoding")
 
-// NewReader returns the content of r with contentEncoding undone: gzip, x-gzip,
-// deflate (zlib or raw), br, zstd, identity, nothing, or a list of up to three.
-// An empty r is empty in every encoding.
+// Body returns the content of an HTTP body with contentEncoding undone: gzip,
+// x-gzip, deflate (zlib or raw), br, zstd, or a list of up to three. With no
+// contentEncoding, or identity, r is left alone.
 //
+// Where the label is plainly wrong, the first 4 KiB of r decide, and Body waits
+// for them. Bytes after the end of a compressed stream are ignored. A stream that
+// is cut or corrupt is an error, from Body or from Read.
+//
+// net/http inflates gzip itself, strictly, unless the request sets Accept-Encoding.
 // The output can be far larger than the input, so callers must bound it.
 // Close frees the decoders and does not close r.
+func Body(r io.Reader, contentEncoding string) (io.ReadCloser, error) {
+	codings, unknown := parseCodings(contentEncoding)
+	if len(codings) == 0 && unknown != "" {
+		codings = []string{""} // a charset or junk: only the bytes can tell
+	}
+	return open(r, codings, actualCoding)
+}
+
+// NewReader is like Body, but takes contentEncoding at its word.
 func NewReader(r io.Reader, contentEncoding string) (io.ReadCloser, error) {
-	codings, err := parseCodings(contentEncoding)
-	if err != nil {
-		return nil, err
+	codings, unknown := parseCodings(contentEncoding)
+	if unknown != "" {
+		return nil, fmt.Errorf("%w %q", ErrUnsupported, safetext.Clean(unknown, 40))
+	}
+	return open(r, codings, func(_ []byte, label string) string { return label })
+}
+
+// open stacks a decoder for each label. choose returns a layer's coding, or "" for none.
+func open(r io.Reader, labels []string, choose func(head []byte, label string) string) (io.ReadCloser, error) {
+	if len(labels) > maxCodings {
+		return nil, fmt.Errorf("%w: more than %d codings", ErrUnsupported, maxCodings)
 	}
 	result := &stack{Reader: r}
-	for _, coding := range slices.Backward(codings) {
+	for _, label := range slices.Backward(labels) {
+		var head []byte
+		head, result.Reader = peek.Head(result.Reader, sniffSize)
+		coding := choose(head, label)
+		if len(head) == 0 || coding == "" {
+			break
+		}
 		if len(result.decoders) > 0 {
 			result.Reader = &innerStream{Reader: result.Reader, owner: result}
 		}
-		source := bufio.NewReader(result.Reader)
-		var decoder io.ReadCloser
-		if _, err = source.Peek(1); err == nil {
-			decoder, err = newDecoder(source, coding)
-		} else if errors.Is(err, io.EOF) {
-			decoder, err = io.NopCloser(source), nil
-		}
+		decoder, err := newDecoder(bufio.NewReader(result.Reader), coding)
 		if err != nil {
 			_ = result.Close()
-			return nil, fmt.Errorf("undoing Content-Encoding %s: %w", coding, err)
+			return nil, fmt.Errorf("reading the %s header: %w", coding, err)
 		}
 		result.Reader = decoder
 		result.decoders = append(result.decoders, decoder)
@@ -64,21 +86,19 @@ func NewReader(r io.Reader, contentEncoding string) (io.ReadCloser, error) {
 	return result, nil
 }
 
-// parseCodings returns the codings in the order that the sender applied them.
-func parseCodings(contentEncoding string) ([]string, error) {
-	var codings []string
-	for coding := range strings.SplitSeq(contentEncoding, ",") {
-		switch coding = strings.ToLower(strings.TrimSpace(coding)); coding {
+// parseCodings returns the known codings in the order that the sender applied
+// them, and one of the others.
+func parseCodings(contentEncoding string) (codings []string, unknown string) {
+	for coding := range strings.SplitSeq(strings.ToLower(contentEncoding), ",") {
+		switch coding = strings.TrimSpace(coding); coding {
 		case "", "identity":
 		case "gzip", "x-gzip", "deflate", "br", "zstd":
-			if codings = append(codings, coding); len(codings) > maxCodings {
-				return nil, fmt.Errorf("%w: more than %d codings", ErrUnsupported, maxCodings)
-			}
+			codings = append(codings, coding)
 		default:
-			return nil, fmt.Errorf("%w %q", ErrUnsupported, safetext.Clean(coding, 40))
+			unknown = coding
 		}
 	}
-	return codings, nil
+	return codings, unknown
 }
 
 func newDecoder(r *bufio.Reader, coding string) (io.ReadCloser, error) {
@@ -90,22 +110,23 @@ func newDecoder(r *bufio.Reader, coding string) (io.ReadCloser, error) {
 		}
 		return flate.NewReader(r), nil
 	case "br":
-		return io.NopCloser(brotli.NewReader(r)), nil
+		return &quietEnd{ReadCloser: io.NopCloser(brotli.NewReader(r))}, nil
 	case "zstd":
 		// A concurrency of 1 decodes in the caller's goroutine.
 		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return nil, err
 		}
-		return decoder.IOReadCloser(), nil
+		return &quietEnd{ReadCloser: decoder.IOReadCloser()}, nil
 	default:
-		return gzip.NewReader(r)
+		decoder := &gunzip{source: r}
+		return io.NopCloser(decoder), decoder.startMember()
 	}
 }
 
 // isZlibHeader checks the method, window size and check bits of RFC 1950.
 func isZlibHeader(b []byte) bool {
-	return len(b) == 2 && b[0]&0x0f == 8 && b[0]>>4 <= 7 && (int(b[0])<<8|int(b[1]))%31 == 0
+	return len(b) >= 2 && b[0]&0x0f == 8 && b[0]>>4 <= 7 && (int(b[0])<<8|int(b[1]))%31 == 0
 }
 
 // stack reads from the last of its decoders and closes them all.
