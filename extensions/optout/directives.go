@@ -11,6 +11,7 @@ type directives uint8
 const (
 	noAI directives = 1 << iota
 	noImageAI
+	noML
 	noIndex
 	noFollow
 )
@@ -44,6 +45,8 @@ func directiveNamed(word string) directives {
 		return noAI
 	case NoImageAI:
 		return noImageAI
+	case NoML:
+		return noML
 	case NoIndex:
 		return noIndex
 	case NoFollow:

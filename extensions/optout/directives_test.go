@@ -84,3 +84,11 @@ func FuzzDirectives(f *testing.F) {
 		}
 	})
 }
+
+func TestNoMLSkipsLikeNoAI(t *testing.T) {
+	page := []byte(`<meta name="robots" content="index, NoML">`)
+	expect(t, "a header", myBot.Page(Site{}, htmlHeader("X-Robots-Tag: mybot: noml"), nil), "noml@header!")
+	expect(t, "another agent", myBot.Page(Site{}, htmlHeader("X-Robots-Tag: otherbot: noml"), nil), "")
+	expect(t, "a meta tag", myBot.Page(Site{}, htmlHeader(), page), "noml@meta!")
+	expect(t, "IgnoreAI", Policy{IgnoreAI: true}.Page(Site{}, htmlHeader(), page), "noml@meta")
+}

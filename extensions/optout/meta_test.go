@@ -218,7 +218,7 @@ func FuzzMeta(f *testing.F) {
 	f.Add([]byte(`<meta name=tdm-reservation content=1><meta name="tdm-policy" content="/p?a&amp;b">`))
 	f.Fuzz(func(t *testing.T, page []byte) {
 		checkPrecheck(t, page)
-		if signals := myBot.Page(Site{}, htmlHeader(), page); len(signals) > 6 {
+		if signals := myBot.Page(Site{}, htmlHeader(), page); len(signals) > 7 {
 			t.Errorf("repeats in %s", brief(signals))
 		}
 	})

@@ -7,7 +7,7 @@ import (
 )
 
 // Policy decides which signals skip a page. The zero value skips on unscoped
-// noai, noimageai and tdm-reservation: 1. It is safe for concurrent use.
+// noai, noimageai, noml and tdm-reservation: 1. It is safe for concurrent use.
 type Policy struct {
 	// Agents are the crawler's names. Directives scoped to any of them apply.
 	Agents []string
@@ -16,8 +16,8 @@ type Policy struct {
 	Purposes []Purpose
 	// RespectNoindex makes noindex and none skip.
 	RespectNoindex bool
-	// IgnoreAI stops noai, noimageai and tdm-reservation from skipping; they are
-	// still reported. Content-Signal and Content-Usage still refuse a purpose.
+	// IgnoreAI stops noai, noimageai, noml and tdm-reservation from skipping; they
+	// are still reported. Content-Signal and Content-Usage still refuse a purpose.
 	IgnoreAI bool
 }
 
@@ -87,6 +87,7 @@ func (p Policy) appendDirectives(signals Signals, source string, found directive
 	}
 	add(noAI, NoAI, !p.IgnoreAI)
 	add(noImageAI, NoImageAI, !p.IgnoreAI)
+	add(noML, NoML, !p.IgnoreAI)
 	add(noIndex, NoIndex, p.RespectNoindex || p.has(Search))
 	add(noFollow, NoFollow, false)
 	return signals

@@ -6,6 +6,7 @@ import "slices"
 const (
 	NoAI           = "noai"
 	NoImageAI      = "noimageai"
+	NoML           = "noml"
 	NoIndex        = "noindex"
 	NoFollow       = "nofollow"
 	TDMReservation = "tdm-reservation"
