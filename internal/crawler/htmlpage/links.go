@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/text/encoding"
+
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/base/urls/href"
 )
@@ -13,9 +15,10 @@ import (
 // linkSet gathers references and resolves them at the end, because a base
 // element also governs the links before it.
 type linkSet struct {
-	base *string
-	refs []string
-	full bool
+	queryCharset encoding.Encoding // nil for UTF-8
+	base         *string
+	refs         []string
+	full         bool
 }
 
 func (s *linkSet) add(ref string) {
@@ -46,6 +49,7 @@ func (s *linkSet) resolve(pageURL *url.URL) (links []Link, truncated bool) {
 	seen := make(map[string]bool, size)
 	spent := 0
 	for _, ref := range s.refs {
+		ref = encodeQuery(ref, s.queryCharset)
 		spent += base.Cost(ref)
 		if spent > MaxLinkBytes {
 			return links, true
@@ -68,7 +72,7 @@ func (s *linkSet) baseFor(pageURL *url.URL) href.Base {
 	if s.base == nil {
 		return page
 	}
-	u, err := page.Resolve(*s.base)
+	u, err := page.Resolve(encodeQuery(*s.base, s.queryCharset))
 	scheme := href.Scheme(strings.TrimSpace(*s.base))
 	switch {
 	case err == nil:

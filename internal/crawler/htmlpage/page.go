@@ -45,7 +45,11 @@ type Link struct {
 // Parse reads body, which was served from pageURL as contentType. It accepts
 // any bytes and does not change them.
 func Parse(body []byte, contentType string, pageURL *url.URL) Page {
-	p := parser{tokens: markup.New(toUTF8(body, contentType), "href", "src", "rel", "type", "http-equiv", "content")}
+	text, queryCharset := toUTF8(body, contentType)
+	p := parser{
+		tokens: markup.New(text, "href", "src", "rel", "type", "http-equiv", "content"),
+		links:  linkSet{queryCharset: queryCharset},
+	}
 	p.run()
 	links, truncated := p.links.resolve(pageURL)
 	return Page{Title: p.title, Links: links, Truncated: truncated}

@@ -88,6 +88,23 @@ func TestCharsets(t *testing.T) {
 	}
 }
 
+func TestAQueryIsSpeltInThePagesCharset(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String("<a href=/p?q=水>")
+	for _, tc := range []struct{ charset, body, want string }{
+		{"gbk", "<a href='/\xcb\xae?q=\xcb\xae&r=%E6#\xcb\xae'>", "/%E6%B0%B4?q=%CB%AE&r=%E6"},
+		{"gbk", "<a href=/p?q=&#27700;><meta http-equiv=refresh content='0;url=/r?\xcb\xae'>", "/p?q=%CB%AE /r?%CB%AE"},
+		{"shift_jis", "<a href=/p?q=\x95\x5c>", `/p?q=%95\`},
+		{"iso-2022-jp", "<a href=/p?q=&#65313;>", "/p?q=%1B$B%23A%1B(B"},
+		{"latin1", "<a href=/p?q=\xe9&#27700;>", "/p?q=%E9%26%2327700%3B"},
+		{"utf-8", "<a href=/p?q=水>", "/p?q=%E6%B0%B4"},
+		{"utf-16le", utf16, "/p?q=%E6%B0%B4"},
+	} {
+		if got := linksOf(parse(tc.body, "text/html; charset="+tc.charset)); got != tc.want {
+			t.Errorf("%s: got %q, want %q", tc.charset, got, tc.want)
+		}
+	}
+}
+
 func TestLinkLimits(t *testing.T) {
 	full := repeat("<a href=%d>", MaxLinks)
 	if page := parse(full+"<a href=0#again><a href=tel:1>", ""); len(page.Links) != MaxLinks || page.Truncated {
