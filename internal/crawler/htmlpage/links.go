@@ -3,7 +3,7 @@ package htmlpage
 import (
 	"errors"
 	"net/url"
-	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -17,11 +17,18 @@ import (
 type linkSet struct {
 	queryCharset encoding.Encoding // nil for UTF-8
 	base         *string
-	refs         []string
+	refs         []reference
 	full         bool
 }
 
-func (s *linkSet) add(ref string) {
+// A reference is a link as the page spells it.
+type reference struct {
+	text     string
+	noFollow bool
+}
+
+// add takes a reference, and the rel attribute of its element.
+func (s *linkSet) add(ref, rel string) {
 	ref = withoutFragment(strings.TrimFunc(ref, func(r rune) bool { return r <= ' ' }))
 	scheme := href.Scheme(ref)
 	switch {
@@ -30,7 +37,7 @@ func (s *linkSet) add(ref string) {
 	case len(s.refs) == MaxReferences:
 		s.full = true
 	default:
-		s.refs = append(s.refs, ref)
+		s.refs = append(s.refs, reference{ref, slices.Contains(relations(rel), "nofollow")})
 	}
 }
 
@@ -46,22 +53,25 @@ func (s *linkSet) resolve(pageURL *url.URL) (links []Link, truncated bool) {
 	base := s.baseFor(pageURL)
 	size := min(len(s.refs), MaxLinks)
 	links = make([]Link, 0, size)
-	seen := make(map[string]bool, size)
+	index := make(map[string]int, size)
 	spent := 0
 	for _, ref := range s.refs {
-		ref = encodeQuery(ref, s.queryCharset)
-		spent += base.Cost(ref)
+		text := encodeQuery(ref.text, s.queryCharset)
+		spent += base.Cost(text)
 		if spent > MaxLinkBytes {
 			return links, true
 		}
-		address, host, err := base.ResolveString(ref)
+		address, host, err := base.ResolveString(text)
+		i, isRepeat := index[address]
 		switch {
-		case err != nil, seen[address]:
+		case err != nil:
+		case isRepeat:
+			links[i].NoFollow = links[i].NoFollow && ref.noFollow
 		case len(links) == MaxLinks:
 			return links, true
 		default:
-			seen[address] = true
-			links = append(links, Link{URL: address, Host: host})
+			index[address] = len(links)
+			links = append(links, Link{URL: address, Host: host, NoFollow: ref.noFollow})
 		}
 	}
 	return links, s.full
@@ -90,7 +100,7 @@ func linksToPage(rels, mediaType string) bool {
 		return false
 	}
 	isPage := false
-	for rel := range strings.FieldsSeq(strings.ToLower(rels)) {
+	for _, rel := range relations(rels) {
 		switch rel {
 		case "stylesheet", "icon", "preload", "modulepreload", "feed":
 			return false
@@ -103,17 +113,7 @@ func linksToPage(rels, mediaType string) bool {
 	return isPage
 }
 
-var refreshPrefix = regexp.MustCompile(`(?i)^\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?`)
-
-// refreshTarget returns the URL in a value such as "5; url='/next'".
-func refreshTarget(content string) string {
-	prefix := refreshPrefix.FindString(content)
-	if prefix == "" {
-		return ""
-	}
-	target := content[len(prefix):]
-	if strings.HasPrefix(target, `"`) || strings.HasPrefix(target, "'") {
-		target, _, _ = strings.Cut(target[1:], target[:1])
-	}
-	return target
+// relations splits a rel attribute, which people also write with commas.
+func relations(rel string) []string {
+	return strings.FieldsFunc(strings.ToLower(rel), func(r rune) bool { return r <= ' ' || r == ',' || r == ';' })
 }

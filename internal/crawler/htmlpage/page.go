@@ -40,6 +40,8 @@ type Link struct {
 	URL string
 	// Host is the urls.Host of URL, and may share its memory.
 	Host string
+	// NoFollow says that every link to URL on the page has rel="nofollow".
+	NoFollow bool
 }
 
 // Parse reads body, which was served from pageURL as contentType. It accepts
@@ -81,16 +83,16 @@ func (p *parser) run() {
 func (p *parser) startTag(tag atom.Atom, hasContent bool) {
 	switch tag {
 	case atom.A, atom.Area:
-		p.links.add(p.tokens.Attr("href"))
+		p.links.add(p.tokens.Attr("href"), p.tokens.Attr("rel"))
 	case atom.Frame, atom.Iframe:
-		p.links.add(p.tokens.Attr("src"))
+		p.links.add(p.tokens.Attr("src"), "")
 	case atom.Link:
 		if linksToPage(p.tokens.Attr("rel"), p.tokens.Attr("type")) {
-			p.links.add(p.tokens.Attr("href"))
+			p.links.add(p.tokens.Attr("href"), p.tokens.Attr("rel"))
 		}
 	case atom.Meta:
 		if strings.EqualFold(strings.TrimSpace(p.tokens.Attr("http-equiv")), "refresh") {
-			p.links.add(refreshTarget(p.tokens.Attr("content")))
+			p.links.add(refreshTarget(p.tokens.Attr("content")), "")
 		}
 	case atom.Base:
 		if base, found := p.tokens.LookupAttr("href"); found && p.links.base == nil {

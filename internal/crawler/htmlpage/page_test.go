@@ -54,6 +54,41 @@ func TestLinks(t *testing.T) {
 	}
 }
 
+func TestNoFollow(t *testing.T) {
+	for body, want := range map[string]bool{
+		`<a href=a>`:                                     false,
+		`<a rel=nofollow href=a>`:                        true,
+		`<area href=a REL="noopener	NoFollow">`:          true,
+		`<a href=a rel="ugc,nofollow">`:                  true,
+		`<link rel="next nofollow" href=a>`:              true,
+		`<a href=a rel=nofollower>`:                      false,
+		`<a href=a rel=nofollow><a href=./a#b>`:          false,
+		`<a href=a><a href=/d/a rel=nofollow>`:           false,
+		`<a href=a rel=nofollow><a href=a rel=nofollow>`: true,
+	} {
+		if got := parse(body, "").Links; len(got) != 1 || got[0] != (Link{"https://a.test/d/a", "a.test", want}) {
+			t.Errorf("%s: got %+v", body, got)
+		}
+	}
+}
+
+func TestRefreshLink(t *testing.T) {
+	for header, want := range map[string]string{
+		"0; url=/p1":            "https://a.test/p1",
+		"5,URL = 'next#top'":    "https://a.test/d/next",
+		"0;//u:p@B.test":        "https://b.test/",
+		"0; url=/p\xe8#x":       "https://a.test/p%E8",
+		"30":                    "",
+		"0; url=javascript:x()": "",
+		"":                      "",
+	} {
+		link, found := RefreshLink(header, &url.URL{Scheme: "https", Host: "a.test", Path: "/d/p"})
+		if link.URL != want || found != (want != "") {
+			t.Errorf("%q: got %+v, %v; want %q", header, link, found, want)
+		}
+	}
+}
+
 func TestTitle(t *testing.T) {
 	for body, want := range map[string]string{
 		"<title>\n A &amp;\u00a0 <b>B\t</title><title>2</title>":          "A & <b>B",
