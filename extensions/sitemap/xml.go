@@ -27,7 +27,7 @@ type role int
 
 const (
 	other     role = iota
-	record         // url, sitemap, item or entry
+	record         // url, sitemap, item or entry; or a loc that is in none
 	location       // its text is the record's URL
 	permalink      // its text is the record's URL if there is no location
 )
@@ -41,14 +41,18 @@ type xmlReader struct {
 	open      []element // from the root inwards
 	isSitemap bool
 
+	lost tally // entries that gave no URL
+
 	// Of the record being read:
 	text      []byte
+	misplaced []string // its URLs if there is no location
 	permalink string
+	hasText   bool
 	emitted   bool
 }
 
 func readXML(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
-	tokens := markup.NewStream(r, maxToken, "href", "xml:base", "rel", "type", "ispermalink")
+	tokens := markup.NewStream(r, maxToken, "href", "xml:base", "rel", "type", "ispermalink", "loc")
 	tokens.AllowCDATA(true)
 	x := xmlReader{tokens: tokens, line: 1, emit: emit}
 	for err == nil {
@@ -67,7 +71,7 @@ func readXML(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
 	default:
 		err = nil
 	}
-	return x.isSitemap, err
+	return x.isSitemap, also(err, x.lost.summary("entries"))
 }
 
 func (x *xmlReader) readToken() error {
@@ -83,8 +87,9 @@ func (x *xmlReader) readToken() error {
 			return errHTML
 		}
 	case html.TextToken:
-		// Anything longer is no URL, so there is no need to keep more.
-		if x.top().role >= location && len(x.text) <= maxToken {
+		if x.top().role < location {
+			x.readStrayText()
+		} else if len(x.text) <= maxToken { // anything longer is no URL
 			x.text = append(x.text, unescape(string(x.tokens.Raw()))...)
 		}
 	case html.StartTagToken, html.SelfClosingTagToken:
@@ -125,7 +130,7 @@ func (x *xmlReader) start(prefix, name string) error {
 		if err := x.end(name); err != nil { // in case the last record was left open
 			return err
 		}
-		x.permalink, x.emitted = "", false
+		x.misplaced, x.permalink, x.hasText, x.emitted = nil, "", false, false
 	}
 	if len(x.open) == maxNesting {
 		return fmt.Errorf("elements are nested more than %d deep", maxNesting)
@@ -144,6 +149,7 @@ func (x *xmlReader) start(prefix, name string) error {
 	}
 	x.open = append(x.open, e)
 	if target == "" {
+		x.readStrayAttributes()
 		return nil
 	}
 	// A link stands in an entry, and that in the root.
@@ -165,6 +171,12 @@ func (x *xmlReader) isRecord(e element) bool {
 		return e.name == "item" && (len(x.open) == 1 || parent.name == "channel" || followsUnclosed)
 	case "feed":
 		return e.name == "entry" && (len(x.open) == 1 || followsUnclosed)
+	}
+	if e.name == "loc" {
+		return x.recordDepth() < 0 && x.isOwn(e)
+	}
+	if parent.role == location && x.open[len(x.open)-2].name == e.name {
+		followsUnclosed = trim(string(x.text)) != "" // else it wraps this record's URL
 	}
 	return (e.name == "url" || e.name == "sitemap") && (isRoot(parent.name) || followsUnclosed)
 }
@@ -210,8 +222,8 @@ func (x *xmlReader) pop() error {
 	case permalink:
 		x.permalink = trim(string(x.text))
 	case record:
-		if !x.emitted && href.IsAbsolute(x.permalink) {
-			return x.emitURL(x.permalink, false)
+		if !x.emitted {
+			return x.emitFallback(e)
 		}
 	}
 	return nil
