@@ -2,6 +2,7 @@ package urllist
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
@@ -20,7 +22,7 @@ const separators = ",;|"
 
 var (
 	errLongLine = fmt.Errorf("the line is longer than %d KiB", MaxLine>>10)
-	errArchive  = errors.New("this is a workbook or an archive, not text: save it with one URL a line")
+	errArchive  = errors.New("this is a workbook or an archive, not text: save it as CSV, or with one URL a line")
 
 	headerRow     = regexp.MustCompile(`^"?[\pL_][\pL\d_ -]*"?([,;|])[,;|\pL\d_ "-]*[\pL\d]"?$`)
 	nextColumn    = regexp.MustCompile(`"[,;|]|[,;|](?:"|(?i:https?://|www\.)|(?:\p{Lu}\p{Ll}+|\d{4}-\d\d-\d\d[\dT:.+Z-]*)(?:$|[,;|]))`)
@@ -30,10 +32,24 @@ var (
 // Read streams a list of one URL a line, each read as by Parse. It skips blank
 // lines and comments, and gives any other line that is not one URL to bad, with
 // its number. The error says why r could not be read to its end.
+//
+// Of a table, such as a spreadsheet's export, it reads the one column that holds
+// URLs. If that is ambiguous, it gives an error and no URL.
 func Read(r io.Reader, each func(*url.URL), bad func(line int, err error)) error {
+	sample, r := peek.Head(textenc.NewReader(r), MaxLine)
+	if bytes.HasPrefix(sample, []byte("PK\x03\x04")) {
+		return errArchive
+	}
+	if l, isTable := layoutOf(toLF.Replace(string(sample))); isTable {
+		return readTable(r, l, each, bad)
+	}
+	return readLines(r, each, bad)
+}
+
+func readLines(r io.Reader, each func(*url.URL), bad func(line int, err error)) error {
 	var split splitter
 	var list list
-	lines := bufio.NewScanner(textenc.NewReader(r))
+	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, MaxLine), MaxLine)
 	lines.Split(split.next)
 	number := 1
@@ -42,9 +58,6 @@ func Read(r io.Reader, each func(*url.URL), bad func(line int, err error)) error
 			break // a cut URL would be another page's
 		}
 		line := lines.Text()
-		if number == 1 && strings.HasPrefix(line, "PK\x03\x04") {
-			return errArchive
-		}
 		if split.tooLong {
 			bad(number, errLongLine)
 		} else if u, err := list.parseLine(line); err != nil {

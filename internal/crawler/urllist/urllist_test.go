@@ -91,7 +91,7 @@ func TestRead(t *testing.T) {
 		{"quotes", "'a.test/1'\n„a.test/2“\n<a.test/3>,\n\"a.test/4,\"\na.test/it's", "/1 /2 /3 /4, /it's"},
 		{"empty cells", "a.test/1,,\n;;\n,a.test/2;\n\"\"\na.test/3\t\t", "/1 /2 /3"},
 		{"header", "url\na.test/1,2", "!1 /1,2"},
-		{"header of columns", "url,title\na.test/1,One\na.test/2,\n\"a.test/3,4\"", "!1 !2 /2 /3,4"},
+		{"header of columns", "url,title\na.test/1,One\na.test/2,\n\"a.test/3,4\"", "/1 /2 /3,4"},
 		{"columns", "a.test/1\tOne\na.test/1 a.test/2\na.test/1;http://a.test/2\n\"a.test/1\",\"One\"\n1,a.test/1\na.test/1,\"One\"\n'a.test/1','One'", "!1 !2 !3 !4 !5 !6 !7"},
 		{"cells or commas", "a.test/0\na.test/1,Home\na.test/2;2026-01-02;x\na.test/Paris,_Texas\na.test/4?fields=id,name", "/0 !2 !3 /Paris,_Texas /4"},
 		{"columns from the first row on", "a.test/1,Home\na.test/2,checked", "!1 !2"},
