@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
@@ -117,10 +119,14 @@ func (l *list) parseLine(line string) (*url.URL, error) {
 		}
 		return nil, errColumns
 	}
-	u, err := parse(cell)
+	u, err := parseSaved(cell)
 	l.started = l.started || err == nil
 	return u, err
 }
+
+// parseSaved joins the accents that macOS saves apart from their letters, as few
+// URLs have them. One that does can spell them with percent signs.
+func parseSaved(cell string) (*url.URL, error) { return parse(norm.NFC.String(cell)) }
 
 // hasColumns tells a row of cells from a URL that has a comma in it. Until the
 // separator is known, a cell shows by being quoted, a URL, a capitalised word or a date.

@@ -64,7 +64,7 @@ func (l layout) parseRow(r row, column int) (*url.URL, error) {
 	case len(r.cells) <= column:
 		return nil, errEmpty
 	}
-	return parse(r.cells[column])
+	return parseSaved(r.cells[column])
 }
 
 // A columnCount counts the cells of one column.

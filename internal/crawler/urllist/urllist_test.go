@@ -87,6 +87,7 @@ func TestRead(t *testing.T) {
 		{"line ends", "\ufeffa.test/1\r\n\r\na.test/2\ra.test/3\nx", "/1 /2 /3 !5"},
 		{"UTF-16", utf16, "/é !2 /2"},
 		{"Latin-1", "a.test/\xe9", "/é"},
+		{"accents apart", "a.test/e\u0301\na.test/e%CC%81", "/é /e\u0301"},
 		{"comments", "# top\n  #x\na.test/1 # one\na.test/2#part\n\"a.test/3\"\t#x\n\"# quoted, too\"", "/1 /2 /3"},
 		{"quotes", "'a.test/1'\n„a.test/2“\n<a.test/3>,\n\"a.test/4,\"\na.test/it's", "/1 /2 /3 /4, /it's"},
 		{"empty cells", "a.test/1,,\n;;\n,a.test/2;\n\"\"\na.test/3\t\t", "/1 /2 /3"},
