@@ -32,9 +32,13 @@ func newReplayBody(source io.ReadCloser) *replayBody {
 // and its result is valid, only until the first Read or Close.
 func (b *replayBody) peek(n int64) ([]byte, error) {
 	if missing := n - int64(b.peeked.Len()); missing > 0 && b.err == nil {
-		_, b.err = io.CopyN(b.peeked, b.source, missing)
-		if b.err != nil && b.err != io.EOF {
-			return nil, b.err
+		read, err := b.peeked.ReadFrom(io.LimitReader(b.source, missing))
+		if err != nil {
+			b.err = err
+			return nil, err
+		}
+		if read < missing {
+			b.err = io.EOF
 		}
 	}
 	return b.peeked.Bytes(), nil

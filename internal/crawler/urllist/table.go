@@ -43,7 +43,10 @@ func readTable(r io.Reader, l layout, each func(*url.URL), bad func(line int, er
 	if err != nil {
 		return err
 	}
-	for r := range rowsOf(text, l.separator) { // urlColumn has met any error
+	for r, err := range rowsOf(text, l.separator) {
+		if err != nil {
+			return err
+		}
 		if r.line < l.firstLine {
 			continue
 		}
