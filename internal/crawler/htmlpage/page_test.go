@@ -54,6 +54,41 @@ func TestLinks(t *testing.T) {
 	}
 }
 
+func TestNoFollow(t *testing.T) {
+	for body, want := range map[string]bool{
+		`<a href=a>`:                                     false,
+		`<a rel=nofollow href=a>`:                        true,
+		`<area href=a REL="noopener	NoFollow">`:          true,
+		`<a href=a rel="ugc,nofollow">`:                  true,
+		`<link rel="next nofollow" href=a>`:              true,
+		`<a href=a rel=nofollower>`:                      false,
+		`<a href=a rel=nofollow><a href=./a#b>`:          false,
+		`<a href=a><a href=/d/a rel=nofollow>`:           false,
+		`<a href=a rel=nofollow><a href=a rel=nofollow>`: true,
+	} {
+		if got := parse(body, "").Links; len(got) != 1 || got[0] != (Link{"https://a.test/d/a", "a.test", want}) {
+			t.Errorf("%s: got %+v", body, got)
+		}
+	}
+}
+
+func TestRefreshLink(t *testing.T) {
+	for header, want := range map[string]string{
+		"0; url=/p1":            "https://a.test/p1",
+		"5,URL = 'next#top'":    "https://a.test/d/next",
+		"0;//u:p@B.test":        "https://b.test/",
+		"0; url=/p\xe8#x":       "https://a.test/p%E8",
+		"30":                    "",
+		"0; url=javascript:x()": "",
+		"":                      "",
+	} {
+		link, found := RefreshLink(header, &url.URL{Scheme: "https", Host: "a.test", Path: "/d/p"})
+		if link.URL != want || found != (want != "") {
+			t.Errorf("%q: got %+v, %v; want %q", header, link, found, want)
+		}
+	}
+}
+
 func TestTitle(t *testing.T) {
 	for body, want := range map[string]string{
 		"<title>\n A &amp;\u00a0 <b>B\t</title><title>2</title>":          "A & <b>B",
@@ -84,6 +119,23 @@ func TestCharsets(t *testing.T) {
 	} {
 		if got := parse(tc.body, tc.contentType); got.Title != tc.want || linksOf(got) != "/"+url.PathEscape(tc.want) {
 			t.Errorf("%s: got %q and %q", tc.name, got.Title, linksOf(got))
+		}
+	}
+}
+
+func TestAQueryIsSpeltInThePagesCharset(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String("<a href=/p?q=水>")
+	for _, tc := range []struct{ charset, body, want string }{
+		{"gbk", "<a href='/\xcb\xae?q=\xcb\xae&r=%E6#\xcb\xae'>", "/%E6%B0%B4?q=%CB%AE&r=%E6"},
+		{"gbk", "<a href=/p?q=&#27700;><meta http-equiv=refresh content='0;url=/r?\xcb\xae'>", "/p?q=%CB%AE /r?%CB%AE"},
+		{"shift_jis", "<a href=/p?q=\x95\x5c>", `/p?q=%95\`},
+		{"iso-2022-jp", "<a href=/p?q=&#65313;>", "/p?q=%1B$B%23A%1B(B"},
+		{"latin1", "<a href=/p?q=\xe9&#27700;>", "/p?q=%E9%26%2327700%3B"},
+		{"utf-8", "<a href=/p?q=水>", "/p?q=%E6%B0%B4"},
+		{"utf-16le", utf16, "/p?q=%E6%B0%B4"},
+	} {
+		if got := linksOf(parse(tc.body, "text/html; charset="+tc.charset)); got != tc.want {
+			t.Errorf("%s: got %q, want %q", tc.charset, got, tc.want)
 		}
 	}
 }
