@@ -62,9 +62,10 @@ func (a *app) check(ctx context.Context, own checkFlags, args []string) error {
 	}
 	style := a.style()
 	style.Quiet = !style.Verbose // the report says it all
-	cfg.Log = style.Logger(a.stderr)
+	cfg.Log = style.Logger(interruptible(ctx, a.stderr))
 
-	encoder := json.NewEncoder(a.stdout)
+	stdout := interruptible(ctx, a.stdout)
+	encoder := json.NewEncoder(stdout)
 	encoder.SetEscapeHTML(false)
 	var verdict error
 	check := crawler.Check{File: file, Policy: policy, MaxCrawlDelay: a.flags.maxCrawlDelay, Wait: own.wait}
@@ -75,7 +76,7 @@ func (a *app) check(ctx context.Context, own checkFlags, args []string) error {
 		if own.json {
 			return encoder.Encode(r)
 		}
-		return console.Report(a.stdout, r)
+		return console.Report(stdout, r)
 	})
 	if err != nil {
 		return failure{err}

@@ -15,6 +15,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/robots"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
@@ -29,6 +30,7 @@ func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
 		UserAgent: cmp.Or(f.userAgent, fmt.Sprintf("collycrawl/%s (+%s)", version, f.contact)),
 		HTTPSOnly: f.httpsOnly, AllowPrivate: f.allowPrivate, Subdomains: f.subdomains, NoSitemaps: f.noSitemaps,
 		MaxDepth: f.maxDepth, MaxPages: f.maxPages, MaxPageSize: f.maxPageMiB << 20, OutDir: f.out, StateDir: f.state,
+		IgnoreNofollow: f.ignoreNofollow, Params: urlid.Params{Strip: f.stripParams, Keep: f.keepParams},
 	}
 	var errs [6]error
 	cfg.Header, errs[0] = parseHeaders(f.headers)

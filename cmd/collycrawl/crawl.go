@@ -53,8 +53,8 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 		return progress.Stats{}
 	})
 	defer display.Stop()
-	stderr := zerolog.SyncWriter(display.Writer(a.stderr))
-	cfg.Records, cfg.Log = display.Writer(a.stdout), style.Logger(stderr)
+	stderr := zerolog.SyncWriter(interruptible(ctx, display.Writer(a.stderr)))
+	cfg.Records, cfg.Log = interruptible(ctx, display.Writer(a.stdout)), style.Logger(stderr)
 	if f.progress {
 		cfg.Progress = stderr
 	}

@@ -157,3 +157,22 @@ func TestTheProxyVariablesAreChosenBySchemeAndABadOneIsRefused(t *testing.T) {
 	t.Setenv("HTTPS_PROXY", "http://me:s3 cr3t@secure.test")
 	equal(t, "the password is shown", strings.Contains(run(t, "a.test").exits(2, "HTTPS_PROXY").stderr.String(), "cr3t"), false)
 }
+
+func TestTheURLColumnOfASpreadsheetIsRead(t *testing.T) {
+	t.Parallel()
+	s := serve(t, testsite.Routes{})
+	table := "Title,Address,Visits\r\n\"One, two\"," + s.URL + "/1,5\r\nThree," + s.URL + "/2,7\r\n"
+	equal(t, "records", len(runWithInput(t, table, "--max-depth", "0", "--urls", "-").exits(0, "2 read").records()), 2)
+
+	before := len(s.Arrivals())
+	runWithInput(t, "From,To\n"+s.URL+"/3,"+s.URL+"/4\n", "--urls", "-").exits(2, "column")
+	equal(t, "requests for a table with two such columns", len(s.Arrivals()), before)
+}
+
+func TestFlagsChooseWhichLinksAndParametersCount(t *testing.T) {
+	t.Parallel()
+	s := serve(t, testsite.Routes{"/": testsite.HTML(`<a rel=nofollow href="/p?view=1&utm_id=2">x</a>`)})
+	run(t, "--rate", "50", s.URL).exits(0, "1 read", "nofollow 1")
+	run(t, "--rate", "50", "--ignore-nofollow", "--strip-param", "view", "--keep-param", "utm_id", s.URL).exits(0, "2 read")
+	equal(t, "requests for the link", len(s.Arrivals().Path("/p?utm_id=2")), 1)
+}

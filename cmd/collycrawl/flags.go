@@ -18,11 +18,11 @@ type flags struct {
 	parallel, retries, maxDepth, maxPages, maxPageMiB         int
 
 	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly bool
-	subdomains, noSitemaps, allowPrivate, httpsOnly                         bool
+	subdomains, noSitemaps, allowPrivate, httpsOnly, ignoreNofollow         bool
 	progress, verbose, quiet                                                bool
 
-	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix string
-	agents, purposes, headers, include, exclude, accept                     []string
+	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix      string
+	agents, purposes, headers, include, exclude, accept, stripParams, keepParams []string
 }
 
 // addPolite adds the flags that check shares with a crawl.
@@ -39,7 +39,7 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 	s.BoolVar(&f.failOpen, "robots-fail-open", false, "go on when robots.txt cannot be fetched")
 	s.StringSliceVar(&f.purposes, "purpose", nil, "obey site-wide signals for these `USES`: search, ai-input, ai-train")
 	s.BoolVar(&f.respectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
-	s.BoolVar(&f.ignoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai or tdm-reservation")
+	s.BoolVar(&f.ignoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai, noml or tdm-reservation")
 	s.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` to the origins that you name; repeatable")
 	s.StringVar(&f.proxy, "proxy", "", "proxy `URL`, in place of HTTP_PROXY and HTTPS_PROXY")
 	s.BoolVar(&f.httpsOnly, "https-only", false, "never send a plain http request")
@@ -59,6 +59,9 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringArrayVar(&f.exclude, "exclude", nil, "leave out URLs that match `REGEXP`; repeatable")
 	s.BoolVar(&f.subdomains, "subdomains", false, "crawl the named hosts' subdomains too")
 	s.BoolVar(&f.noSitemaps, "no-sitemaps", false, "do not read sitemaps")
+	s.BoolVar(&f.ignoreNofollow, "ignore-nofollow", false, "follow links and pages marked nofollow")
+	s.StringSliceVar(&f.stripParams, "strip-param", nil, "remove the parameter `NAME` from links, like a session id; repeatable")
+	s.StringSliceVar(&f.keepParams, "keep-param", nil, "keep the parameter `NAME`, though it looks like a session id; repeatable")
 	s.IntVar(&f.maxDepth, "max-depth", -1, "follow at most `N` links from a named URL (0: only those; -1: no limit)")
 	s.IntVar(&f.maxPages, "max-pages", crawler.DefaultMaxPages, "request at most `N` pages in each domain (0: no cap)")
 	s.IntVar(&f.maxPageMiB, "max-page-mib", crawler.DefaultMaxPageSize>>20, "fail a page that is over `N` MiB")

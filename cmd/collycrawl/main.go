@@ -60,7 +60,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case errors.Is(err, errRefused):
 		return exitFailed
 	case failed:
-		style.Error(a.stderr, err)
+		style.Error(interruptible(ctx, a.stderr), err)
 		return exitFailed
 	}
 	style.Error(a.stderr, usageError(err))

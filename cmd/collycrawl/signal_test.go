@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
@@ -29,6 +30,33 @@ func TestCtrlCEndsAWaitFlushesAndIsExit130(t *testing.T) {
 		equal(t, "records", len(p.records()), 1)
 		equal(t, "the summary", events[len(events)-2], event{Event: "summary", Read: 1, Queued: 3, Interrupted: true})
 		equal(t, "the last line", events[len(events)-1], event{Event: "progress", Phase: "done", Read: 1, Queued: 3})
+	}
+}
+
+func TestSIGTERMSavesAndEndsThoughNobodyReadsTheOutput(t *testing.T) {
+	t.Parallel()
+	for _, stderrToo := range []bool{false, true} {
+		s := serve(t, testsite.Routes{"/": testsite.Page("/a", "/b")})
+		reader, writer, err := os.Pipe()
+		must(t, err)
+		defer reader.Close()
+		defer writer.Close()
+		must(t, writer.SetWriteDeadline(time.Now().Add(time.Second)))
+		if _, err := writer.Write(make([]byte, 16<<20)); !os.IsTimeout(err) {
+			t.Fatal("the pipe is not full: ", err)
+		}
+		args := []string{"--state", t.TempDir(), s.URL}
+		p := newProcess(t, args...)
+		p.Stdout = writer
+		if stderrToo {
+			p.Stderr = writer
+		}
+		p.start()
+		eventually(t, "the page", func() bool { return len(s.Arrivals().Pages()) > 0 })
+		time.Sleep(200 * time.Millisecond) // for its record to be under way
+		must(t, p.Process.Signal(syscall.SIGTERM))
+		p.wait().exits(130)
+		equal(t, "records of the next run", len(run(t, args...).exits(0).records()), 3)
 	}
 }
 

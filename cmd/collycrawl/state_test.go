@@ -105,7 +105,9 @@ func TestASecondProcessOnOneStateIsRefusedAndDisturbsNothing(t *testing.T) {
 func TestADamagedStateIsExitOneBeforeAnyRequest(t *testing.T) {
 	t.Parallel()
 	s, dir := serve(t, testsite.Routes{}), t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "state.db"), []byte("some notes"), 0o600))
-	equal(t, "lines", len(run(t, "--progress", "--state", dir, s.URL).exits(1, dir, "damaged").events()), 1)
+	for _, content := range []string{"some notes", ""} {
+		must(t, os.WriteFile(filepath.Join(dir, "state.db"), []byte(content), 0o600))
+		equal(t, "lines", len(run(t, "--progress", "--state", dir, s.URL).exits(1, dir, "damaged").events()), 1)
+	}
 	equal(t, "requests", len(s.Arrivals()), 0)
 }

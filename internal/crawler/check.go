@@ -80,7 +80,7 @@ func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, repo
 func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 	var verdict robots.Verdict
 	if check.File != nil {
-		verdict = check.File.Test(u.RequestURI(), check.Policy.Agents...)
+		verdict = check.File.Test(u.String(), check.Policy.Agents...)
 	} else {
 		verdict = f.chain.Verdict(f.request(u).WithContext(ctx))
 	}
@@ -121,11 +121,11 @@ func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 
 func (r *Report) fetchPage(ctx context.Context, f *fetcher, u *url.URL) {
 	redirects := redirect.New(f.request(u), polite.MaxRedirects)
-	got, err := f.get(ctx, redirects)
+	got, err := f.get(ctx, redirects, getOptions{})
 	for err == nil && got.redirects() {
 		if err = redirects.Follow(got.Response); err == nil {
 			r.FinalURL = redirects.URL.String()
-			got, err = f.get(ctx, redirects)
+			got, err = f.get(ctx, redirects, getOptions{})
 		}
 	}
 	if skip, ok := errors.AsType[*polite.Skip](err); ok {

@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
@@ -53,6 +54,9 @@ type Config struct {
 
 	Subdomains bool
 	NoSitemaps bool
+	// IgnoreNofollow follows the links that a page or a rel attribute marks nofollow.
+	IgnoreNofollow bool
+	Params         urlid.Params
 	// MaxDepth is the most links from a named URL, or negative for no limit.
 	MaxDepth int
 	// MaxPages is the most pages requested in a scope, or 0 for no limit.

@@ -6,15 +6,20 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/frontier/boltstore"
+	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/crawler/pagestore"
 	"github.com/collycrawl/collycrawl/internal/engine"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// topicSeeds is the topic of the notes on the hosts that the user named.
-const topicSeeds = "seeds"
+// The topics of the notes on the hosts that the user named, and on those that their redirects brought in.
+const (
+	topicSeeds  = "seeds"
+	topicJoined = "joined"
+)
 
 // Crawler is one crawl: New, then AddSeed for each of the user's URLs, then Run, then Close.
 type Crawler struct {
@@ -26,6 +31,8 @@ type Crawler struct {
 	pages   *pagestore.Store
 	state   *boltstore.Store
 	ended   atomic.Bool
+	// listed holds the sitemaps that were requested, and the other origins that they list.
+	listed keyset.Set[frontier.Key]
 }
 
 type task = engine.Task[*redirect.Chain]
@@ -48,8 +55,11 @@ func (c *Crawler) open() (err error) {
 	queue := engine.Config[*redirect.Chain]{
 		MaxPages: c.cfg.MaxPages, Page: c.crawlPage, OverCap: c.overCap, Listing: c.listing, Listed: c.addListed,
 		Note: func(topic, host string) {
-			if topic == topicSeeds {
+			switch topic {
+			case topicSeeds:
 				c.scope.name(host)
+			case topicJoined:
+				c.scope.join(host)
 			}
 		},
 	}

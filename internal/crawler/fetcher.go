@@ -12,6 +12,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/base/attempt"
 	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/sidefile"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
@@ -34,7 +35,14 @@ type response struct {
 	polite.Page
 	contentType string
 	body        []byte
-	unwanted    bool
+	// unwanted is set if it is not of an accepted kind, and lists if it is a sitemap or a feed.
+	unwanted, lists bool
+}
+
+// getOptions say what a request is for.
+type getOptions struct {
+	// lists is set if a sitemap or a feed is of use, and named if the user gave the URL.
+	lists, named bool
 }
 
 func (r *response) status() int {
@@ -109,12 +117,12 @@ func (f *fetcher) request(u *url.URL) *http.Request {
 }
 
 // get requests the URL that a chain of redirects has reached. The error is nil for any status.
-func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain) (got response, err error) {
+func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain, opts getOptions) (got response, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	req := redirects.Request(ctx)
 	req.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
-	if got.Page, err = f.chain.Page(req, polite.PageOptions{}); err != nil {
+	if got.Page, err = f.chain.Page(req, polite.PageOptions{FollowsNoindex: true}); err != nil {
 		return got, err
 	}
 	if !got.ok() {
@@ -122,14 +130,29 @@ func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain) (got respo
 		return got, nil
 	}
 	defer got.Body.Close()
-	got.contentType = got.Header.Get("Content-Type")
-	if media := mediaType(got.contentType); media != "" && !f.cfg.Accept.allows(media) {
-		got.unwanted = true
-		return got, nil
-	}
-	if got.body, err = io.ReadAll(got.Body); err == nil && got.contentType == "" {
-		got.contentType = mediaType(http.DetectContentType(got.body))
-		got.unwanted = !f.cfg.Accept.allows(got.contentType)
-	}
+	err = f.readBody(&got, req.URL, opts)
 	return got, err
+}
+
+// readBody downloads no more of a page than is of use.
+func (f *fetcher) readBody(got *response, u *url.URL, opts getOptions) (err error) {
+	got.contentType = got.Header.Get("Content-Type")
+	media, body := mediaType(got.contentType), io.Reader(got.Body)
+	opts.lists = opts.lists && mayList(u, media)
+	got.unwanted = media != "" && (!f.cfg.Accept.allows(media) || got.Noindex != nil && !isHTML(media))
+	if got.unwanted && opts.lists {
+		var head []byte
+		head, body = peek.Head(body, sniffSize)
+		opts.lists = isList(u, media, head, opts.named) || got.ContentLength > int64(f.cfg.MaxPageSize) && got.mayBeLargeList(u)
+	}
+	if got.unwanted && !opts.lists {
+		return nil
+	}
+	got.body, err = io.ReadAll(body)
+	if err == nil && got.contentType == "" {
+		media = mediaType(http.DetectContentType(got.body))
+		got.contentType, got.unwanted = media, !f.cfg.Accept.allows(media)
+	}
+	got.lists = opts.lists && isList(u, media, got.body, opts.named)
+	return err
 }

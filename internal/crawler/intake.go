@@ -2,9 +2,11 @@ package crawler
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -20,7 +22,7 @@ func (c *Crawler) AddSeed(u *url.URL, start bool) {
 	if c.scope.name(job.Host) {
 		_ = c.queue.PutNote(topicSeeds, job.Host)
 	}
-	if !c.cfg.NoSitemaps && c.cfg.MaxDepth != 0 && (!c.cfg.HTTPSOnly || u.Scheme == "https") {
+	if c.readsSitemapsOf(u) {
 		c.queue.List(u)
 	}
 	_, _ = c.queue.Add(job, false)
@@ -30,7 +32,7 @@ func (c *Crawler) AddSeed(u *url.URL, start bool) {
 func (c *Crawler) Offer(u *url.URL, bulk bool) (reason string) {
 	bare := *u
 	bare.User = nil
-	job := newJob(bare.String(), urls.Host(u), frontier.Discovered, 0)
+	job := c.foundJob(bare.String(), urls.Host(u), frontier.Discovered, 0)
 	if bulk {
 		job.Lane = frontier.Bulk
 	}
@@ -41,7 +43,7 @@ func (c *Crawler) Offer(u *url.URL, bulk bool) (reason string) {
 		c.queue.Drop(job, polite.ReasonMaxPages)
 		return polite.ReasonMaxPages
 	}
-	return c.addFound(job)
+	return c.addFound(job, false)
 }
 
 // Sync returns when all URLs that were accepted are safe in the state, if there is one.
@@ -51,14 +53,30 @@ func newJob(address, host, lane string, depth int) frontier.Job {
 	return frontier.Job{Key: frontier.KeyOf(address), URL: address, Host: host, Lane: lane, Depth: depth}
 }
 
+// foundJob is newJob for a URL that the user did not spell: its session and tracking ids are left out.
+func (c *Crawler) foundJob(address, host, lane string, depth int) frontier.Job {
+	return newJob(urlid.Strip(address, c.cfg.Params), host, lane, depth)
+}
+
+// pageKey is the same for all spellings of the page at u.
+func (c *Crawler) pageKey(u *url.URL) frontier.Key {
+	return frontier.KeyOf(urlid.Strip(u.String(), c.cfg.Params))
+}
+
 // addFound queues a URL that was found, and returns "" or the reason why it did not.
-func (c *Crawler) addFound(job frontier.Job) (reason string) {
+func (c *Crawler) addFound(job frontier.Job, noFollow bool) (reason string) {
 	if c.queue.Seen(job.Key) {
 		return polite.ReasonDuplicate
 	}
-	reason = c.scope.refuses(job.Host, job.URL)
-	if reason == "" && c.cfg.MaxDepth >= 0 && job.Depth > c.cfg.MaxDepth {
+	switch reason = c.scope.refuses(job.Host, job.URL); {
+	case reason != "":
+	case c.cfg.MaxDepth >= 0 && job.Depth > c.cfg.MaxDepth:
 		reason = polite.ReasonMaxDepth
+	case noFollow:
+		reason = reasonNofollow
+	case job.Lane == frontier.Discovered && job.Depth > 0 && isRunaway(job.URL):
+		reason = reasonTrap
+		c.fetcher.Warn("trap", job.Host, "repeats").Str("url", job.URL).Msg("the path repeats itself; links like it are not followed")
 	}
 	if reason != "" {
 		c.queue.Drop(job, reason)
@@ -68,13 +86,10 @@ func (c *Crawler) addFound(job frontier.Job) (reason string) {
 	return reason
 }
 
-func (c *Crawler) listing(origin *url.URL) (polite.Chain, *polite.Listing, error) {
-	return c.fetcher.chain, &polite.Listing{Site: c.fetcher.request(origin), Header: c.fetcher.header}, nil
-}
-
-func (c *Crawler) addListed(_, entry *url.URL) bool {
-	reason := c.addFound(newJob(entry.String(), urls.Host(entry), frontier.Bulk, 1))
-	return reason == "" || reason == polite.ReasonDuplicate
+func isRunaway(address string) bool {
+	const fewestSlashes = 2 + 5 // after the scheme, and before one name five times
+	beforeQuery, _, _ := strings.Cut(address, "?")
+	return strings.Count(beforeQuery, "/") >= fewestSlashes && urlid.IsRunaway(strings.SplitN(beforeQuery, "/", 4)[3])
 }
 
 // overCap gives a named URL that --max-pages leaves out its record.

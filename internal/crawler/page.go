@@ -2,16 +2,16 @@ package crawler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/crawler/htmlpage"
+	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/engine"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
@@ -29,18 +29,25 @@ func (c *Crawler) crawlPage(ctx context.Context, t *task) (engine.End, error) {
 			return c.end(t, Record{Outcome: progress.Skipped, Reason: reason})
 		}
 	}
-	key := frontier.KeyOf(t.Work.URL.String())
+	key := c.pageKey(t.Work.URL)
 	if c.mayBeDuplicate(t) && t.Fetched(key) {
 		return c.endAsDuplicate(t)
 	}
 
-	got, err := c.fetcher.get(ctx, t.Work)
+	got, err := c.fetcher.get(ctx, t.Work, c.getOptions(t))
 	if err := polite.Interruption(ctx, err); err != nil {
 		return engine.End{}, err
 	}
-	switch {
-	case got.redirects():
+	if got.redirects() {
 		return c.follow(t, &got)
+	}
+	if t.Named && t.Work.Hops > 0 && got.ok() {
+		c.adopt(ctx, t)
+	}
+	if errors.Is(err, polite.ErrPageTooLarge) && c.getOptions(t).lists && got.mayBeLargeList(t.Work.URL) {
+		c.queue.ListFiles(t.Work.URL, []string{t.Work.URL.String()}) // a sitemap may be larger than a page
+	}
+	switch {
 	case !t.Arrive(key, err == nil && got.ok()) && c.mayBeDuplicate(t):
 		return c.endAsDuplicate(t)
 	case err != nil:
@@ -51,13 +58,33 @@ func (c *Crawler) crawlPage(ctx context.Context, t *task) (engine.End, error) {
 			Error: fmt.Sprint(got.StatusCode, " ", http.StatusText(got.StatusCode)), Retryable: polite.RetryableStatus(got.StatusCode),
 		})
 	}
-	record := Record{Status: got.StatusCode, ContentType: safetext.Clean(mediaType(got.contentType), 128), Signals: got.Signals}
-	if got.unwanted {
-		record.Outcome, record.Reason = progress.Skipped, reasonContentType
-	} else if err := c.read(t, &got, &record); err != nil {
+	record, err := c.read(t, &got)
+	if err != nil {
 		return engine.End{}, err
 	}
 	return c.end(t, record)
+}
+
+func (c *Crawler) getOptions(t *task) getOptions {
+	leadsOn := c.cfg.MaxDepth < 0 || t.Depth < c.cfg.MaxDepth
+	return getOptions{named: t.Named, lists: leadsOn && (t.Named || !c.cfg.NoSitemaps && !c.listed.Has(t.Key))}
+}
+
+// adopt takes the place where a named URL's redirects ended for the site itself, if it is in the same domain.
+func (c *Crawler) adopt(ctx context.Context, t *task) {
+	at, host := t.Work.URL, urls.Host(t.Work.URL)
+	joins := !c.scope.contains(host)
+	if joins {
+		if progress.Scope(host) != progress.Scope(t.Host) {
+			return
+		}
+		c.scope.join(host)
+		_ = c.queue.PutNote(topicJoined, host)
+		c.fetcher.Note("redirect", host, "joined").Str("url", t.URL).Msg("redirects to this host, which joins the crawl")
+	}
+	if c.readsSitemapsOf(at) && (joins || !c.sharesSitemaps(ctx, t)) {
+		c.queue.ListLate(at)
+	}
 }
 
 // follow sends a job on to the front of its target's queue. A URL that the user
@@ -70,6 +97,7 @@ func (c *Crawler) follow(t *task, got *response) (engine.End, error) {
 	reason := c.scope.filters(target, t.Start)
 	switch {
 	case c.scope.contains(host):
+	case t.Named && progress.Scope(host) == progress.Scope(t.Host):
 	case t.Named:
 		c.fetcher.Warn("redirect", t.Host, "").Str("url", safetext.URL(t.Work.URL)).
 			Msg("redirects to a host outside the crawl; name that host to follow its links")
@@ -79,7 +107,7 @@ func (c *Crawler) follow(t *task, got *response) (engine.End, error) {
 	if reason != "" {
 		return c.end(t, Record{Outcome: progress.Skipped, Reason: reason, Status: got.StatusCode})
 	}
-	if c.mayBeDuplicate(t) && t.Fetched(frontier.KeyOf(target)) {
+	if c.mayBeDuplicate(t) && t.Fetched(c.pageKey(t.Work.URL)) {
 		return c.endAsDuplicate(t)
 	}
 	return engine.End{}, &retry.Later{Host: host}
@@ -90,28 +118,30 @@ func (c *Crawler) follow(t *task, got *response) (engine.End, error) {
 func (c *Crawler) mayBeDuplicate(t *task) bool { return !t.Start || c.cfg.MaxDepth <= 0 }
 
 // read takes in a page: its file, title and links.
-func (c *Crawler) read(t *task, got *response, record *Record) (err error) {
-	at := t.Work.URL
-	record.Outcome, record.Bytes = progress.Read, new(len(got.body))
-	if c.pages != nil {
-		if record.File, err = c.pages.Save(at, got.contentType, got.body); err != nil {
-			return err
+func (c *Crawler) read(t *task, got *response) (record Record, err error) {
+	page := c.parse(t, got)
+	record = Record{Status: got.StatusCode, ContentType: safetext.Clean(mediaType(got.contentType), 128), Signals: got.Signals}
+	switch {
+	case got.Noindex != nil:
+		record = errorRecord(0, got.Noindex)
+	case got.unwanted:
+		record.Outcome, record.Reason = progress.Skipped, reasonContentType
+	default:
+		record.Outcome, record.Bytes, record.Title = progress.Read, new(len(got.body)), page.Title
+		if c.pages != nil {
+			record.File, err = c.pages.Save(c.withoutIDs(t.Work.URL), got.contentType, got.body)
 		}
 	}
-	if !isHTML(record.ContentType) {
-		return nil
+	if err == nil {
+		c.addLinks(t, got, page.Links)
 	}
-	page := htmlpage.Parse(got.body, got.contentType, at)
-	record.Title = page.Title
-	if got.Signals.NoFollow() {
-		return nil
+	return record, err
+}
+
+// withoutIDs gives a page's file the same name in every session.
+func (c *Crawler) withoutIDs(u *url.URL) *url.URL {
+	if stripped, err := url.Parse(urlid.Strip(u.String(), c.cfg.Params)); err == nil {
+		return stripped
 	}
-	if page.Truncated {
-		c.fetcher.Warn("limit", urls.Host(at), "links").Str("url", safetext.URL(at)).
-			Msg("the page has more links than the limit; the rest are ignored")
-	}
-	for _, link := range page.Links {
-		c.addFound(newJob(link.URL, link.Host, frontier.Discovered, t.Depth+1))
-	}
-	return nil
+	return u
 }

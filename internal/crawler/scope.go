@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -16,13 +17,21 @@ const (
 	reasonContentType = "content-type"
 	reasonRedirect    = "bad-redirect"
 	reasonEnded       = "crawl-ended"
+	reasonNofollow    = "nofollow"
+	reasonTrap        = "trap"
 )
 
-// scope decides which URLs belong to the crawl. It does not change once the crawl runs.
+// scope decides which URLs belong to the crawl.
 type scope struct {
-	cfg   *Config
+	cfg *Config
+	// named does not change once the crawl runs.
 	named map[string]bool
+	// joined holds the hosts that named URLs redirect to. A site chose them, so they get none of a named host's trust.
+	joined sync.Map
 }
+
+// join adds the target of a named URL's redirects.
+func (s *scope) join(host string) { s.joined.Store(strings.Clone(host), true) }
 
 // name adds a host that the user gave, and reports whether it is new.
 func (s *scope) name(host string) bool {
@@ -34,8 +43,17 @@ func (s *scope) name(host string) bool {
 }
 
 func (s *scope) contains(host string) bool {
+	if s.named[host] || s.isNearNamed(host) {
+		return true
+	}
+	_, joined := s.joined.Load(host)
+	return joined
+}
+
+// isNearNamed reports whether host is a named host's www twin or, if those count, its subdomain.
+func (s *scope) isNearNamed(host string) bool {
 	if _, err := netip.ParseAddr(host); err == nil {
-		return s.named[host]
+		return false
 	}
 	host = strings.TrimPrefix(host, "www.")
 	if s.named[host] || s.named["www."+host] {

@@ -45,6 +45,9 @@ func (q *Queue[W]) resume() error {
 					return err
 				}
 				q.listed.Store(name, true)
+				if saved.Files != nil {
+					q.frontier.AddWork(urls.Host(origin), &Task[W]{listing: &listing{name: name, files: saved.Files, late: true}})
+				}
 				if saved.Found {
 					withTotal = append(withTotal, urls.Host(origin))
 				}

@@ -14,25 +14,47 @@ import (
 // Up to this many entries of a site are told apart. After that a repeat counts as another entry.
 const distinctEntries = 100_000
 
-// listing is the reading of one origin's sitemaps.
+// listing is the reading of one origin's sitemaps, or of the files that one index names.
 type listing struct {
-	*polite.Listing // nil until its first run
-	origin          string
+	*polite.Listing        // nil until its first run
+	name            string // the origin, or the index's URL
+	files           []string
 	chain           polite.Chain
-	entries         int
+	// late is set if it began after pages, whose phase the progress lines then keep.
+	late    bool
+	entries int
 }
 
-// savedListing is the note on an origin whose sitemaps were read to the end.
+// savedListing is the note on a listing that was read to the end, or that has Files left.
 type savedListing struct {
-	Found bool `json:"found"`
+	Found bool     `json:"found"`
+	Files []string `json:"files,omitempty"`
 }
 
 // List has the sitemaps of u's origin read ahead of its pages, unless they were before.
-func (q *Queue[W]) List(u *url.URL) {
+func (q *Queue[W]) List(u *url.URL) { q.list(u, false) }
+
+// ListLate is List for an origin that a page has led to.
+func (q *Queue[W]) ListLate(u *url.URL) { q.list(u, true) }
+
+func (q *Queue[W]) list(u *url.URL, late bool) {
 	origin := urls.Origin(u)
 	if _, known := q.listed.LoadOrStore(origin, true); !known {
-		q.frontier.AddWork(urls.Host(u), &Task[W]{listing: &listing{origin: origin}})
+		q.frontier.AddWork(urls.Host(u), &Task[W]{listing: &listing{name: origin, late: late}})
 	}
+}
+
+// ListFiles has the sitemaps that an index names read, unless they were before.
+func (q *Queue[W]) ListFiles(index *url.URL, files []string) {
+	if _, known := q.listed.LoadOrStore(index.String(), true); !known {
+		q.saveListing(index.String(), savedListing{Files: files}) // the index's own job ends before they are read
+		q.frontier.AddWork(urls.Host(index), &Task[W]{listing: &listing{name: index.String(), files: files, late: true}})
+	}
+}
+
+func (q *Queue[W]) saveListing(name string, saved savedListing) {
+	note, _ := json.Marshal(saved)
+	_ = q.Fail(q.store.PutNote(topicListings, name, note))
 }
 
 func (q *Queue[W]) readSitemaps(ctx context.Context, host string, l *listing) error {
@@ -48,22 +70,25 @@ func (q *Queue[W]) readSitemaps(ctx context.Context, host string, l *listing) er
 		q.crawl.Settings().Log.Info().Str("event", "sitemap").Str("host", host).Int("total", l.entries).Msg("read the sitemaps")
 	}
 	if !l.Partial {
-		note, _ := json.Marshal(savedListing{l.Found()})
-		_ = q.Fail(q.store.PutNote(topicListings, l.origin, note))
+		q.saveListing(l.name, savedListing{Found: l.Found()})
 	}
 	_ = q.Sync()
-	q.crawl.Tracker.EndListing(host)
+	if !l.late {
+		q.crawl.Tracker.EndListing(host)
+	}
 	return nil
 }
 
 func (q *Queue[W]) beginListing(host string, l *listing) error {
-	origin, err := url.Parse(l.origin + "/")
+	origin, err := url.Parse(l.name)
 	if err != nil {
 		return err
 	}
+	origin = &url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: "/"}
 	if l.chain, l.Listing, err = q.cfg.Listing(origin); err != nil {
 		return err
 	}
+	l.Files = l.files
 	seen := map[frontier.Key]bool{}
 	l.Entry = func(u *url.URL) {
 		if !q.cfg.Listed(origin, u) {
@@ -81,6 +106,8 @@ func (q *Queue[W]) beginListing(host string, l *listing) error {
 		// Twice the cap leaves room for entries that robots.txt refuses.
 		return (q.cfg.MaxPages == 0 || l.entries/2 < q.cfg.MaxPages) && l.entries < sitemap.MaxURLs
 	}
-	q.crawl.Tracker.BeginListing(host)
+	if !l.late {
+		q.crawl.Tracker.BeginListing(host)
+	}
 	return nil
 }

@@ -35,6 +35,8 @@ type PageOptions struct {
 	ScanLimit int64
 	// ReadsErrorPages has those checked for opt-outs too. Otherwise they are failures, not skips.
 	ReadsErrorPages bool
+	// FollowsNoindex has a page that only noindex skips returned for its links, with Page.Noindex set.
+	FollowsNoindex bool
 }
 
 // Page is a response that the rules let through. The caller closes its body.
@@ -43,6 +45,8 @@ type Page struct {
 	Signals optout.Signals
 	// RobotsAllowed is set if robots.txt was read, and allows the page.
 	RobotsAllowed bool
+	// Noindex is set if the page is skipped, and nothing but its links may be used.
+	Noindex *Skip
 }
 
 // Page sends one hop of a request for a page.
@@ -50,6 +54,8 @@ func (c Chain) Page(req *http.Request, opts PageOptions) (Page, error) {
 	page, err := c.page(req, opts)
 	if skip, ok := err.(*Skip); ok { //nolint:errorlint // A wrapped one concerns another request.
 		c.ReportSkip(req.URL, skip)
+	} else if page.Noindex != nil {
+		c.ReportSkip(req.URL, page.Noindex)
 	}
 	return page, c.publish(err)
 }
@@ -80,7 +86,14 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 
 	page := Page{Response: resp, RobotsAllowed: verdict.Decision == robots.Allowed && verdict.Err == nil}
 	if c.set.Has(OptOuts) && (resp.StatusCode < http.StatusMultipleChoices || opts.ReadsErrorPages) {
-		if page.Signals, err = c.checkOptOuts(resp, site, cmp.Or(opts.ScanLimit, c.set.MaxPageSize)); err != nil {
+		scanLimit := cmp.Or(opts.ScanLimit, c.set.MaxPageSize)
+		page.Signals, err = c.checkOptOuts(resp, site, scanLimit)
+		if err != nil && opts.FollowsNoindex {
+			page.Noindex = c.onlyNoindex(err, resp, site, scanLimit)
+		}
+		if page.Noindex != nil {
+			page.Signals = page.Noindex.Signals
+		} else if err != nil {
 			_ = resp.Body.Close()
 			return Page{}, err
 		}

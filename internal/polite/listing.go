@@ -20,6 +20,8 @@ import (
 type Listing struct {
 	// Site is a request for any page of the origin.
 	Site *http.Request
+	// Files, if set, are read in place of those that robots.txt names.
+	Files []string
 	// Header gives the headers for a sitemap. Without it, the origin gets
 	// those of Site and every other only User-Agent.
 	Header func(*url.URL) http.Header
@@ -44,6 +46,9 @@ func (l *Listing) Found() bool { return l.walk != nil && l.walk.Found() }
 // returns that error, and the next call goes on from there.
 func (c Chain) ReadSitemaps(ctx context.Context, l *Listing) error {
 	site, host := sidefile.NewRequest(l.Site, "/").WithContext(ctx), urls.Host(l.Site.URL)
+	if l.walk == nil && l.Files != nil {
+		l.walk = sitemap.NewWalk(site.URL, l.Files)
+	}
 	if l.walk == nil {
 		verdict := c.Verdict(site)
 		if err := Interruption(ctx, verdict.Err); err != nil {

@@ -24,10 +24,12 @@ const lockWait = 500 * time.Millisecond
 // older format is converted. One that is damaged or newer is an error, and is left as it is.
 func Open(dir string) (*Store, error) {
 	path := filepath.Join(dir, fileName)
-	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+	if info, err := os.Stat(path); err != nil {
 		if err := create(dir, path); err != nil {
 			return nil, fmt.Errorf("cannot start the crawl's state in %s: %w", dir, err)
 		}
+	} else if info.Size() == 0 { // create never leaves such a file
+		return nil, fmt.Errorf("cannot use the state in %s: %w: it is empty; delete it to start again", dir, errDamaged)
 	}
 	s := &Store{dir: dir, taken: map[string]uint64{}}
 	err := guarded(func() error { return s.open(path) })
@@ -67,7 +69,7 @@ func create(dir, path string) error {
 	if err := os.Link(draft.Name(), path); err == nil {
 		return nil
 	}
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return os.Rename(draft.Name(), path) // not every file system has links
@@ -91,8 +93,10 @@ func (s *Store) open(path string) (err error) {
 	}
 	var found int
 	err = s.db.View(func(tx *bbolt.Tx) (err error) {
-		found, err = readVersion(tx)
-		return err
+		if found, err = readVersion(tx); err != nil {
+			return err
+		}
+		return checkFile(tx)
 	})
 	if err != nil {
 		return err

@@ -248,6 +248,7 @@ func TestAStateThatCannotBeUsedIsNamedAndLeftAsItIs(t *testing.T) {
 		{build(t, contents{"meta": {"version": "1"}}), "damaged"},
 		{with(contents{"urls": {"12345678": "{"}}), "damaged"},
 		{with(contents{"urls": {"short": "{}"}}), "damaged"},
+		{folderWith(t, nil), "damaged"},
 		{folderWith(t, []byte("some notes")), "damaged"},
 		{folderWith(t, bytes.Repeat([]byte("some notes"), 5000)), "damaged"},
 		{folderWith(t, good[:os.Getpagesize()+100]), "damaged"},
@@ -296,6 +297,43 @@ func TestAnOverwrittenPageIsAnErrorOrLosesNothing(t *testing.T) {
 	}
 }
 
+func TestAFlippedBitInTheFreeListIsAnErrorAtOnce(t *testing.T) {
+	dir := t.TempDir()
+	store, _, err := open(dir)
+	must(t, err)
+	for id := range 300 {
+		must(t, store.Add(numbered(id)))
+		if id%100 == 0 {
+			must(t, store.Sync())
+		}
+	}
+	must(t, store.Close())
+
+	var listPage, listed int
+	db, err := bbolt.Open(filepath.Join(dir, "state.db"), 0o600, nil)
+	must(t, err)
+	must(t, db.View(func(tx *bbolt.Tx) error {
+		for ; ; listPage++ {
+			if page, err := tx.Page(listPage); err != nil || page.Type == "freelist" {
+				listed = page.Count
+				return err
+			}
+		}
+	}))
+	must(t, db.Close())
+
+	const header, entry = 16, 8
+	good := fileIn(t, dir)
+	for bit := range 8 * (header + entry*min(listed, 2)) {
+		damaged := bytes.Clone(good)
+		damaged[listPage*os.Getpagesize()+bit/8] ^= 1 << (bit % 8)
+		dir := folderWith(t, damaged)
+		if _, err := boltstore.Open(dir); err == nil || !strings.Contains(err.Error(), "damaged") || !bytes.Equal(fileIn(t, dir), damaged) {
+			t.Errorf("bit %d: got %v, want the file refused and left alone", bit, err)
+		}
+	}
+}
+
 func TestAFolderHasOneUserAtATime(t *testing.T) {
 	dir := t.TempDir()
 	stores, errs := make([]*boltstore.Store, 3), make([]error, 3)
@@ -319,7 +357,7 @@ func TestAFolderHasOneUserAtATime(t *testing.T) {
 }
 
 func TestWhatWasSyncedIsInTheFileWithoutAClose(t *testing.T) {
-	dir := folderWith(t, nil) // an empty file is a state that was never begun
+	dir := t.TempDir()
 	store, _, err := open(dir)
 	must(t, err)
 	defer store.Close()

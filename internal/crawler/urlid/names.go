@@ -7,12 +7,12 @@ import (
 )
 
 // isID reports whether a parameter identifies a visitor or a campaign, not content.
-func isID(name, value string, extra []string) bool {
+func isID(name, value string, user Params) bool {
 	if unescaped, err := url.QueryUnescape(name); err == nil {
 		name = unescaped
 	}
-	if slices.ContainsFunc(extra, func(e string) bool { return e != "" && strings.EqualFold(e, name) }) {
-		return true
+	if keep := hasName(user.Keep, name); keep || hasName(user.Strip, name) {
+		return !keep
 	}
 	switch name = strings.ToLower(name); name {
 	case "sid", "_sid", "sess", "sessid", "sess_id", "session", "sessionid", "session_id", "session-id", "_session_id",
@@ -22,6 +22,10 @@ func isID(name, value string, extra []string) bool {
 		return len(value) == 32 && strings.Trim(value, "0123456789abcdef") == ""
 	}
 	return namesSession(name) || namesTracker(name)
+}
+
+func hasName(names []string, name string) bool {
+	return name != "" && slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // isSessionFolder reports whether two path segments are a name and a session id.

@@ -7,15 +7,20 @@ import (
 	"strings"
 )
 
-// Strip returns address without its session and tracking ids, and without the
-// parameters named in extra, in any letter case. address is a URL as urls.Resolve
-// spells it. All else keeps its bytes and its order.
-func Strip(address string, extra []string) string {
+// Params are the user's own word on parameters, by name in any letter case.
+type Params struct {
+	// Strip names those that never change a page, and Keep those that do, whatever they look like.
+	Strip, Keep []string
+}
+
+// Strip returns address without its session and tracking ids. address is a URL as
+// urls.Resolve spells it. All else keeps its bytes and its order.
+func Strip(address string, user Params) string {
 	beforeQuery, query, hasQuery := strings.Cut(address, "?")
 	_, afterScheme, _ := strings.Cut(beforeQuery, "://")
 	path := strings.TrimLeftFunc(afterScheme, func(r rune) bool { return r != '/' })
 
-	newPath, newQuery := stripPath(path, extra), stripParams(query, extra)
+	newPath, newQuery := stripPath(path, user), stripParams(query, user)
 	if newPath == path && newQuery == query {
 		return address
 	}
@@ -31,7 +36,7 @@ var cookieless = regexp.MustCompile(`^\((?:(?:[ASFX]\([\w-]+\))+|[a-z0-5]{24})\)
 
 // stripPath removes ";name=id" from a segment, and the segments "name=id",
 // "name/id" and ASP.NET's.
-func stripPath(path string, extra []string) string {
+func stripPath(path string, user Params) string {
 	if !strings.ContainsAny(path, "(=") && !isToken(path) {
 		return path
 	}
@@ -42,11 +47,11 @@ func stripPath(path string, extra []string) string {
 		name, value, isParam := strings.Cut(segments[i], "=")
 		switch {
 		case strings.HasPrefix(segment, "(") && cookieless.MatchString(segments[i]):
-		case isParam && !hasParams && isID(name, value, extra):
-		case i+1 < len(segments) && isSessionFolder(segments[i], segments[i+1]):
+		case isParam && !hasParams && isID(name, value, user):
+		case i+1 < len(segments) && isSessionFolder(segments[i], segments[i+1]) && !hasName(user.Keep, segments[i]):
 			i++
 		case hasParams && params != "" && segment != "." && segment != "..":
-			if params = stripParams(params, extra); params != "" {
+			if params = stripParams(params, user); params != "" {
 				segment += ";" + params
 			}
 			kept = append(kept, segment)
@@ -58,12 +63,12 @@ func stripPath(path string, extra []string) string {
 }
 
 // stripParams removes ids from a list of name=value pairs.
-func stripParams(list string, extra []string) string {
+func stripParams(list string, user Params) string {
 	for start := 0; start < len(list); {
 		end := start + paramLength(list[start:])
 		name, value, _ := strings.Cut(list[start:end], "=")
 		switch {
-		case !isID(name, value, extra):
+		case !isID(name, value, user):
 			start = end + 1
 		case end < len(list):
 			list = list[:start] + list[end+1:]

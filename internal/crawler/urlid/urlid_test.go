@@ -31,7 +31,7 @@ func TestIDsOfAVisitAreRemoved(t *testing.T) {
 		"/p?t=1&Sort=up&f%5Bx%5D=1":                 "/p?t=1",
 		"/p;sort=up":                                "/p",
 	} {
-		if got := urlid.Strip(site+withIDs.Replace(path), []string{"sort", "f[x]"}); got != site+want {
+		if got := urlid.Strip(site+withIDs.Replace(path), urlid.Params{Strip: []string{"sort", "f[x]"}}); got != site+want {
 			t.Errorf("%s: got %s, want %s", path, got, want)
 		}
 	}
@@ -44,7 +44,7 @@ func TestIDsOfContentStay(t *testing.T) {
 		"/..;jsessionid=1/p", "/p?next=%2Fq%3Fsid%3DHEX",
 	} {
 		address := site + withIDs.Replace(path)
-		if got := urlid.Strip(address, nil); got != address {
+		if got := urlid.Strip(address, urlid.Params{}); got != address {
 			t.Errorf("%s became %s", path, got)
 		}
 	}
@@ -66,6 +66,6 @@ func TestIsRunaway(t *testing.T) {
 func BenchmarkStripWithNoID(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
-		urlid.Strip("https://example.com/articles/2026/a-polite-crawler.html?page=2", nil)
+		urlid.Strip("https://example.com/articles/2026/a-polite-crawler.html?page=2", urlid.Params{})
 	}
 }

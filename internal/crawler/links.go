@@ -1,0 +1,41 @@
+package crawler
+
+import (
+	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/crawler/htmlpage"
+)
+
+// parse returns a page's title and all that it leads to: its links, its Refresh
+// header, and its entries if it is a sitemap or a feed.
+func (c *Crawler) parse(t *task, got *response) (page htmlpage.Page) {
+	at := t.Work.URL
+	switch {
+	case got.lists:
+		page.Links = c.entries(t, got.body)
+	case isHTML(mediaType(got.contentType)):
+		page = htmlpage.Parse(got.body, got.contentType, at)
+	}
+	if refresh := got.Header.Get("Refresh"); refresh != "" {
+		if link, found := htmlpage.RefreshLink(refresh, at); found {
+			page.Links = append(page.Links, link)
+		}
+	}
+	if page.Truncated {
+		c.fetcher.Warn("limit", urls.Host(at), "links").Str("url", safetext.URL(at)).
+			Msg("the page has more links than the limit; the rest are ignored")
+	}
+	return page
+}
+
+// addLinks queues what a page leads to.
+func (c *Crawler) addLinks(t *task, got *response, links []htmlpage.Link) {
+	lane, noFollow := frontier.Discovered, got.Signals.NoFollow()
+	if got.lists {
+		lane = frontier.Bulk
+	}
+	for _, link := range links {
+		c.addFound(c.foundJob(link.URL, link.Host, lane, t.Depth+1), (noFollow || link.NoFollow) && !c.cfg.IgnoreNofollow)
+	}
+}
