@@ -9,4 +9,5 @@
 // whether they are set before the call or after it.
 //
 // [Robots], [RateLimit], [NoAI], [Progress] and [Sitemaps] switch on one part each.
+// For a large crawl, or one that must survive a restart, use [Crawl.Queue].
 package extensions

@@ -15,7 +15,8 @@ import (
 // send makes one attempt. The turn ends with the response's body, or with the
 // error. cancel ends the attempt early.
 func (t *Transport) send(req *http.Request, turn *turn) (resp *http.Response, cancel func(), err error) {
-	ctx, cancel := context.WithCancel(req.Context())
+	// Requests that the base transport makes of its own are no queue's.
+	ctx, cancel := context.WithCancel(retry.WithQueued(req.Context(), nil))
 	var awaiting, resent atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		WroteHeaders: func() {

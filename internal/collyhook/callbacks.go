@@ -32,7 +32,9 @@ func (h *Hook) addCallbacks(c *colly.Collector, slot clientSlot) {
 	// Counting starts here, because a later OnRequest may abort without a trace.
 	c.OnRequestHeaders(func(r *colly.Request) {
 		h.bind(slot)
-		h.counter.queue(h.startVisit(c, r).id)
+		if v := h.startVisit(c, r); v.standIn == nil {
+			h.counter.queue(v.id)
+		}
 	})
 	c.OnResponseHeaders(func(r *colly.Response) {
 		v := h.visits.byRequest(r.Request)
@@ -70,11 +72,21 @@ func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
 	if c.MaxBodySize <= 0 {
 		v.options.ScanLimit = unlimitedScan
 	}
+	if s, queued := h.standIns.Load(r); queued {
+		v.standIn = s.(*standIn)
+	}
 	h.visits.add(v)
 	return v
 }
 
-func (h *Hook) count(v *visit, result polite.Result) { h.counter.finish(v.id, result) }
+// count leaves a queue's requests to be counted by the queue.
+func (h *Hook) count(v *visit, result polite.Result) {
+	if v.standIn == nil {
+		h.counter.finish(v.id, result)
+	} else if v.standIn.result.Outcome == "" {
+		v.standIn.result = result
+	}
+}
 
 func (h *Hook) countResponse(c *colly.Collector, r *colly.Response) {
 	v := h.visits.byRequest(r.Request)

@@ -58,6 +58,13 @@ func (p pageCount) ended(outcome progress.Outcome) bool {
 	return p.result != nil && p.result.Outcome == outcome
 }
 
+// knows reports whether a page was visited.
+func (c *counter) knows(id pageID) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pages[id.key].queued || c.pages[id.key].result != nil
+}
+
 // queue counts a page as waiting, if it is new or has failed before.
 func (c *counter) queue(id pageID) {
 	c.mu.Lock()

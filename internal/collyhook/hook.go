@@ -10,6 +10,9 @@
 //	reentryguard.go  Many programs call Retry for every error, also for a skip.
 //	visits.go        Ctx is shared with a page's children, so it cannot hold a page's own data.
 //	counter.go       A URL may be visited many times, and is counted once.
+//	standin.go       A queue must know when a page's callbacks have returned, also under Async.
+//	job.go           The client follows redirects in one call, and a queued request cannot wait in it.
+//	request.go       Request.Marshal loses the types of Ctx values, and would store credentials.
 package collyhook
 
 import (
@@ -20,6 +23,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/base/guard"
@@ -43,6 +47,8 @@ type Hook struct {
 	visits       visits
 	reentry      reentryGuard
 	firstRequest sync.Once
+	first        atomic.Pointer[weak.Pointer[colly.Collector]] // to be attached
+	standIns     sync.Map                                      // of *standIn, by its *colly.Request
 
 	attached, readsSitemaps *weakmap.Map[colly.Collector, struct{}]
 	cachedSignals           *weakmap.Map[colly.Request, optout.Signals]
@@ -102,6 +108,7 @@ func (h *Hook) Attach(c *colly.Collector) {
 	if ctx := Context(c); ctx.Value(ownerKey{slot}) == nil {
 		c.Context = context.WithValue(ctx, ownerKey{slot}, h)
 	}
+	h.first.CompareAndSwap(nil, new(weak.Make(c)))
 	h.addCallbacks(c, slot)
 }
 
@@ -145,6 +152,8 @@ func Classify(err error) polite.Result {
 	_, visited := errors.AsType[*colly.AlreadyVisitedError](err)
 	switch {
 	case result.Reason != polite.ReasonError:
+	case errors.Is(err, ErrInterrupted):
+		return polite.Failed(ReasonInterrupted)
 	case visited:
 		return polite.Skipped(polite.ReasonDuplicate)
 	case errors.Is(err, colly.ErrRobotsTxtBlocked):

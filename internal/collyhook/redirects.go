@@ -21,9 +21,18 @@ func (h *Hook) watchRedirects(client *http.Client) {
 }
 
 func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
-	err := w.next(req, via)
-	if err == nil || len(via) == 0 || isCollysRobotsCheck(via[0]) {
-		return err
+	if len(via) == 0 || isCollysRobotsCheck(via[0]) {
+		return w.next(req, via)
+	}
+	var err error
+	v := w.hook.visits.byURL(via[0].URL)
+	if v != nil && v.standIn != nil {
+		err = v.standIn.checkRedirect(req, via, w.next)
+	} else {
+		err = w.next(req, via)
+	}
+	if err == nil {
+		return nil
 	}
 	if outOfScope(err) {
 		w.hook.logOutOfScope(req.URL)
@@ -32,6 +41,6 @@ func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
 	if errors.Is(err, http.ErrUseLastResponse) && req.Response != nil {
 		failure = nil
 	}
-	w.hook.lastHop(via[0], w.hook.visits.byURL(via[0].URL), req.Response, failure)
+	w.hook.lastHop(via[0], v, req.Response, failure)
 	return err
 }

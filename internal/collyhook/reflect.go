@@ -36,15 +36,34 @@ func hasLimitRules(c *colly.Collector) bool {
 	return rules.Kind() == reflect.Slice && rules.Len() > 0
 }
 
+// rawField returns an unexported field of *owner, which can be set, or the zero Value if there is none.
+func rawField[Owner any](owner *Owner, name string) reflect.Value {
+	hidden := reflect.ValueOf(owner).Elem().FieldByName(name)
+	if !hidden.IsValid() {
+		return hidden
+	}
+	return reflect.NewAt(hidden.Type(), hidden.Addr().UnsafePointer()).Elem()
+}
+
+// field is rawField for a field of a known type. It returns nil if there is none.
+func field[T, Owner any](owner *Owner, name string) *T {
+	raw := rawField(owner, name)
+	if !raw.IsValid() {
+		return nil
+	}
+	typed, _ := reflect.TypeAssert[*T](raw.Addr())
+	return typed
+}
+
 // hookInCallbacks finds the Hook of a collector whose transport and context have
 // both been replaced. A second Hook would take its client, and the first one's rules.
 func hookInCallbacks(c *colly.Collector) *Hook {
-	field := reflect.ValueOf(c).Elem().FieldByName("scrapedCallbacks")
-	if !field.IsValid() || field.Type() != reflect.TypeFor[[]colly.ScrapedCallback]() {
+	callbacks := field[[]colly.ScrapedCallback](c, "scrapedCallbacks")
+	if callbacks == nil {
 		return nil
 	}
 	answer := colly.NewContext()
-	for _, callback := range *(*[]colly.ScrapedCallback)(field.Addr().UnsafePointer()) {
+	for _, callback := range *callbacks {
 		if sameMethod(callback, (*Hook)(nil).scraped) {
 			callback(&colly.Response{Ctx: answer})
 		}

@@ -39,6 +39,8 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 		attempt.Abandon(req)
 	case isCollysRobotsCheck(first):
 		return chain.Unchecked(req)
+	case v != nil && v.standIn != nil:
+		resp, err = v.standIn.sendHop(req, func() (*http.Response, error) { return sendPage(chain, req, v) })
 	default:
 		resp, err = sendPage(chain, req, v)
 	}

@@ -20,6 +20,7 @@ type visit struct {
 	options polite.PageOptions
 	cached  bool // the collector has a CacheDir
 	signals optout.Signals
+	standIn *standIn // nil unless a queue made the request
 	// answered is set while there is a response that is yet to be counted.
 	answered atomic.Bool
 }

@@ -74,6 +74,13 @@ func AttemptsFor(req *http.Request, kind Kind, limits Limits) *Attempts {
 	return q.attempts[key]
 }
 
+// ForgetAttempts gives the job all its retries anew.
+func (q *Queued) ForgetAttempts() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.attempts = nil
+}
+
 // Pause acts on the verdict Again. It sleeps, or gives a queued request its Later.
 func Pause(ctx context.Context, host string, kind Kind, pause time.Duration) error {
 	if QueuedIn(ctx) != nil {

@@ -1,0 +1,181 @@
+package collyhook
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/gocolly/colly/v2"
+	whatwg "github.com/nlnwa/whatwg-url/url"
+)
+
+// values are those of a colly.Context, which may be anything.
+type values = map[string]any
+
+func init() {
+	// What JSON makes of a Ctx value must be storable again in that page's links.
+	gob.Register(values{})
+	gob.Register([]any{})
+	gob.Register(time.Time{})
+}
+
+// request is what a queue keeps of a colly.Request. Its exported fields are the job's Data.
+type request struct {
+	Collector string      `json:"collector,omitempty"`
+	Method    string      `json:"method,omitempty"` // empty for GET
+	Header    http.Header `json:"header,omitzero"`  // nil for the collector's own
+	Body      []byte      `json:"body,omitempty"`
+	// Ctx is in gob, which keeps the values' types. In memory, CtxID names them instead.
+	Ctx   []byte `json:"ctx,omitempty"`
+	CtxID uint64 `json:"ctx_id,omitempty"`
+
+	url    *url.URL
+	depth  int
+	ctx    values
+	listed bool // it is a sitemap's entry
+}
+
+// ParseURL spells a URL of any scheme as Colly does.
+func ParseURL(address string) (*url.URL, error) {
+	parsed, err := whatwg.NewParser(whatwg.WithPercentEncodeSinglePercentSign()).Parse(address)
+	if err != nil {
+		return nil, errors.New("extensions: not an absolute URL") // the parser's error would quote a password
+	}
+	return url.Parse(parsed.Href(false))
+}
+
+// copyRequest keeps what Colly's queue would, and so turns Ctx into JSON's types.
+func copyRequest(collector string, r *colly.Request) (req request, err error) {
+	req = request{Collector: collector, url: r.URL, depth: r.Depth}
+	if r.Method != http.MethodGet {
+		req.Method = r.Method
+	}
+	if r.Headers != nil {
+		req.Header = r.Headers.Clone()
+	}
+	if seeker, ok := r.Body.(io.Seeker); ok {
+		_, err = seeker.Seek(0, io.SeekStart)
+	}
+	if r.Body != nil && err == nil {
+		req.Body, err = io.ReadAll(r.Body)
+	}
+	if err != nil {
+		return req, fmt.Errorf("extensions: cannot read the request's body: %w", err)
+	}
+	req.ctx = valuesOf(r.Ctx)
+	for key, value := range req.ctx {
+		var plain any
+		text, err := json.Marshal(value)
+		if err := cmp.Or(err, json.Unmarshal(text, &plain)); err != nil {
+			return req, fmt.Errorf("extensions: the Ctx value %q cannot be stored: %w", key, err)
+		}
+		req.ctx[key] = plain
+	}
+	return req, nil
+}
+
+func valuesOf(ctx *colly.Context) values {
+	all := values{}
+	if ctx != nil {
+		ctx.ForEach(func(key string, value any) any {
+			all[key] = value
+			return nil
+		})
+	}
+	return all
+}
+
+// key returns the key of req, had it the URL u.
+func (req request) key(u *url.URL) frontier.Key {
+	if req.Collector == "" && req.Method == "" && len(req.Body) == 0 {
+		return frontier.KeyOf(u.String())
+	}
+	return frontier.KeyOf(u.String(), req.Collector, req.Method, string(req.Body))
+}
+
+// requestCodec turns a request into a job's Data and back.
+type requestCodec struct {
+	durable bool
+	lastID  atomic.Uint64
+	inUse   sync.Map // of values by CtxID, until they are decoded
+}
+
+// check refuses what a store must not keep.
+func (c *requestCodec) check(req request) error {
+	if !c.durable {
+		return nil
+	}
+	const advice = "a store keeps no credentials; set them in OnRequest"
+	if req.url.User != nil {
+		return fmt.Errorf("extensions: %s has a user name or password, and %s", safetext.URL(req.url), advice)
+	}
+	for name := range req.Header {
+		if name = http.CanonicalHeaderKey(name); name == "Authorization" || name == "Proxy-Authorization" || name == "Cookie" {
+			return fmt.Errorf("extensions: the request has the header %s, and %s", name, advice)
+		}
+	}
+	return nil
+}
+
+func (c *requestCodec) encode(req request) ([]byte, error) {
+	maps.DeleteFunc(req.ctx, func(_ string, value any) bool { return value == nil }) // Ctx gives nil for a missing key too
+	switch {
+	case len(req.ctx) == 0:
+	case c.durable:
+		var encoded bytes.Buffer
+		if err := gob.NewEncoder(&encoded).Encode(req.ctx); err != nil {
+			return nil, unstorable(req.ctx, err)
+		}
+		req.Ctx = encoded.Bytes()
+	default:
+		req.CtxID = c.lastID.Add(1)
+		c.inUse.Store(req.CtxID, req.ctx)
+	}
+	data, err := json.Marshal(req)
+	if string(data) == "{}" {
+		data = nil
+	}
+	return data, err
+}
+
+// unstorable names the value that gob could not encode.
+func unstorable(ctx values, cause error) error {
+	for key, value := range ctx {
+		if gob.NewEncoder(io.Discard).Encode(values{key: value}) != nil {
+			return fmt.Errorf("extensions: the Ctx value %q, a %T, cannot be stored (a type of your own needs gob.Register): %w", key, value, cause)
+		}
+	}
+	return cause
+}
+
+func (c *requestCodec) decode(job frontier.Job) (req request, err error) {
+	if len(job.Data) > 0 {
+		err = json.Unmarshal(job.Data, &req)
+	}
+	if err == nil {
+		req.depth = job.Depth
+		req.url, err = url.Parse(job.URL)
+	}
+	if kept, ok := c.inUse.LoadAndDelete(req.CtxID); ok {
+		req.ctx = kept.(values)
+	}
+	if err == nil && req.Ctx != nil {
+		err = gob.NewDecoder(bytes.NewReader(req.Ctx)).Decode(&req.ctx)
+	}
+	if err != nil {
+		return req, fmt.Errorf("extensions: cannot read the stored request for %s: %w", safetext.Clean(job.URL, 200), err)
+	}
+	return req, nil
+}
