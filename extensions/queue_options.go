@@ -49,3 +49,11 @@ func WithQueueMaxPages(n int) QueueOption {
 // AddURL or AddRequest, for the collector that Run is given. They are requested with
 // that collector's Headers and cookies, and none of its callbacks.
 func WithQueueSitemaps() QueueOption { return func(s *queueSettings) { s.Sitemaps = true } }
+
+// WithQueueSkipTraps drops the links of a kind, such as a wiki's edit links, once a few
+// samples have shown that it holds nothing new. Without it such links only go last. It
+// applies to what Follow adds. Each drop is logged, and counted as [ReasonTrap].
+func WithQueueSkipTraps() QueueOption { return func(s *queueSettings) { s.Engine.SkipTraps = true } }
+
+// ReasonTrap is the reason in Stats().Dropped for a link that [WithQueueSkipTraps] leaves out.
+const ReasonTrap = "trap"

@@ -22,6 +22,9 @@ import (
 	"github.com/collycrawl/collycrawl/progress/bar"
 )
 
+// wastedShown is how many kinds of URL the summary names.
+const wastedShown = 5
+
 func (a *app) style() console.Style {
 	return console.Style{JSON: a.flags.progress, Verbose: a.flags.verbose, Quiet: a.flags.quiet, Colour: console.Colourful(a.stderr)}
 }
@@ -83,7 +86,10 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 
 	display.Stop()
 	stats := c.Stats()
-	style.Summary(stderr, console.Summary{Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.state != ""})
+	style.Summary(stderr, console.Summary{
+		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.state != "",
+		Wasted: c.Wasted(wastedShown), SkipsTraps: f.skipTraps,
+	})
 	if err = cmp.Or(err, c.Close()); err == nil && stats.Read == 0 && ctx.Err() == nil {
 		err = errors.New("no page could be read")
 	}

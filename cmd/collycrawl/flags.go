@@ -17,9 +17,9 @@ type flags struct {
 	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, timeout time.Duration
 	parallel, retries, maxDepth, maxPages, maxPageMiB         int
 
-	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly bool
-	subdomains, noSitemaps, allowPrivate, httpsOnly, ignoreNofollow         bool
-	progress, verbose, quiet                                                bool
+	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly    bool
+	subdomains, noSitemaps, allowPrivate, httpsOnly, ignoreNofollow, skipTraps bool
+	progress, verbose, quiet                                                   bool
 
 	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix      string
 	agents, purposes, headers, include, exclude, accept, stripParams, keepParams []string
@@ -60,6 +60,7 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.BoolVar(&f.subdomains, "subdomains", false, "crawl the named hosts' subdomains too")
 	s.BoolVar(&f.noSitemaps, "no-sitemaps", false, "do not read sitemaps")
 	s.BoolVar(&f.ignoreNofollow, "ignore-nofollow", false, "follow links and pages marked nofollow")
+	s.BoolVar(&f.skipTraps, "skip-traps", false, "drop kinds of URL that prove to hold nothing new")
 	s.StringSliceVar(&f.stripParams, "strip-param", nil, "remove the parameter `NAME` from links, like a session id; repeatable")
 	s.StringSliceVar(&f.keepParams, "keep-param", nil, "keep the parameter `NAME`, though it looks like a session id; repeatable")
 	s.IntVar(&f.maxDepth, "max-depth", -1, "follow at most `N` links from a named URL (0: only those; -1: no limit)")

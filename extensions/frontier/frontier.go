@@ -134,6 +134,26 @@ func (f *Frontier[T]) Backlog(host, lane string) int {
 	return 0
 }
 
+// Links returns how many jobs wait in all lanes but Bulk.
+func (f *Frontier[T]) Links(host string) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if h := f.hosts[host]; h != nil {
+		return h.jobs - h.lane(Bulk).jobs
+	}
+	return 0
+}
+
+// SetLast makes a lane wait until the host's others are empty, or take turns again.
+// It holds for as long as the host has work.
+func (f *Frontier[T]) SetLast(host, lane string, last bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if h := f.hosts[host]; h != nil {
+		h.lane(lane).last = last
+	}
+}
+
 // CountTowardCap counts a page of an earlier run.
 func (f *Frontier[T]) CountTowardCap(host string) {
 	f.mu.Lock()

@@ -14,6 +14,7 @@ type hostQueue[T any] struct {
 	front, retries []*Task[T]
 	lanes          []lane
 	nextLane       int
+	tookBulk       bool
 	jobs, taken    int // in the store's lanes now, and taken from them so far
 
 	state             hostState
@@ -31,6 +32,7 @@ type hostQueue[T any] struct {
 type lane struct {
 	name string
 	jobs int
+	last bool // it waits until all others are empty
 }
 
 type hostState uint8
@@ -65,14 +67,31 @@ func (h *hostQueue[T]) takeBegun(jobsAllowed bool) *Task[T] {
 }
 
 // takeJob picks the lane that the next job comes from. It needs h.jobs > 0.
-func (h *hostQueue[T]) takeJob() (lane string) {
-	for h.lanes[h.nextLane%len(h.lanes)].jobs == 0 {
-		h.nextLane++
+func (h *hostQueue[T]) takeJob() string {
+	l := h.nextLaneOf(func(l lane) bool { return !l.last && (l.name == Bulk) != h.tookBulk })
+	if l == nil {
+		l = h.nextLaneOf(func(l lane) bool { return !l.last })
 	}
-	i := h.nextLane % len(h.lanes)
-	h.lanes[i].jobs--
-	h.nextLane, h.jobs, h.taken = i+1, h.jobs-1, h.taken+1
-	return h.lanes[i].name
+	if l == nil {
+		l = h.nextLaneOf(func(lane) bool { return true })
+	}
+	l.jobs--
+	h.tookBulk, h.jobs, h.taken = l.name == Bulk, h.jobs-1, h.taken+1
+	return l.name
+}
+
+// nextLaneOf goes round the lanes to the next that has jobs and is eligible, if any.
+func (h *hostQueue[T]) nextLaneOf(eligible func(lane) bool) *lane {
+	for step := range h.lanes {
+		i := (h.nextLane + step) % len(h.lanes)
+		if l := &h.lanes[i]; l.jobs > 0 && eligible(*l) {
+			if l.name != Bulk {
+				h.nextLane = i + 1
+			}
+			return l
+		}
+	}
+	return nil
 }
 
 func (h *hostQueue[T]) putBack(task *Task[T], next Next) {

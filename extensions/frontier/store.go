@@ -10,7 +10,8 @@ import (
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// The lanes of a host, which take turns so that neither starves the other.
+// The lanes of a host. Each kind of link may have one more, named for its pattern.
+// Bulk takes turns with all the others together, and those take turns among themselves.
 const (
 	// Bulk is the lane of start URLs and sitemap entries.
 	Bulk = "bulk"
@@ -46,6 +47,8 @@ type Result struct {
 	FinalURL string `json:"final_url,omitempty"`
 	// Requested is set if it counts towards its scope's cap.
 	Requested bool `json:"requested,omitempty"`
+	// Content is a hash of its page, if no other job had found the like.
+	Content uint64 `json:"content,omitempty"`
 	// Marks are the keys that it marked besides its own.
 	Marks []Key `json:"marks,omitempty"`
 }

@@ -94,6 +94,7 @@ func (h *Hook) countResponse(c *colly.Collector, r *colly.Response) {
 		return
 	}
 	v.answered.Store(false)
+	v.teachQueue(r)
 	if c.MaxBodySize > 0 && len(r.Body) == c.MaxBodySize {
 		h.Warn("limit", v.id.host, "page-size").Str("url", safetext.URL(r.Request.URL)).
 			Int("bytes", c.MaxBodySize).Msg("the page reached the collector's MaxBodySize, which cuts it short")

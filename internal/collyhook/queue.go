@@ -51,6 +51,7 @@ func (h *Hook) NewQueue(cfg QueueConfig) (_ *Queue, err error) {
 		_, err := q.codec.decode(job) // frees its Ctx
 		return false, err
 	}
+	cfg.Engine.Discard, cfg.Engine.LimitsDepth = q.discard, q.limitsDepth
 	q.engine, err = engine.New(h.Crawl, cfg.Engine)
 	return q, err
 }
@@ -117,8 +118,7 @@ func (q *Queue) Follow(name string, parent *colly.Request, link string) error {
 		return nil //nolint:nilerr // Like "#top" and "mailto:", what is no URL leads to no page.
 	}
 	u.Fragment, u.RawFragment = "", ""
-	_, err = q.add(request{Collector: name, url: u, depth: parent.Depth + 1, ctx: valuesOf(parent.Ctx)}, frontier.Discovered)
-	return err
+	return q.addLink(parent, request{Collector: name, url: u, depth: parent.Depth + 1, ctx: valuesOf(parent.Ctx)})
 }
 
 // add reports whether the request belongs to the crawl, as a duplicate does.

@@ -56,6 +56,7 @@ type Config struct {
 	NoSitemaps bool
 	// IgnoreNofollow follows the links that a page or a rel attribute marks nofollow.
 	IgnoreNofollow bool
+	SkipTraps      bool
 	Params         urlid.Params
 	// MaxDepth is the most links from a named URL, or negative for no limit.
 	MaxDepth int

@@ -12,6 +12,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/crawler/pagestore"
 	"github.com/collycrawl/collycrawl/internal/engine"
+	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -54,6 +55,7 @@ func New(cfg Config) (*Crawler, error) {
 func (c *Crawler) open() (err error) {
 	queue := engine.Config[*redirect.Chain]{
 		MaxPages: c.cfg.MaxPages, Page: c.crawlPage, OverCap: c.overCap, Listing: c.listing, Listed: c.addListed,
+		SkipTraps: c.cfg.SkipTraps, LimitsDepth: func() bool { return c.cfg.MaxDepth >= 0 }, Discard: func(frontier.Job) {},
 		Note: func(topic, host string) {
 			switch topic {
 			case topicSeeds:
@@ -91,6 +93,9 @@ func (c *Crawler) Run(ctx context.Context) error {
 
 // Stats returns the counts so far, with those of earlier runs on the same state.
 func (c *Crawler) Stats() progress.Stats { return c.fetcher.Tracker.Stats() }
+
+// Wasted returns the n kinds of URL that took most requests and gave nothing.
+func (c *Crawler) Wasted(n int) []traps.Waste { return c.queue.Wasted(n) }
 
 // Close writes the last progress lines and saves the state.
 func (c *Crawler) Close() (err error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
+	"github.com/collycrawl/collycrawl/internal/engine"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -75,7 +76,7 @@ func (c *Crawler) addFound(job frontier.Job, noFollow bool) (reason string) {
 	case noFollow:
 		reason = reasonNofollow
 	case job.Lane == frontier.Discovered && job.Depth > 0 && isRunaway(job.URL):
-		reason = reasonTrap
+		reason = engine.ReasonTrap
 		c.fetcher.Warn("trap", job.Host, "repeats").Str("url", job.URL).Msg("the path repeats itself; links like it are not followed")
 	}
 	if reason != "" {

@@ -5,6 +5,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/crawler/htmlpage"
+	"github.com/collycrawl/collycrawl/internal/polite"
 )
 
 // parse returns a page's title and all that it leads to: its links, its Refresh
@@ -36,6 +37,10 @@ func (c *Crawler) addLinks(t *task, got *response, links []htmlpage.Link) {
 		lane = frontier.Bulk
 	}
 	for _, link := range links {
-		c.addFound(c.foundJob(link.URL, link.Host, lane, t.Depth+1), (noFollow || link.NoFollow) && !c.cfg.IgnoreNofollow)
+		job := c.foundJob(link.URL, link.Host, lane, t.Depth+1)
+		refused := (noFollow || link.NoFollow) && !c.cfg.IgnoreNofollow
+		if reason := c.addFound(job, refused); !refused && (reason == "" || reason == polite.ReasonDuplicate) {
+			t.Linked(job.URL, reason == "")
+		}
 	}
 }

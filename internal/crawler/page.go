@@ -120,6 +120,9 @@ func (c *Crawler) mayBeDuplicate(t *task) bool { return !t.Start || c.cfg.MaxDep
 // read takes in a page: its file, title and links.
 func (c *Crawler) read(t *task, got *response) (record Record, err error) {
 	page := c.parse(t, got)
+	if !got.unwanted || got.lists {
+		t.Read(t.Work.URL, got.body, isHTML(mediaType(got.contentType)), got.Signals)
+	}
 	record = Record{Status: got.StatusCode, ContentType: safetext.Clean(mediaType(got.contentType), 128), Signals: got.Signals}
 	switch {
 	case got.Noindex != nil:

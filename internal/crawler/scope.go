@@ -18,7 +18,6 @@ const (
 	reasonRedirect    = "bad-redirect"
 	reasonEnded       = "crawl-ended"
 	reasonNofollow    = "nofollow"
-	reasonTrap        = "trap"
 )
 
 // scope decides which URLs belong to the crawl.

@@ -13,6 +13,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
 )
 
@@ -34,6 +35,10 @@ type Config[W any] struct {
 	Workers int
 	// MaxPages is the most pages requested in a scope, or 0.
 	MaxPages int
+	// SkipTraps drops the links of a kind that has proved to hold nothing new. Otherwise they only go last.
+	SkipTraps bool
+	// LimitsDepth reports whether the caller stops following links at some depth.
+	LimitsDepth func() bool
 
 	// Page runs a job. With a *retry.Later the job goes on another time. Any other
 	// error stops the queue, and the job stays in it.
@@ -41,6 +46,8 @@ type Config[W any] struct {
 	// OverCap is given each job that MaxPages leaves out, and reports whether it
 	// counts as skipped rather than as dropped.
 	OverCap func(frontier.Job) (skipped bool, err error)
+	// Discard is told of a job that is dropped without a run.
+	Discard func(frontier.Job)
 	// Listing prepares the reading of an origin's sitemaps, but for Entry and FileRead.
 	Listing func(origin *url.URL) (polite.Chain, *polite.Listing, error)
 	// Listed is given each sitemap entry, and reports whether it belongs to the crawl.
@@ -55,6 +62,7 @@ type Queue[W any] struct {
 	crawl    *polite.Crawl
 	store    frontier.Store
 	frontier *frontier.Frontier[*Task[W]]
+	traps    *traps.Learner
 	dropped  keyset.Set[frontier.Key]
 	listed   sync.Map // of the origins whose sitemaps are read or queued
 
@@ -71,6 +79,7 @@ func New[W any](crawl *polite.Crawl, cfg Config[W]) (*Queue[W], error) {
 	if cfg.Store == nil {
 		q.store = &frontier.MemoryStore{}
 	}
+	q.traps = traps.New(func(address string) bool { return q.Seen(frontier.KeyOf(address)) })
 	if cfg.MaxPages > 0 {
 		crawl.Tracker.SetCap(cfg.MaxPages)
 	}
@@ -100,8 +109,10 @@ func (q *Queue[W]) Seen(key frontier.Key) bool { return q.store.Marked(key) }
 // Add queues a job, unless its key was seen before and repeat is not set. It returns
 // "" or the reason why it did not. An error also stops the queue.
 func (q *Queue[W]) Add(job frontier.Job, repeat bool) (reason string, err error) {
-	if q.cfg.Store == nil && q.cfg.MaxPages > 0 && job.Lane == frontier.Discovered && !q.Seen(job.Key) &&
-		q.frontier.Backlog(job.Host, job.Lane) >= q.cfg.MaxPages+spareLinks {
+	var last bool
+	job.Lane, last = q.laneFor(job)
+	if q.cfg.Store == nil && q.cfg.MaxPages > 0 && job.Lane != frontier.Bulk && q.frontier.Links(job.Host) >= q.cfg.MaxPages+spareLinks &&
+		q.frontier.Backlog(job.Host, job.Lane) >= q.cfg.MaxPages && !q.Seen(job.Key) {
 		q.Drop(job, polite.ReasonMaxPages)
 		return polite.ReasonMaxPages, nil
 	}
@@ -113,6 +124,9 @@ func (q *Queue[W]) Add(job frontier.Job, repeat bool) (reason string, err error)
 	}
 	q.crawl.Tracker.Queue(job.Host)
 	q.frontier.Added(job.Host, job.Lane, 1)
+	if last {
+		q.frontier.SetLast(job.Host, job.Lane, true)
+	}
 	return "", nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
+	"strings"
 	"time"
 	"weak"
 
@@ -16,6 +17,7 @@ import (
 const (
 	topicHosts    = "hosts"
 	topicListings = "listings"
+	topicKinds    = "kinds"
 )
 
 // savedPace is what a restart must not forget about a host.
@@ -38,6 +40,9 @@ func (q *Queue[W]) resume() error {
 			switch topic {
 			case topicHosts:
 				return q.restorePace(name, value)
+			case topicKinds:
+				host, kind, _ := strings.Cut(name, " ")
+				return q.traps.Restore(host, kind, value)
 			case topicListings:
 				var saved savedListing
 				origin, err := url.Parse(name)
@@ -59,6 +64,9 @@ func (q *Queue[W]) resume() error {
 		Result: func(r frontier.Result) {
 			done++
 			tracker.Restore(r.Host, r.Outcome, r.Reason)
+			if r.Content != 0 {
+				q.traps.RestoreContent(r.Host, r.URL, r.Content)
+			}
 			if r.Requested {
 				q.frontier.CountTowardCap(r.Host)
 			}
@@ -70,6 +78,7 @@ func (q *Queue[W]) resume() error {
 				tracker.Queue(host)
 			}
 			q.frontier.Added(host, lane, jobs)
+			q.frontier.SetLast(host, lane, q.traps.GoesLast(host, lane))
 		},
 	})
 	if err != nil {

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
+	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -27,6 +29,9 @@ type Task[W any] struct {
 	requested bool
 	turns     int // since it was last known not to have been acted on
 	marks     []frontier.Key
+
+	yielding sync.Mutex // a program may follow links from goroutines of its own
+	yield    traps.Page
 }
 
 // End is how a job ended.
@@ -45,6 +50,9 @@ func (q *Queue[W]) run(ctx context.Context, scheduled *frontier.Task[*Task[W]]) 
 		return frontier.Next{}
 	}
 	if scheduled.Work == nil {
+		if q.dropsAsTrap(&scheduled.Job) {
+			return frontier.Next{Unrequested: true}
+		}
 		scheduled.Work = &Task[W]{}
 	}
 	t := scheduled.Work
@@ -82,9 +90,11 @@ func (q *Queue[W]) runPage(ctx context.Context, t *Task[W]) (frontier.Next, erro
 		return frontier.Next{}, err
 	}
 	requested := t.requested || end.Outcome != progress.Skipped
+	content := q.learn(t, end)
 	if !end.Again {
 		_ = q.Fail(q.store.Finish(frontier.Result{
 			Job: *t.Job, Outcome: end.Outcome, Reason: end.Reason, FinalURL: end.FinalURL, Requested: requested, Marks: t.marks,
+			Content: content,
 		}))
 	}
 	_ = q.Sync()

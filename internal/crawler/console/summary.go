@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -18,6 +20,9 @@ type Summary struct {
 	Elapsed     time.Duration
 	Interrupted bool
 	Resumable   bool
+	// Wasted holds the kinds of URL that gave nothing, and SkipsTraps is set if those were dropped.
+	Wasted     []traps.Waste
+	SkipsTraps bool
 }
 
 type summaryLine struct {
@@ -34,6 +39,7 @@ type summaryLine struct {
 	Observed    map[string]int `json:"observed"`
 	Elapsed     float64        `json:"elapsed_s"`
 	Interrupted bool           `json:"interrupted"`
+	Wasted      []traps.Waste  `json:"wasted,omitempty"`
 }
 
 // Summary writes the closing summary.
@@ -46,6 +52,7 @@ func (s Style) Summary(w io.Writer, summary Summary) {
 		_ = json.NewEncoder(w).Encode(summaryLine{
 			"summary", stats.Read, stats.Failed, stats.Skipped, stats.Queued, stats.Throttled, stats.Halvings,
 			stats.FailedBy, stats.SkippedBy, stats.Dropped, stats.Observed, elapsed.Seconds(), summary.Interrupted,
+			summary.Wasted,
 		})
 		return
 	}
@@ -64,10 +71,22 @@ func (s Style) Summary(w io.Writer, summary Summary) {
 	if n := sum(stats.Observed); n > 0 {
 		fmt.Fprintf(w, "  Pages that opt-outs would skip: %d%s.\n", n, byReason(stats.Observed))
 	}
+	writeWasted(w, summary)
 	if stats.Queued > 0 && summary.Resumable {
 		fmt.Fprintf(w, "  Still queued: %d. Run the same command to go on.\n", stats.Queued)
 	} else if stats.Queued > 0 {
 		fmt.Fprintf(w, "  Still queued: %d. With --state DIR a crawl can be resumed.\n", stats.Queued)
+	}
+}
+
+func writeWasted(w io.Writer, summary Summary) {
+	if len(summary.Wasted) == 0 || summary.SkipsTraps {
+		return
+	}
+	fmt.Fprintln(w, "  These kinds of URL held nothing new. --skip-traps leaves them out, and so does each --exclude:")
+	for _, kind := range summary.Wasted {
+		fmt.Fprintf(w, "    %d requests for %s (%s)\n      --exclude '%s'\n",
+			kind.Requests, safetext.Clean(kind.Host+kind.Pattern, 512), kind.Evidence, safetext.Clean(kind.Exclude, 4096))
 	}
 }
 
