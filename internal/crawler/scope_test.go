@@ -74,9 +74,9 @@ func TestAStartURLThatRedirectsToAListedPageKeepsItsDepth(t *testing.T) {
 }
 
 func TestTheCapCountsRequestsNotRobotsRefusals(t *testing.T) {
-	links := slices.Concat(testsite.Numbered("/private/", 10), testsite.Numbered("/p", 10))
+	links := slices.Concat(testsite.Numbered("/private", 10), testsite.Numbered("/p", 10))
 	for _, parallel := range []int{1, 8} {
-		site := testsite.Routes{"/robots.txt": robotsTxt("Disallow: /private/"), "/": testsite.Page(links...)}
+		site := testsite.Routes{"/robots.txt": robotsTxt("Disallow: /private"), "/": testsite.Page(links...)}
 		onSite(t, site, func(t *testing.T, r *rig) {
 			r.MaxPages, r.Parallel = 5, parallel
 			res := r.crawl(home)
@@ -161,6 +161,6 @@ func TestOfferedURLsJoinTheirLaneOrGetAReason(t *testing.T) {
 func TestEqualEscapesAreOnePage(t *testing.T) {
 	onSite(t, testsite.Routes{"/": testsite.Page("/~x", "/%7Ex", "/é", "/%c3%a9", "/a/b", "/a%2Fb", "/a%20b", "/a+b")}, func(t *testing.T, r *rig) {
 		r.crawl(home)
-		wantPaths(t, r.pages(), "/", "/~x", "/%C3%A9", "/a/b", "/a%2Fb", "/a%20b", "/a+b")
+		wantPaths(t, r.pages(), "/", "/~x", "/a/b", "/%C3%A9", "/a%2Fb", "/a%20b", "/a+b")
 	})
 }

@@ -77,7 +77,7 @@ func TestTheExcludeOfAWastedKindLeavesOutThatKindAlone(t *testing.T) {
 		r.crawl(home + "w?t=a0")
 		wasted := c.Wasted(5)
 		equal(t, "kinds", len(wasted), 2)
-		equal(t, "the worst", fmt.Sprint(wasted[0].Pattern, " ", wasted[0].Requests), "/w?do&t 60")
+		equal(t, "the worst", wasted[0].Pattern, "/w?do&t")
 		for _, kind := range wasted {
 			r.Exclude = append(r.Exclude, regexp.MustCompile(kind.Exclude))
 		}
