@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"net"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -75,6 +76,13 @@ func WithRobotsFailOpen() Option { return func(s *settings) { s.FailOpen = true 
 // COLLYCRAWL_IGNORE_ROBOTS=1 in the environment. It is meant for your own sites.
 func WithIgnoreRobots() Option { return func(s *settings) { s.IgnoreRobots = true } }
 
+// WithRobotsExempt sends the requests that pick chooses, and their redirects within the origin,
+// whatever robots.txt says of them, with a warning. It is meant for a step such as a login.
+// Their Crawl-delay still holds.
+func WithRobotsExempt(pick func(*http.Request) bool) Option {
+	return func(s *settings) { s.RobotsExempt = pick }
+}
+
 // WithPurpose states what the pages are for: "search", "ai-input" or "ai-train".
 // Site-wide signals against that purpose then skip pages too.
 func WithPurpose(purposes ...optout.Purpose) Option {
@@ -93,7 +101,7 @@ func WithPurpose(purposes ...optout.Purpose) Option {
 // WithRespectNoindex also skips pages marked noindex or none.
 func WithRespectNoindex() Option { return func(s *settings) { s.OptOut.RespectNoindex = true } }
 
-// WithIgnoreAIOptOut hands over pages marked noai, noimageai or tdm-reservation.
+// WithIgnoreAIOptOut hands over pages marked noai, noimageai, noml or tdm-reservation.
 // robots.txt still holds.
 func WithIgnoreAIOptOut() Option { return func(s *settings) { s.OptOut.IgnoreAI = true } }
 

@@ -1,6 +1,7 @@
 package extensions
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/collycrawl/collycrawl/limits"
@@ -39,6 +40,19 @@ func WithRetries(n int) Option { return WithLimits(limits.WithRetries(n)) }
 // WithTransientRetries sets how often an idempotent request is sent again after a
 // 502, a 504, or a reset or timeout before the headers. The default is 0.
 func WithTransientRetries(n int) Option { return WithLimits(limits.WithTransientRetries(n)) }
+
+// WithRepeatable picks requests that are safe to send again although their method does not
+// say so, such as the POST of a search. They are then retried as a GET is.
+func WithRepeatable(pick func(*http.Request) bool) Option {
+	return func(s *settings) {
+		s.Repeatable = pick
+		WithLimits(limits.WithRepeatable(pick))(s)
+	}
+}
+
+// WithUnpacedLoopback lifts the rate and the delay for localhost and loopback addresses, so that
+// tests against httptest run at once. It cannot speed up any real site.
+func WithUnpacedLoopback() Option { return WithLimits(limits.WithUnpacedLoopback()) }
 
 // WithGiveUpAfter sets how long a host may refuse everything before its waiting
 // URLs fail. The default is 15 minutes, and zero means never.

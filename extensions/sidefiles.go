@@ -29,18 +29,18 @@ func (cr *Crawl) ReadSitemaps(c *colly.Collector, siteURL string) ([]string, err
 // requests are not counted or checked for opt-outs. They carry only the headers that
 // the caller sets, and only User-Agent once a redirect has left the origin.
 func (cr *Crawl) Client(c *colly.Collector) (*http.Client, error) {
-	chain, jar, err := cr.hook.ChainFor(c)
+	chain, err := cr.hook.ChainFor(c)
 	if err != nil {
 		return nil, err
 	}
-	return chain.Client(jar), nil
+	return chain.Client(), nil
 }
 
 // CheckRobots says what robots.txt makes of req, which is not sent. The file is
 // fetched through c if it is not known yet, and its Crawl-delay is applied. When
 // robots.txt is ignored, nothing is fetched and every URL is allowed.
 func (cr *Crawl) CheckRobots(c *colly.Collector, req *http.Request) robots.Verdict {
-	chain, _, err := cr.hook.ChainFor(c)
+	chain, err := cr.hook.ChainFor(c)
 	if err != nil {
 		return robots.Verdict{Err: err}
 	}

@@ -47,15 +47,6 @@ func (t *Transport) send(req *http.Request, turn *turn) (resp *http.Response, ca
 	return resp, cancel, err
 }
 
-// rewound returns a copy of req with its body at the start again.
-func rewound(req *http.Request) (_ *http.Request, err error) {
-	again := *req
-	if req.GetBody != nil {
-		again.Body, err = req.GetBody()
-	}
-	return &again, err
-}
-
 // retriedBody lets a queue send a request again whose body broke off. A blocking
 // caller has the response by then, and gets the error.
 type retriedBody struct {

@@ -27,6 +27,8 @@ type Error struct {
 	Attempts   int
 	// RetryAt is when the host is due again.
 	RetryAt time.Time
+
+	header *http.Header // a pointer keeps Error comparable
 }
 
 // Error names the host, the reason and the status.
@@ -35,6 +37,14 @@ func (e *Error) Error() string {
 		return fmt.Sprintf("%s: %v", e.Host, e.Reason)
 	}
 	return fmt.Sprintf("%s: %v: %d %s (attempts: %d)", e.Host, e.Reason, e.StatusCode, http.StatusText(e.StatusCode), e.Attempts)
+}
+
+// Header returns the header of the last refusal, or nil.
+func (e *Error) Header() http.Header {
+	if e.header == nil {
+		return nil
+	}
+	return *e.header
 }
 
 // Unwrap returns the Reason.

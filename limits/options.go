@@ -2,6 +2,8 @@ package limits
 
 import (
 	"maps"
+	"net/http"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -45,6 +47,8 @@ type settings struct {
 	transientRetries int
 	adaptive         bool
 	statedLimits     bool
+	unpacedLoopback  bool
+	repeatable       func(*http.Request) bool
 	store            Store
 	observers        []func(Event)
 	log              zerolog.Logger
@@ -94,13 +98,22 @@ func (s *settings) forHost(name string) pace.Config {
 	if own.Parallel > 0 {
 		limits.Parallel = own.Parallel
 	}
+	interval := max(pace.Every(limits.Rate), limits.Delay)
+	if s.unpacedLoopback && isLoopback(name) {
+		interval = time.Microsecond
+	}
 	return pace.Config{
-		Interval:    max(pace.Every(limits.Rate), limits.Delay),
+		Interval:    interval,
 		Parallel:    limits.Parallel,
 		MaxHold:     s.maxRetryAfter,
 		GiveUpAfter: s.giveUpAfter,
 		Adaptive:    s.adaptive,
 	}
+}
+
+func isLoopback(name string) bool {
+	address, _ := netip.ParseAddr(name)
+	return name == "localhost" || address.IsLoopback()
 }
 
 func clamp[T int | float64 | time.Duration](s *settings, setting string, asked, low, high T) T {
@@ -171,6 +184,17 @@ func WithRetries(n int) Option {
 func WithTransientRetries(n int) Option {
 	return func(s *settings) { s.transientRetries = clamp(s, "transient-retries", n, 0, mostRetries) }
 }
+
+// WithRepeatable picks requests that are safe to send again although their method does not
+// say so, such as the POST of a search. They are then retried as a GET is.
+func WithRepeatable(pick func(*http.Request) bool) Option {
+	return func(s *settings) { s.repeatable = pick }
+}
+
+// WithUnpacedLoopback lifts the rate and the delay for localhost and loopback addresses, so that
+// tests run at once. It goes by the name in the URL, and so cannot speed up any real site.
+// What the test's server asks for, such as a Crawl-delay or a Retry-After, still holds.
+func WithUnpacedLoopback() Option { return func(s *settings) { s.unpacedLoopback = true } }
 
 // WithGiveUpAfter sets how long a host may refuse everything, at least ten times,
 // before the requests that wait for it fail. Zero means never.

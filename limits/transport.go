@@ -25,6 +25,9 @@ type Transport struct {
 	Timeout time.Duration
 }
 
+// maxResends is more than HTTP/2 makes on its own, and than a host has idle connections that it may have closed.
+const maxResends = 16
+
 type patienceKey struct{}
 
 // WithPatience is for callers that keep a queue of their own. A request with the
@@ -54,7 +57,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		resp, cancel, err := t.send(next, turn)
 		answer := retry.Answer{Err: err}
 		if err == nil {
-			answer.Status, answer.Throttle = resp.StatusCode, turn.answered(resp)
+			answer.Status, answer.Header, answer.Throttle = resp.StatusCode, resp.Header, turn.answered(resp)
 		}
 		action, pause := attempts.Judge(answer)
 		if action == retry.Deliver {
@@ -69,7 +72,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err := retry.Pause(ctx, name, retry.KindOf(ctx), pause); err != nil {
 			return nil, err
 		}
-		if next, err = rewound(req); err != nil {
+		if next, err = attempt.Rewound(req); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +83,7 @@ func (t *Transport) attemptsFor(req *http.Request) *retry.Attempts {
 		return retry.NewAttempts(req, retry.Page, retry.Limits{})
 	}
 	set := t.Limiter.settings.Load()
-	return retry.AttemptsFor(req, retry.KindOf(req.Context()), retry.Limits{Throttles: set.retries, Failures: set.transientRetries, Resends: 1})
+	return retry.AttemptsFor(req, retry.KindOf(req.Context()), retry.Limits{Throttles: set.retries, Failures: set.transientRetries, Resends: maxResends, Repeatable: set.repeatable})
 }
 
 func deliver(req *http.Request, resp *http.Response, attempts *retry.Attempts) *http.Response {
@@ -96,7 +99,7 @@ func deliver(req *http.Request, resp *http.Response, attempts *retry.Attempts) *
 
 func withAttempts(err error, attempts *retry.Attempts) error {
 	if paced, ok := errors.AsType[*Error](err); ok {
-		paced.StatusCode, paced.Attempts = attempts.LastRefusal, attempts.Count
+		paced.StatusCode, paced.header, paced.Attempts = attempts.LastRefusal, new(attempts.RefusalHeader), attempts.Count
 	}
 	return err
 }

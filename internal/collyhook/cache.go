@@ -40,7 +40,7 @@ func (h *Hook) checkCache(c *colly.Collector, r *colly.Request) {
 		}
 		return
 	}
-	chain, _, err := h.ChainFor(c)
+	chain, err := h.ChainFor(c)
 	if err != nil || !urls.IsWeb(r.URL) {
 		return
 	}

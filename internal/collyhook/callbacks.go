@@ -2,14 +2,17 @@ package collyhook
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 // Without a MaxBodySize, this many bytes of a page are searched for meta tags.
@@ -19,7 +22,7 @@ const unlimitedScan = 100 << 20
 // and count what Colly did.
 func (h *Hook) addCallbacks(c *colly.Collector, slot clientSlot) {
 	c.OnRequest(func(r *colly.Request) {
-		if h.reentry.stopInCallback(Context(c), r) {
+		if _, queued := h.standIns.Load(r); h.reentry.stopInCallback(Context(c), r) || !queued && h.raceLosers.lost(h, c, r) {
 			r.Abort()
 			return
 		}
@@ -29,12 +32,10 @@ func (h *Hook) addCallbacks(c *colly.Collector, slot clientSlot) {
 		h.firstRequest.Do(func() { h.warnOfLimitRules(c) })
 		h.checkCache(c, r)
 	})
-	// Counting starts here, because a later OnRequest may abort without a trace.
+	// Not before, because a later OnRequest may abort without a trace.
 	c.OnRequestHeaders(func(r *colly.Request) {
 		h.bind(slot)
-		if v := h.startVisit(c, r); v.standIn == nil {
-			h.counter.queue(v.id)
-		}
+		h.startVisit(c, r)
 	})
 	c.OnResponseHeaders(func(r *colly.Response) {
 		v := h.visits.byRequest(r.Request)
@@ -45,7 +46,29 @@ func (h *Hook) addCallbacks(c *colly.Collector, slot clientSlot) {
 	})
 	c.OnResponse(func(r *colly.Response) { h.countResponse(c, r) })
 	c.OnScraped(h.scraped)
-	c.OnError(h.countError)
+	c.OnError(func(r *colly.Response, err error) {
+		h.raceLosers.mayRetry(h, c, r.Request)
+		h.failed(r, err)
+	})
+	// Ours go first, so that a callback which panics loses no count, and every OnError sees the status.
+	moveLastToFront(field[[]colly.ResponseCallback](c, "responseCallbacks"))
+	moveLastToFront(field[[]colly.ErrorCallback](c, "errorCallbacks"))
+}
+
+func moveLastToFront[Callback any](callbacks *[]Callback) {
+	if callbacks != nil {
+		last := len(*callbacks) - 1
+		*callbacks = slices.Concat((*callbacks)[last:], (*callbacks)[:last])
+	}
+}
+
+// endVisit returns r's visit, if it had one.
+func (h *Hook) endVisit(r *colly.Request) *visit {
+	v := h.visits.take(r)
+	if h.visits.count.Load() == 0 {
+		h.raceLosers.forget()
+	}
+	return v
 }
 
 // scraped ends a visit. Asked without a request, it names its Hook instead; see hookInCallbacks.
@@ -54,7 +77,7 @@ func (h *Hook) scraped(r *colly.Response) {
 		r.Ctx.Put(shellMark, h)
 		return
 	}
-	h.visits.take(r.Request)
+	h.endVisit(r.Request)
 }
 
 func (h *Hook) warnOfLimitRules(c *colly.Collector) {
@@ -101,14 +124,20 @@ func (h *Hook) countResponse(c *colly.Collector, r *colly.Response) {
 	h.count(v, resultOf(r.Request.Method, r.StatusCode))
 }
 
-func (h *Hook) countError(r *colly.Response, err error) {
-	v := h.visits.take(r.Request)
+// failed counts an error. Colly drops the response of any error from the transport, so
+// a refusal that ran out of retries gets its status and header back here.
+func (h *Hook) failed(r *colly.Response, err error) {
+	v := h.endVisit(r.Request)
 	switch {
 	case v == nil:
 	case r.StatusCode < http.StatusNonAuthoritativeInfo: // Colly has no error for these statuses
 		h.count(v, Classify(err))
 	default:
 		h.count(v, polite.Failed(polite.ReasonHTTPStatus))
+	}
+	_, aboutRobots := errors.AsType[*polite.RobotsError](err)
+	if refusal, ok := errors.AsType[*limits.Error](err); ok && refusal.StatusCode != 0 && !aboutRobots {
+		r.StatusCode, r.Headers = refusal.StatusCode, new(refusal.Header())
 	}
 }
 

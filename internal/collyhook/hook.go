@@ -10,6 +10,9 @@
 //	reentryguard.go  Many programs call Retry for every error, also for a skip.
 //	visits.go        Ctx is shared with a page's children, so it cannot hold a page's own data.
 //	counter.go       A URL may be visited many times, and is counted once.
+//	visited.go       The visited set is checked and marked in two steps.
+//	panics.go        After a panic in a callback, Colly calls no other.
+//	gzip.go          Colly fails a body whose Content-Encoding is wrong.
 //	standin.go       A queue must know when a page's callbacks have returned, also under Async.
 //	job.go           The client follows redirects in one call, and a queued request cannot wait in it.
 //	request.go       Request.Marshal loses the types of Ctx values, and would store credentials.
@@ -20,7 +23,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"weak"
@@ -46,6 +48,7 @@ type Hook struct {
 	counter      *counter
 	visits       visits
 	reentry      reentryGuard
+	raceLosers   raceLosers
 	firstRequest sync.Once
 	first        atomic.Pointer[weak.Pointer[colly.Collector]] // to be attached
 	standIns     sync.Map                                      // of *standIn, by its *colly.Request
@@ -95,6 +98,7 @@ func (h *Hook) SetGuard(g *guard.Guard) { h.guard.Store(g) }
 func (h *Hook) Attach(c *colly.Collector) {
 	slot, _ := clientSlotOf(c)
 	h.bind(slot)
+	makeVisitedAtomic(c)
 	set := h.Settings()
 	if set.ObeysRobots() && !c.IgnoreRobotsTxt {
 		c.IgnoreRobotsTxt = true // ours replaces Colly's check, which misreads some files
@@ -112,19 +116,17 @@ func (h *Hook) Attach(c *colly.Collector) {
 	h.addCallbacks(c, slot)
 }
 
-// ChainFor returns the way out through c's present transport, and c's cookies.
-func (h *Hook) ChainFor(c *colly.Collector) (polite.Chain, http.CookieJar, error) {
+// ChainFor returns the way out through c's present transport and cookies.
+func (h *Hook) ChainFor(c *colly.Collector) (polite.Chain, error) {
 	owner, err := Find(c)
 	if err == nil && owner != h {
 		err = errors.New("extensions: the collector is not attached to this Crawl")
 	}
 	if err != nil {
-		return polite.Chain{}, nil, err
+		return polite.Chain{}, err
 	}
 	slot, _ := clientSlotOf(c)
-	b := h.bind(slot)
-	chain, err := b.chain()
-	return chain, b.client.Jar, err
+	return h.bind(slot).chain()
 }
 
 // Signals returns what the site said about a page that is in its callbacks.

@@ -127,6 +127,7 @@ func (s *standIn) sendHop(req *http.Request, send func() (*http.Response, error)
 		answer := s.state.redirects[hop]
 		return &http.Response{StatusCode: answer.status, Header: http.Header{"Location": {answer.location}}, Body: http.NoBody, Request: req}, nil
 	}
+	s.task.Unsafe = !retry.Repeatable(redirect.First(req), s.hook.Settings().Repeatable)
 	resp, err := send()
 	switch {
 	case err != nil:

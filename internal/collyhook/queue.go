@@ -166,8 +166,8 @@ func refusalBy(c *colly.Collector, req request) string {
 
 func (q *Queue) listing(origin *url.URL) (polite.Chain, *polite.Listing, error) {
 	c := q.collector("")
-	chain, jar, err := q.hook.ChainFor(c)
-	return chain, &polite.Listing{Site: SiteRequest(c, origin, nil), Jar: jar}, err
+	chain, err := q.hook.ChainFor(c)
+	return chain, &polite.Listing{Site: SiteRequest(c, origin, nil)}, err
 }
 
 func (q *Queue) addListed(origin, entry *url.URL) bool {

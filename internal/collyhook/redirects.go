@@ -26,11 +26,19 @@ func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
 	}
 	var err error
 	v := w.hook.visits.byURL(via[0].URL)
+	returned := false
+	defer func() {
+		if !returned && req.Response != nil { // net/http would leave the body open, and with it the host's turn
+			_ = req.Response.Body.Close()
+			w.hook.panicked(via[0], v)
+		}
+	}()
 	if v != nil && v.standIn != nil {
 		err = v.standIn.checkRedirect(req, via, w.next)
 	} else {
 		err = w.next(req, via)
 	}
+	returned = true
 	if err == nil {
 		return nil
 	}

@@ -49,7 +49,9 @@ func (b *binding) changes(g *guard.Guard) changes {
 
 func (b *binding) chain() (polite.Chain, error) {
 	sender, err := b.sender()
-	return b.hook.Chain(sender, unparked(b.client.Timeout)), err
+	chain := b.hook.Chain(sender, unparked(b.client.Timeout))
+	chain.Jar = b.client.Jar
+	return chain, err
 }
 
 // sender returns the user's transport, with whatever has been set on the shell since.
@@ -140,6 +142,9 @@ type proxyReporter struct {
 	request *colly.Request
 	next    http.RoundTripper
 }
+
+// Wrapped implements inflate.Wrapper.
+func (p proxyReporter) Wrapped() http.RoundTripper { return p.next }
 
 func (p proxyReporter) RoundTrip(req *http.Request) (*http.Response, error) {
 	sent := req.Context()

@@ -19,7 +19,7 @@ import (
 // ReadSitemaps returns the pages in site's scope that its sitemaps list, and sets the
 // progress total. The sitemaps get header, which may be nil for the collector's own.
 func (h *Hook) ReadSitemaps(c *colly.Collector, site *url.URL, header http.Header) (listed []string, err error) {
-	chain, jar, err := h.ChainFor(c)
+	chain, err := h.ChainFor(c)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (h *Hook) ReadSitemaps(c *colly.Collector, site *url.URL, header http.Heade
 	defer h.Tracker.EndListing(host)
 
 	seen, uncounted := map[uint64]bool{}, []pageID{h.counter.identify(site, nil)}
-	listing := &polite.Listing{Site: SiteRequest(c, site, header), Jar: jar}
+	listing := &polite.Listing{Site: SiteRequest(c, site, header)}
 	listing.Entry = func(u *url.URL) {
 		id := h.counter.identify(u, nil)
 		switch {

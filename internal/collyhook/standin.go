@@ -11,7 +11,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/gocolly/colly/v2"
 )
@@ -139,7 +138,6 @@ func (s *standIn) onRequestHeaders(r *colly.Request) {
 	}
 	if r == s.request { // now, before the client adds its cookies
 		s.state.prepared = &colly.Request{ID: r.ID, ResponseCharacterEncoding: r.ResponseCharacterEncoding, URL: new(*r.URL), Headers: new(r.Headers.Clone())}
-		s.task.Unsafe = !retry.Idempotent(r.Method, *r.Headers)
 	}
 }
 

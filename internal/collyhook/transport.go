@@ -33,36 +33,59 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	v := h.visits.byURL(first.URL)
+	if v != nil && v.standIn == nil && req == first {
+		h.counter.queue(v.id)
+	}
+	if isCollysRobotsCheck(first) && err == nil {
+		return chain.Unchecked(chain.WithoutJarCookies(req))
+	}
+	returned := false
+	defer func() {
+		if !returned {
+			h.panicked(first, v)
+		}
+	}()
 	var resp *http.Response
 	switch {
 	case err != nil:
 		attempt.Abandon(req)
-	case isCollysRobotsCheck(first):
-		return chain.Unchecked(req)
 	case v != nil && v.standIn != nil:
 		resp, err = v.standIn.sendHop(req, func() (*http.Response, error) { return sendPage(chain, req, v) })
 	default:
 		resp, err = sendPage(chain, req, v)
 	}
-	if err != nil || !redirect.Is(resp) {
-		h.lastHop(first, v, resp, err)
+	returned = true
+	if err == nil && redirect.Is(resp) {
+		return resp, nil
+	}
+	h.lastHop(first, v, resp, err)
+	if err == nil && v != nil {
+		resp.Body = &watchedBody{ReadCloser: resp.Body, hook: h, visit: v}
 	}
 	return resp, err
 }
 
 // sendPage sends one hop. Without a visit it is a plain clone's, whose settings we cannot see.
 func sendPage(chain polite.Chain, req *http.Request, v *visit) (*http.Response, error) {
-	if v == nil {
-		page, err := chain.Page(req, polite.PageOptions{ReadsErrorPages: true})
-		return page.Response, err
+	options := polite.PageOptions{ReadsErrorPages: true}
+	if v != nil {
+		options, chain.Transport = v.options, proxyReporter{v.request, chain.Transport}
 	}
-	chain.Transport = proxyReporter{v.request, chain.Transport}
-	page, err := chain.Page(req, v.options)
-	v.signals = page.Signals
-	if v.cached && page.RobotsAllowed && page.Header != nil {
+	page, err := chain.Page(chain.WithoutJarCookies(req), options)
+	if err != nil {
+		return nil, err
+	}
+	page.Request = req
+	if req.Method != http.MethodHead {
+		mendGzip(page.Response)
+	}
+	if v != nil {
+		v.signals = page.Signals
+	}
+	if v != nil && v.cached && page.RobotsAllowed && page.Header != nil {
 		page.Header.Set(robotsCheckedHeader, "1")
 	}
-	return page.Response, err
+	return page.Response, nil
 }
 
 // isCollysRobotsCheck reports whether req comes from Colly's own check, if the user has it on.

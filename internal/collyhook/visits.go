@@ -29,11 +29,13 @@ type visit struct {
 type visits struct {
 	requests sync.Map // by *colly.Request
 	urls     sync.Map // by *url.URL
+	count    atomic.Int64
 }
 
 func (vs *visits) add(v *visit) {
 	vs.requests.Store(v.request, v)
 	vs.urls.Store(v.url, v)
+	vs.count.Add(1)
 }
 
 func (vs *visits) byURL(u *url.URL) *visit           { return asVisit(vs.urls.Load(u)) }
@@ -43,6 +45,7 @@ func (vs *visits) take(r *colly.Request) *visit {
 	v := asVisit(vs.requests.LoadAndDelete(r))
 	if v != nil {
 		vs.urls.Delete(v.url)
+		vs.count.Add(-1)
 	}
 	return v
 }

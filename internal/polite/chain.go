@@ -2,6 +2,7 @@ package polite
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -21,12 +22,14 @@ type Chain struct {
 	// Transport is the caller's own, and Timeout the limit for each attempt on it.
 	Transport http.RoundTripper
 	Timeout   time.Duration
-	set       *Settings
+	// Jar, if set, gives each attempt its cookies as it leaves, and takes those of each answer.
+	Jar http.CookieJar
+	set *Settings
 }
 
 // Chain returns a chain with the settings of the moment.
 func (c *Crawl) Chain(transport http.RoundTripper, timeout time.Duration) Chain {
-	return Chain{c, transport, timeout, c.Settings()}
+	return Chain{Crawl: c, Transport: transport, Timeout: timeout, set: c.Settings()}
 }
 
 // PageOptions say how much of a page its reader will see.
@@ -48,6 +51,11 @@ type Page struct {
 // Page sends one hop of a request for a page.
 func (c Chain) Page(req *http.Request, opts PageOptions) (Page, error) {
 	page, err := c.page(req, opts)
+	if errors.Is(err, errRobotsExpired) {
+		if req, err = attempt.Rewound(req); err == nil {
+			return c.Page(req, opts)
+		}
+	}
 	if skip, ok := err.(*Skip); ok { //nolint:errorlint // A wrapped one concerns another request.
 		c.ReportSkip(req.URL, skip)
 	}
@@ -65,38 +73,51 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 		return Page{}, err
 	}
 
-	resp, err := c.send(req.WithContext(attempt.CountOnlyReads(req.Context())), verdict.CrawlDelay)
+	resp, err := c.send(req.WithContext(attempt.CountOnlyReads(req.Context())), verdict.CrawlDelay, c.recheckRobots(req))
 	if err != nil {
 		return Page{}, orRefusedAddress(req, err)
 	}
 	resp.Request = req
+	delivered := false
+	defer func() {
+		if !delivered { // also after a panic in one of the user's hooks
+			_ = resp.Body.Close()
+		}
+	}()
 
 	if c.set.MaxPageSize > 0 { // also for a redirect, whose body is read if it is not followed
 		c.limitPage(req, resp)
 	}
 	if redirect.Is(resp) {
+		delivered = true
 		return Page{Response: resp}, nil
 	}
 
 	page := Page{Response: resp, RobotsAllowed: verdict.Decision == robots.Allowed && verdict.Err == nil}
 	if c.set.Has(OptOuts) && (resp.StatusCode < http.StatusMultipleChoices || opts.ReadsErrorPages) {
 		if page.Signals, err = c.checkOptOuts(resp, site, cmp.Or(opts.ScanLimit, c.set.MaxPageSize)); err != nil {
-			_ = resp.Body.Close()
 			return Page{}, err
 		}
 	}
+	delivered = true
 	return page, nil
 }
 
 // Unchecked sends a request in its host's turn, and applies no other rule.
-func (c Chain) Unchecked(req *http.Request) (*http.Response, error) { return c.send(req, 0) }
+func (c Chain) Unchecked(req *http.Request) (*http.Response, error) { return c.send(req, 0, nil) }
 
 // send gives the request to the transport, in its host's turn if the host is paced.
-func (c Chain) send(req *http.Request, crawlDelay time.Duration) (*http.Response, error) {
+func (c Chain) send(req *http.Request, crawlDelay time.Duration, stillAllowed func() error) (resp *http.Response, err error) {
+	last := wire{c, stillAllowed}
 	if c.set.Has(Pace) || crawlDelay > 0 || retry.QueuedIn(req.Context()) != nil {
-		return (&limits.Transport{Limiter: c.Limiter, Base: c.Transport, Timeout: c.Timeout}).RoundTrip(req)
+		resp, err = (&limits.Transport{Limiter: c.Limiter, Base: last, Timeout: c.Timeout}).RoundTrip(req)
+	} else {
+		resp, err = attempt.Send(last, req, c.Timeout, func() {})
 	}
-	return attempt.Send(c.Transport, req, c.Timeout, func() {})
+	if err == nil && redirect.Is(resp) {
+		redirect.MendLocation(resp, req.URL)
+	}
+	return resp, err
 }
 
 // ReportSkip logs a skip and tells the user's hooks.

@@ -4,6 +4,7 @@
 package polite
 
 import (
+	"net/http"
 	"os"
 	"sync/atomic"
 
@@ -37,6 +38,8 @@ type Settings struct {
 	IgnoreRobots, FailOpen bool
 	OptOut                 optout.Policy
 	ObserveOnly            bool
+	// RobotsExempt picks the requests that robots.txt does not stop, and Repeatable more that are safe to repeat.
+	RobotsExempt, Repeatable func(*http.Request) bool
 	// MaxPageSize is 0 for no limit.
 	MaxPageSize int64
 	OnSkip      []func(*Skip)

@@ -23,7 +23,6 @@ type Listing struct {
 	// Header gives the headers for a sitemap. Without it, the origin gets
 	// those of Site and every other only User-Agent.
 	Header func(*url.URL) http.Header
-	Jar    http.CookieJar
 	// Entry is given each URL that is listed, while its file is still open.
 	Entry func(*url.URL)
 	// FileRead is called after each file once any sitemap was found, and
@@ -51,7 +50,7 @@ func (c Chain) ReadSitemaps(ctx context.Context, l *Listing) error {
 		}
 		l.walk = sitemap.NewWalk(site.URL, verdict.Sitemaps)
 	}
-	client := c.client(l.Jar, retry.Sitemap)
+	client := c.client(retry.Sitemap)
 	for l.walk.Next() != nil {
 		// What the caller does with the entries must not count against the site.
 		fileCtx, cancel := context.WithCancel(attempt.CountOnlyReads(ctx))

@@ -3,7 +3,6 @@ package polite
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -71,11 +70,7 @@ func (p *limitedPage) open() (io.ReadCloser, error) {
 	if magic, _ := sent.Peek(2); p.encoding == "" && string(magic) == gzipMagic {
 		p.encoding = "gzip"
 	}
-	content, err := inflate.NewReader(sent, p.encoding)
-	if errors.Is(err, inflate.ErrUnsupported) {
-		return io.NopCloser(sent), nil // some servers name a charset here
-	}
-	return content, err
+	return inflate.Body(sent, p.encoding)
 }
 
 func (p *limitedPage) Read(buf []byte) (n int, err error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
@@ -19,13 +20,22 @@ func (c Chain) checkRobots(req *http.Request, wanted bool) (verdict robots.Verdi
 	if c.set.ObeysRobots() || wanted {
 		verdict = c.robotsVerdict(req)
 	}
+	if !c.set.ObeysRobots() {
+		verdict.CrawlDelay = 0
+	}
+	return verdict, c.obey(req, verdict)
+}
+
+// obey turns a verdict into the error that stops req, if any.
+func (c Chain) obey(req *http.Request, verdict robots.Verdict) (err error) {
 	if later, ok := errors.AsType[*retry.Later](verdict.Err); ok {
-		return verdict, later
+		return later
 	}
 	switch {
-	case !c.set.ObeysRobots():
-		verdict.CrawlDelay = 0
-	case verdict.Decision == robots.Allowed:
+	case !c.set.ObeysRobots(), verdict.Decision == robots.Allowed:
+	case c.isExempt(req):
+		c.Warn("robots-exempt", urls.Host(req.URL), "").Str("url", safetext.URL(req.URL)).
+			Msg("sending a request that robots.txt does not allow, because the program exempts it")
 	case verdict.Decision == robots.Refused:
 		evidence := fmt.Sprintf("robots.txt line %d: %s", verdict.Line, verdict.Rule)
 		err = &Skip{URL: safetext.URL(req.URL), Reason: ReasonRobots, Evidence: evidence}
@@ -34,7 +44,41 @@ func (c Chain) checkRobots(req *http.Request, wanted bool) (verdict robots.Verdi
 	default:
 		err = orRefusedAddress(req, &RobotsError{Err: verdict.Err, RetryAt: verdict.RetryAt})
 	}
-	return verdict, err
+	return err
+}
+
+// isExempt covers a redirect of an exempt request too, within its origin.
+func (c Chain) isExempt(req *http.Request) bool {
+	picks, first := c.set.RobotsExempt, redirect.First(req)
+	return picks != nil && (picks(req) || first != req && urls.Origin(first.URL) == urls.Origin(req.URL) && picks(first))
+}
+
+// errRobotsExpired sends a request back to the start of the chain.
+var errRobotsExpired = errors.New("robots.txt expired while the request waited for its turn")
+
+// A verdict is as good as a new one for this long.
+const verdictLifetime = time.Minute
+
+// recheckRobots returns a check for when req leaves. In a long line that can be hours
+// after its verdict, and robots.txt may have expired or been read again meanwhile.
+func (c Chain) recheckRobots(req *http.Request) func() error {
+	if !c.set.ObeysRobots() {
+		return nil
+	}
+	checked := time.Now()
+	return func() error {
+		if time.Since(checked) < verdictLifetime {
+			return nil
+		}
+		verdict, known := c.robotsClient(req).Cached(req)
+		if !known && time.Since(checked) > time.Hour { // not for a file that was merely due, which could repeat
+			return errRobotsExpired
+		}
+		if verdict.Decision != robots.Refused {
+			return nil
+		}
+		return c.obey(req, verdict)
+	}
 }
 
 // Verdict says what robots.txt makes of req, whichever steps are on. The file is

@@ -32,7 +32,7 @@ func (s sideFiles) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if s.kind == retry.Robots {
 		// The robots client asks the policy itself, since it also judges the body.
-		return s.chain.send(req.WithContext(limits.WithPatience(ctx, -1)), 0)
+		return s.chain.send(req.WithContext(limits.WithPatience(ctx, -1)), 0, nil)
 	}
 	req = req.WithContext(ctx)
 	verdict, err := s.chain.checkRobots(req, false)
@@ -40,7 +40,7 @@ func (s sideFiles) RoundTrip(req *http.Request) (*http.Response, error) {
 		attempt.Abandon(req)
 		return nil, s.chain.publish(err)
 	}
-	resp, err := s.chain.send(req, verdict.CrawlDelay)
+	resp, err := s.chain.send(req, verdict.CrawlDelay, nil)
 	return resp, s.chain.publish(orRefusedAddress(req, err))
 }
 
@@ -63,10 +63,10 @@ func (c Chain) forSideFiles() Chain {
 }
 
 // Client returns a client for files that are not pages. It obeys robots.txt and the pace.
-func (c Chain) Client(jar http.CookieJar) *http.Client { return c.client(jar, retry.Page) }
+func (c Chain) Client() *http.Client { return c.client(retry.Page) }
 
-func (c Chain) client(jar http.CookieJar, kind retry.Kind) *http.Client {
-	return &http.Client{Transport: sideFiles{c.forSideFiles(), kind}, Jar: jar, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+func (c Chain) client(kind retry.Kind) *http.Client {
+	return &http.Client{Transport: sideFiles{c.forSideFiles(), kind}, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		if len(via) > MaxRedirects {
 			return fmt.Errorf("more than %d redirects", MaxRedirects)
 		}

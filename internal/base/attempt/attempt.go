@@ -65,6 +65,17 @@ func Abandon(req *http.Request) {
 	}
 }
 
+// Rewound returns a copy of req with its body at the start again.
+func Rewound(req *http.Request) (_ *http.Request, err error) {
+	again := *req
+	if req.GetBody != nil {
+		again.Body, err = req.GetBody()
+	} else if req.Body != nil && req.Body != http.NoBody {
+		err = errors.New("the request's body cannot be sent a second time")
+	}
+	return &again, err
+}
+
 type body struct {
 	source    io.ReadCloser
 	clock     *clock

@@ -81,6 +81,9 @@ type transport struct {
 	guard *Guard
 }
 
+// Wrapped implements inflate.Wrapper.
+func (t *transport) Wrapped() http.RoundTripper { return t.Transport }
+
 // RoundTrip checks what can be told from the URL, which is all that can be checked behind a proxy.
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if host := urls.Host(req.URL); !t.guard.Trusted[host] && namesPrivateAddress(host) {

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"golang.org/x/net/publicsuffix"
@@ -60,7 +62,7 @@ func (c *Chain) Follow(resp *http.Response) error {
 	if c.Hops == c.limit {
 		return badError{fmt.Errorf("more than %d redirects", c.limit)}
 	}
-	target, err := urls.Resolve(c.URL.String(), location)
+	target, err := Target(c.URL, location)
 	if err != nil {
 		return badError{fmt.Errorf("the redirect's target: %w", err)}
 	}
@@ -73,6 +75,31 @@ func (c *Chain) Follow(resp *http.Response) error {
 	c.URL, c.Hops, c.Status = target, c.Hops+1, resp.StatusCode
 	c.last = &http.Response{StatusCode: resp.StatusCode, Request: resp.Request}
 	return nil
+}
+
+// Target reads a Location as a browser does: its bytes are in no charset, and are escaped as they stand.
+func Target(base *url.URL, location string) (*url.URL, error) {
+	var escaped strings.Builder
+	for _, b := range []byte(location) {
+		if b < utf8.RuneSelf {
+			escaped.WriteByte(b)
+		} else {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		}
+	}
+	return urls.Resolve(base.String(), escaped.String())
+}
+
+// MendLocation rewrites a Location that an http.Client would refuse, or read otherwise than a browser.
+func MendLocation(resp *http.Response, base *url.URL) {
+	location := resp.Header.Get("Location")
+	target, err := Target(base, location)
+	if err != nil {
+		return
+	}
+	if read, err := base.Parse(location); err != nil || urls.Origin(read) != urls.Origin(target) || read.RequestURI() != target.RequestURI() {
+		resp.Header.Set("Location", target.String())
+	}
 }
 
 type badError struct{ error }

@@ -36,11 +36,14 @@ type Limits struct {
 	Throttles, Failures int
 	// Resends are those that net/http would have made on its own.
 	Resends int
+	// Repeatable, if set, picks more requests that are safe to repeat.
+	Repeatable func(*http.Request) bool
 }
 
 // Answer is the result of one attempt.
 type Answer struct {
 	Status   int // 0 without a response
+	Header   http.Header
 	Err      error
 	Throttle bool
 	// Wait is how long the site asked us to stay away.
@@ -63,6 +66,7 @@ const (
 type Attempts struct {
 	// Count is the number of answers, and LastRefusal the status of the latest throttle.
 	Count, LastRefusal int
+	RefusalHeader      http.Header
 	// Deadline ends all retries. It is zero if nothing does.
 	Deadline time.Time
 
@@ -75,7 +79,7 @@ type Attempts struct {
 // NewAttempts starts the account for req.
 func NewAttempts(req *http.Request, kind Kind, limits Limits) *Attempts {
 	rewindable := req.Body == nil || req.Body == http.NoBody || req.GetBody != nil
-	return &Attempts{kind: kind, left: limits, idempotent: Idempotent(req.Method, req.Header), rewindable: rewindable}
+	return &Attempts{kind: kind, left: limits, idempotent: Repeatable(req, limits.Repeatable), rewindable: rewindable}
 }
 
 // Judge counts an answer and gives the verdict on it.
@@ -85,6 +89,7 @@ func (a *Attempts) Judge(answer Answer) (action Action, pause time.Duration) {
 	case a.kind == Robots:
 		return a.judgeRobots(answer)
 	case answer.Throttle:
+		a.RefusalHeader = answer.Header
 		return a.judgeThrottle(answer.Status), 0
 	case a.mayRepeatFailure(answer) && a.rewindable:
 		return Again, 0
@@ -136,13 +141,13 @@ func (a *Attempts) judgeRobots(answer Answer) (Action, time.Duration) {
 	return Again, pause
 }
 
-// Idempotent reports whether a request is safe to repeat.
-func Idempotent(method string, header http.Header) bool {
-	switch method {
+// Repeatable reports whether a request is safe to repeat. more may be nil.
+func Repeatable(req *http.Request, more func(*http.Request) bool) bool {
+	switch req.Method {
 	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, http.MethodPut, http.MethodDelete:
 		return true
 	}
-	return header.Get("Idempotency-Key") != ""
+	return req.Header.Get("Idempotency-Key") != "" || more != nil && more(req)
 }
 
 type kindKey struct{}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -86,10 +85,10 @@ func (f Fetcher) exchange(req *http.Request) (*http.Response, []byte, error) {
 
 func (f Fetcher) send(req *http.Request, cancel context.CancelCauseFunc) (*http.Response, error) {
 	if f.Transport != nil {
-		return f.Transport.RoundTrip(req)
+		return inflate.Transport{Base: f.Transport}.RoundTrip(req)
 	}
 	defer cancelAfter(answerTimeout, cancel, "no answer came")()
-	return http.DefaultTransport.RoundTrip(req)
+	return inflate.Transport{Base: http.DefaultTransport}.RoundTrip(req)
 }
 
 func (f Fetcher) read(resp *http.Response) ([]byte, error) {
@@ -99,26 +98,16 @@ func (f Fetcher) read(resp *http.Response) ([]byte, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	text, err := inflate.NewReader(body, contentEncoding(resp.Header, start))
+	encoding := resp.Header.Get("Content-Encoding")
+	if string(start) == "\x1F\x8B" { // read as text, unlabelled gzip would say nothing and allow everything
+		encoding = "gzip"
+	}
+	text, err := inflate.Body(body, encoding)
 	if err != nil {
 		return nil, err
 	}
 	defer text.Close()
 	return io.ReadAll(io.LimitReader(text, f.MaxSize+1))
-}
-
-// contentEncoding finds compression that nobody asked for: read as text, such a
-// body would say nothing and allow everything. gzip is told by content, since
-// servers label it wrongly both ways.
-func contentEncoding(header http.Header, start []byte) string {
-	if string(start) == "\x1F\x8B" {
-		return "gzip"
-	}
-	switch coding := strings.ToLower(header.Get("Content-Encoding")); coding {
-	case "br", "zstd", "deflate":
-		return coding
-	}
-	return ""
 }
 
 // cancelAfter gives up on an exchange after limit, unless stop is called first.
