@@ -9,12 +9,22 @@ import (
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 )
 
-// toUTF8 decodes body by the HTML standard's rules. It also returns the encoding
-// of the queries in its links, or nil for UTF-8.
+// toUTF8 decodes body by the HTML standard's rules, and as UTF-8 if it is valid
+// UTF-8 and declares no charset. It also returns the encoding of the queries in its
+// links, or nil for UTF-8.
 func toUTF8(body []byte, contentType string) ([]byte, encoding.Encoding) {
 	ofPage, name, _ := charset.DetermineEncoding(body, contentType)
+	// The library judges by the first KiB. It gives this very value only as its
+	// default: a declared charset comes in a wrapper, whose encoder encodeQuery needs.
+	if ofPage == charmap.Windows1252 {
+		if utf8.Valid(body) {
+			return body, nil
+		}
+		ofPage, _ = charset.Lookup(name)
+	}
 	ofQueries := ofPage
 	if strings.HasPrefix(name, "utf-") {
 		ofQueries = nil

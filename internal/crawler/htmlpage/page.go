@@ -117,7 +117,8 @@ func (p *parser) startTag(tag atom.Atom, hasContent bool) {
 func foldTitle(text string) string {
 	var words []string
 	for word := range strings.FieldsSeq(text) {
-		if words = append(words, word); len(words) > MaxTitle {
+		words = append(words, word)
+		if len(words) > MaxTitle {
 			break
 		}
 	}

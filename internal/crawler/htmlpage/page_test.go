@@ -104,11 +104,14 @@ func TestTitle(t *testing.T) {
 	}
 }
 
+// padding pushes what follows it out of the first KiB.
+var padding = "<!--" + strings.Repeat(" ", 2000) + "-->"
+
 func TestCharsets(t *testing.T) {
 	page := func(word string) string { return "<title>" + word + "</title><a href='/" + word + "'>" }
 	utf16, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(page("é"))
 	for _, tc := range []struct{ name, contentType, body, want string }{
-		{"undeclared UTF-8", "text/html", page("é"), "é"},
+		{"undeclared UTF-8", "text/html", padding + page("é"), "é"},
 		{"undeclared Latin-1", "", page("\xe9"), "é"},
 		{"header over meta", "text/html; charset=windows-1251", "<meta charset=utf-8>" + page("\xe6"), "ж"},
 		{"BOM over header", "text/html; charset=latin1", "\ufeff" + page("é"), "é"},
@@ -132,6 +135,10 @@ func TestAQueryIsSpeltInThePagesCharset(t *testing.T) {
 		{"iso-2022-jp", "<a href=/p?q=&#65313;>", "/p?q=%1B$B%23A%1B(B"},
 		{"latin1", "<a href=/p?q=\xe9&#27700;>", "/p?q=%E9%26%2327700%3B"},
 		{"utf-8", "<a href=/p?q=水>", "/p?q=%E6%B0%B4"},
+		{"", padding + "<a href=/p?q=é水>", "/p?q=%C3%A9%E6%B0%B4"},
+		{"", "<a href=/p?q=&#233;>", "/p?q=%C3%A9"},
+		{"", "<meta charset=latin1><a href=/p?q=&#233;>", "/p?q=%E9"},
+		{"", "<a href=/p?q=\xe9&#27700;>", "/p?q=%E9%26%2327700%3B"},
 		{"utf-16le", utf16, "/p?q=%E6%B0%B4"},
 	} {
 		if got := linksOf(parse(tc.body, "text/html; charset="+tc.charset)); got != tc.want {
