@@ -2,6 +2,7 @@ package progress
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -19,8 +20,8 @@ type estimate struct {
 	known   bool
 }
 
-// beside returns the time for e and other running side by side.
-func (e estimate) beside(other estimate) estimate {
+// concurrentWith returns the time for e and other running side by side.
+func (e estimate) concurrentWith(other estimate) estimate {
 	return estimate{max(e.seconds, other.seconds), e.known || other.known}
 }
 
@@ -49,20 +50,22 @@ func (t *Tracker) timeLeft(s *scope, now time.Time) estimate {
 	age := now.Sub(w.sweptAt).Seconds()
 	latest := t.hostTimeLeft(w.latest, now)
 	latest.seconds += age
-	w.swept = w.swept.beside(latest)
+	w.swept = w.swept.concurrentWith(latest)
 	return estimate{w.swept.seconds - age, w.swept.known}
 }
 
-// sweep looks at the pace of each busy host in s, and passes it to visit.
+// sweep looks at the pace of each busy host in s, and passes it to visit,
+// which may let go of t.mu for a moment.
 func (t *Tracker) sweep(s *scope, now time.Time, visit func(*host)) estimate {
 	var left estimate
-	for _, h := range s.work.hosts {
+	w := s.work
+	for _, h := range slices.Clone(w.hosts) {
 		if h.busy() {
-			left = left.beside(t.hostTimeLeft(h, now))
+			left = left.concurrentWith(t.hostTimeLeft(h, now))
 			visit(h)
 		}
 	}
-	s.work.sweptAt, s.work.swept = now, left
+	w.sweptAt, w.swept = now, left
 	return left
 }
 
@@ -80,4 +83,47 @@ func (t *Tracker) hostTimeLeft(h *host, now time.Time) estimate {
 		return estimate{known: h.queued > 0}
 	}
 	return h.timeFor(pages, now)
+}
+
+// timingSamples is about how many recent pages the time a page is a mean of.
+const timingSamples = 24
+
+// timing measures how long a host takes for a page. It leaves out holds and
+// paces that no longer apply, which say nothing about the pages to come.
+type timing struct {
+	pace       Pace      // as last seen
+	heldUntil  time.Time // the end of the latest hold ever seen
+	since      time.Time // when the wait for the next page began
+	skipSample bool      // that wait says nothing about the pages to come
+	lastPage   time.Time
+	mean       time.Duration
+	samples    int
+}
+
+func (m *timing) setPace(p Pace) {
+	// A mean well above the old interval measured the site, and still holds.
+	if p.Interval < m.pace.Interval && m.mean/2 < m.pace.Interval {
+		m.mean, m.samples, m.skipSample = 0, 0, true
+	}
+	if p.HoldUntil.After(m.heldUntil) {
+		m.heldUntil = p.HoldUntil
+	}
+	m.pace = p
+}
+
+func (m *timing) pageEnded(now time.Time) {
+	if !m.skipSample && !m.heldUntil.After(m.since) {
+		m.samples = min(m.samples+1, timingSamples)
+		m.mean += (now.Sub(m.since) - m.mean) / time.Duration(m.samples)
+	}
+	m.skipSample, m.lastPage = false, now
+}
+
+// timeFor estimates how long the host needs for so many pages.
+func (m *timing) timeFor(pages float64, now time.Time) estimate {
+	hold, perPage := max(m.pace.HoldUntil.Sub(now), 0), max(m.pace.Interval, m.mean)
+	return estimate{
+		seconds: hold.Seconds() + pages*perPage.Seconds(),
+		known:   hold > 0 || perPage > 0 || m.samples > 0,
+	}
 }

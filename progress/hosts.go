@@ -39,7 +39,7 @@ func (t *Tracker) host(name string) *host {
 		s.work = &work{}
 	}
 	// The wait for a host's first page includes robots.txt and the like.
-	h := &host{name: name, scope: s, index: len(s.work.hosts), timing: timing{disturbed: true}}
+	h := &host{name: name, scope: s, index: len(s.work.hosts), timing: timing{skipSample: true}}
 	s.work.hosts = append(s.work.hosts, h)
 	t.hosts[name] = h
 	t.peakHosts = max(t.peakHosts, len(t.hosts))
@@ -57,9 +57,9 @@ func (t *Tracker) addQueued(h *host, n int) {
 	t.sum.queued += n
 }
 
-// reclassify files h and its scope as busy or idle after a change, and forgets
+// updateBusy files h and its scope as busy or idle after a change, and forgets
 // the hosts that have been idle longest.
-func (t *Tracker) reclassify(h *host) {
+func (t *Tracker) updateBusy(h *host) {
 	h.scope.work.latest = h
 	t.updateActive(h.scope)
 	t.markIdle(h)

@@ -36,7 +36,7 @@ func (t *Tracker) SetOutput(w io.Writer) {
 func (t *Tracker) Close() error {
 	t.report(func() (lines []Line) {
 		wanted := t.reporting()
-		t.closed, t.overview = true, overview{}
+		t.closed = true
 		if !wanted {
 			return nil
 		}
@@ -91,12 +91,12 @@ func (t *Tracker) reporting() bool { return t.output != nil && !t.closed }
 func (t *Tracker) updateActive(s *scope) {
 	switch w := s.work; {
 	case w == nil:
-	case s.active() && w.place == nil && t.reporting():
-		w.place, w.silentSince = t.active.PushBack(s), time.Now()
+	case s.active() && w.element == nil && t.reporting():
+		w.element, w.silentSince = t.active.PushBack(s), time.Now()
 		t.armHeartbeat()
-	case !s.active() && w.place != nil:
-		t.active.Remove(w.place)
-		w.place = nil
+	case !s.active() && w.element != nil:
+		t.active.Remove(w.element)
+		w.element = nil
 	}
 }
 
@@ -126,9 +126,9 @@ func (t *Tracker) beat() (lines []Line) {
 
 // nextLine returns a line that is about to be written for s.
 func (t *Tracker) nextLine(s *scope, now time.Time) Line {
-	if w := s.work; w != nil && w.place != nil {
+	if w := s.work; w != nil && w.element != nil {
 		w.silentSince = now
-		t.active.MoveToBack(w.place)
+		t.active.MoveToBack(w.element)
 	}
 	return t.line(s, t.timeLeft(s, now), now)
 }

@@ -2,6 +2,7 @@ package progress
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -12,52 +13,71 @@ const (
 	// overviewLifetime, so that a bar's frequent Stats do not slow the crawl.
 	maxFreshOverview = 1000
 	overviewLifetime = 2 * time.Second
+	stepsPerLock     = 1000 // scopes and hosts that a walk looks at before it lets go of the lock
 )
 
 // overview is the part of Stats that takes a walk over every scope.
 type overview struct {
 	at        time.Time
+	closed    bool // whether the Tracker was when the walk began
 	left      estimate
 	lines     []Line
 	waits     []Wait
 	waitCount int
 }
 
+// rankedScope copies what a scope is ranked by, which may change during a walk.
 type rankedScope struct {
-	*scope
-	left estimate
+	scope  *scope
+	active bool
+	pages  int
+	left   estimate
 }
 
-// refreshOverview needs t.mu.
-func (t *Tracker) refreshOverview(now time.Time) {
-	if max(len(t.scopes), len(t.hosts)) > maxFreshOverview && now.Sub(t.overview.at) < overviewLifetime {
+// refreshOverview needs t.walking and t.mu. It lets go of t.mu as it walks, so
+// that no request waits for the whole walk; a map may change while it is ranged over.
+func (t *Tracker) refreshOverview() {
+	now := time.Now()
+	isLarge := max(len(t.scopes), len(t.hosts)) > maxFreshOverview
+	if isLarge && now.Sub(t.overview.at) < overviewLifetime && t.overview.closed == t.closed {
 		return
 	}
-	o := overview{at: now, left: estimate{known: t.closed}}
-	scopes := shortlist[rankedScope]{compare: compareScopes}
-	waits := shortlist[Wait]{compare: compareWaits}
+	steps := 0
+	step := func() {
+		steps++
+		if steps%stepsPerLock == 0 {
+			t.mu.Unlock()
+			runtime.Gosched()
+			t.mu.Lock()
+		}
+	}
+	o := overview{at: now, closed: t.closed, left: estimate{known: t.closed}, lines: []Line{}, waits: []Wait{}}
+	var scopes []rankedScope
 	for _, s := range t.scopes {
-		var left estimate
-		if s.active() && !t.closed {
-			left = t.sweep(s, now, func(h *host) {
+		ranked := rankedScope{scope: s, active: s.active(), pages: s.pages()}
+		if ranked.active && !t.closed {
+			ranked.left = t.sweep(s, now, func(h *host) {
 				if w, waiting := h.wait(now); waiting {
-					waits.offer(w)
+					o.waits = insertTop(o.waits, w, compareWaits)
 					o.waitCount++
 				}
+				step()
 			})
-			o.left = o.left.beside(left)
+			o.left = o.left.concurrentWith(ranked.left)
 		}
-		scopes.offer(rankedScope{s, left})
+		scopes = insertTop(scopes, ranked, compareScopes)
+		step()
 	}
-	o.waits = append([]Wait{}, waits.items...)
-	o.lines = make([]Line, 0, len(scopes.items))
-	for _, s := range scopes.items {
-		if !s.active() && !t.closed {
+	for _, s := range scopes {
+		if !s.scope.active() && !t.closed {
 			s.left = t.timeLeft(s.scope, now)
 		}
 		o.lines = append(o.lines, t.line(s.scope, s.left, now))
 	}
 	t.overview = o
+	if o.closed != t.closed { // Close came during the walk
+		t.refreshOverview()
+	}
 }
 
 // wait says why h is held or slow, if it is.
@@ -72,15 +92,12 @@ func (h *host) wait(now time.Time) (Wait, bool) {
 }
 
 func compareScopes(a, b rankedScope) int {
-	order := cmp.Or(
-		trueFirst(a.active(), b.active()),
+	return cmp.Or(
+		trueFirst(a.active, b.active),
 		cmp.Compare(b.left.seconds, a.left.seconds),
-		cmp.Compare(b.pages(), a.pages()),
+		cmp.Compare(b.pages, a.pages),
+		cmp.Compare(a.scope.name, b.scope.name),
 	)
-	if order != 0 {
-		return order
-	}
-	return cmp.Compare(a.name, b.name)
 }
 
 func compareWaits(a, b Wait) int {
@@ -102,19 +119,12 @@ func trueFirst(a, b bool) int {
 	}
 }
 
-// shortlist keeps the first maxListed, in order, of the items offered to it.
-type shortlist[T any] struct {
-	compare func(a, b T) int
-	items   []T
-}
-
-func (l *shortlist[T]) offer(item T) {
-	if len(l.items) == maxListed {
-		if l.compare(item, l.items[maxListed-1]) >= 0 {
-			return
-		}
-		l.items = l.items[:maxListed-1]
+// insertTop adds item to a sorted list, and keeps the first maxListed.
+func insertTop[T any](list []T, item T, compare func(a, b T) int) []T {
+	if len(list) == maxListed && compare(item, list[maxListed-1]) >= 0 {
+		return list
 	}
-	at, _ := slices.BinarySearchFunc(l.items, item, l.compare)
-	l.items = slices.Insert(l.items, at, item)
+	at, _ := slices.BinarySearchFunc(list, item, compare)
+	list = slices.Insert(list, at, item)
+	return list[:min(len(list), maxListed)]
 }

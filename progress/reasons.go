@@ -23,26 +23,25 @@ const (
 	otherReason = "other"
 )
 
-// tally counts by reason. A key is never removed, so that a reason keeps the
-// key that it was first given.
-type tally map[string]int
+// reasonCounts holds a count for each reason. A key is never removed, so that a
+// reason keeps the key that it was first given.
+type reasonCounts map[string]int
 
 // key returns the key that reason is counted under.
-func (c tally) key(reason string) string {
+func (c reasonCounts) key(reason string) string {
 	if _, known := c[reason]; known || reason != "" && len(c) < maxReasons {
 		return reason
 	}
 	return otherReason
 }
 
-func (c tally) add(reason string, n int) {
+func (c reasonCounts) add(reason string, n int) {
 	c[c.key(strings.Clone(reason))] += n
 }
 
 // snapshot returns a copy without the reasons that stand at zero.
-func (c tally) snapshot() map[string]int {
-	out := make(map[string]int, len(c))
-	maps.Copy(out, c)
+func (c reasonCounts) snapshot() map[string]int {
+	out := maps.Clone(c)
 	maps.DeleteFunc(out, func(_ string, n int) bool { return n == 0 })
 	return out
 }

@@ -39,7 +39,7 @@ func (c *counts) of(o Outcome) (*int, Outcome) {
 	}
 }
 
-// scope is what is kept for good about one scope, so it stays small.
+// scope is kept until the crawl ends, so it holds only counts.
 type scope struct {
 	name string
 	counts
@@ -51,12 +51,12 @@ type scope struct {
 // work is the detail of a scope that is being crawled.
 type work struct {
 	hosts    []*host
-	latest   *host // the host that was last heard of
+	latest   *host // the host that was last updated
 	lister   *host // the host that began the listings
 	listings int
 	rate     meter
 
-	place       *list.Element // in Tracker.active, or nil
+	element     *list.Element // in Tracker.active, or nil
 	silentSince time.Time
 
 	sweptAt time.Time // when every host's pace was last looked at

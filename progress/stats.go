@@ -72,14 +72,15 @@ type Wait struct {
 // seconds old.
 func (t *Tracker) Stats() Stats {
 	totals := t.totals()
+	t.walking.Lock()
+	defer t.walking.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now := time.Now()
-	t.refreshOverview(now)
+	t.refreshOverview()
 	s := Stats{
 		V: Version, Done: t.closed,
 		Read: t.sum.read, Failed: t.sum.failed, Skipped: t.sum.skipped, Queued: t.sum.queued,
-		Total: t.total, TotalKnown: t.hasTotal, Rate: thousandths(t.rate.perSecond(now)),
+		Total: t.total, TotalKnown: t.hasTotal, Rate: thousandths(t.rate.perSecond(time.Now())),
 		TimeLeft: duration(thousandths(t.overview.left.seconds)), TimeLeftKnown: t.overview.left.known,
 		Throttled: t.sum.throttled, Deferrals: totals.Deferrals, Halvings: totals.Halvings, Waited: totals.Waited,
 		FailedBy: t.ended[Failed].snapshot(), SkippedBy: t.ended[Skipped].snapshot(),

@@ -104,3 +104,24 @@ func TestStatsOfManyScopes(t *testing.T) {
 		equal(t, "phase, at once", r.Stats().Scopes[0].Phase, progress.PhaseDone)
 	})
 }
+
+func TestStatsLetsOthersInAsItWalks(t *testing.T) {
+	for _, format := range []string{"s%d.com", "h%d." + site} {
+		const hosts = 30_000
+		var tr *progress.Tracker
+		looked := 0
+		tr = progress.NewTracker(progress.Config{Pace: func(string) progress.Pace {
+			looked++
+			if looked == 1 {
+				go tr.Close()
+			}
+			return progress.Pace{Interval: time.Second, Reason: "crawl-delay"}
+		}})
+		for i := range hosts {
+			tr.Queue(fmt.Sprintf(format, i))
+		}
+		s := tr.Stats()
+		equal(t, "closed during the walk", s.Done, true)
+		equal(t, "waits once done", s.WaitCount, 0)
+	}
+}

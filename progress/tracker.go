@@ -23,6 +23,8 @@ type Tracker struct {
 	writing  sync.Mutex
 	writeErr error
 
+	walking sync.Mutex // lets one Stats at a time refresh the overview; taken before mu
+
 	mu      sync.Mutex
 	output  io.Writer
 	closed  bool
@@ -38,8 +40,8 @@ type Tracker struct {
 	total             int
 	hasTotal          bool
 	rate              meter
-	ended, reopened   map[Outcome]tally
-	dropped, observed tally
+	ended, reopened   map[Outcome]reasonCounts
+	dropped, observed reasonCounts
 	overview          overview
 }
 
@@ -52,10 +54,10 @@ func NewTracker(c Config) *Tracker {
 		output:   c.Output,
 		scopes:   map[string]*scope{},
 		hosts:    map[string]*host{},
-		ended:    map[Outcome]tally{Read: {}, Failed: {}, Skipped: {}},
-		reopened: map[Outcome]tally{Read: {}, Failed: {}, Skipped: {}},
-		dropped:  tally{OutOfScope: 0},
-		observed: tally{},
+		ended:    map[Outcome]reasonCounts{Read: {}, Failed: {}, Skipped: {}},
+		reopened: map[Outcome]reasonCounts{Read: {}, Failed: {}, Skipped: {}},
+		dropped:  reasonCounts{OutOfScope: 0},
+		observed: reasonCounts{},
 	}
 	if t.pace == nil {
 		t.pace = func(string) Pace { return Pace{} }
@@ -93,7 +95,7 @@ func (t *Tracker) Unqueue(hostName string, n int) {
 func (t *Tracker) Finish(hostName string, o Outcome, reason string) {
 	t.updateAndReport(hostName, func(h *host) bool {
 		now := time.Now()
-		if h.queued > 1 || h.disturbed || t.reporting() { // else no estimate needs it
+		if h.queued > 1 || h.skipSample || t.reporting() { // else no estimate needs it
 			h.setPace(t.pace(h.name))
 		}
 		if o != Skipped { // most skips cost no request
@@ -155,7 +157,7 @@ func (t *Tracker) EndListing(hostName string) {
 		if w.listings == 0 {
 			return false
 		}
-		h.disturbed = true // sitemaps took the pages' turns
+		h.skipSample = true // sitemaps took the pages' turns
 		w.listings--
 		if w.listings > 0 {
 			return false
@@ -186,7 +188,7 @@ func (t *Tracker) Throttle(hostName string) {
 	t.update(hostName, func(h *host) {
 		h.scope.throttled++
 		t.sum.throttled++
-		h.disturbed = true
+		h.skipSample = true
 	})
 }
 
@@ -211,7 +213,7 @@ func (t *Tracker) apply(hostName string, change func(*host)) *scope {
 	before := h.scope.total(t.limit)
 	change(h)
 	t.total += h.scope.total(t.limit) - before
-	t.reclassify(h)
+	t.updateBusy(h)
 	return h.scope
 }
 
