@@ -30,22 +30,15 @@ func parseContentSignal(list string) preferences {
 	var result preferences
 	key := ""
 	for value, rest := nextWord(strings.ToLower(list)); value != ""; value, rest = nextWord(rest) {
-		use, said := contentSignalPair(key, value)
-		result[use] = result[use].stricter(said)
+		use := slices.Index(purposes, Purpose(key))
+		rank := slices.Index([]string{"full", "reference", "immediate"}, value)
+		switch {
+		case use >= 0 && (value == "yes" || value == "no"):
+			result[use] = result[use].stricter(answer(use, key, value))
+		case key == "use" && rank >= 0:
+			result[useReuse] = result[useReuse].stricter(preference{text: "use=" + value, strictness: rank + 1})
+		}
 		key = value
 	}
 	return result
-}
-
-func contentSignalPair(key, value string) (use int, said preference) {
-	if key == "use" {
-		if rank := slices.Index([]string{"full", "reference", "immediate"}, value); rank >= 0 {
-			return useReuse, preference{text: "use=" + value, strictness: rank + 1}
-		}
-	}
-	use = slices.Index([]Purpose{useSearch: Search, useAIInput: AIInput, useAITrain: AITrain}, Purpose(key))
-	if use < 0 || value != "yes" && value != "no" {
-		return 0, preference{}
-	}
-	return use, answer(key, value, value == "no", Purpose(key))
 }

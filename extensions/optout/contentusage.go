@@ -2,6 +2,7 @@ package optout
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -34,30 +35,21 @@ func parseContentUsage(dictionary string) preferences {
 			return preferences{}
 		}
 		key, value, comma := member[1], member[2], member[3]
-		if rest = rest[len(member[0]):]; rest == "" && comma != "" {
+		rest = rest[len(member[0]):]
+		if rest == "" && comma != "" {
 			return preferences{}
 		}
-		if use, purpose := contentUsageLabel(key); purpose != "" {
+		if use := slices.Index(contentUsageLabels, key); use >= 0 {
 			result[use] = preference{}
 			if value == "y" || value == "n" {
-				result[use] = answer(key, value, value == "n", purpose)
+				result[use] = answer(use, key, value)
 			}
 		}
 	}
 	return result
 }
 
-func contentUsageLabel(key string) (use int, purpose Purpose) {
-	switch key {
-	case "search":
-		return useSearch, Search
-	case "ai-use":
-		return useAIInput, AIInput
-	case "train-ai":
-		return useAITrain, AITrain
-	}
-	return 0, ""
-}
+var contentUsageLabels = []string{useSearch: "search", useAIInput: "ai-use", useAITrain: "train-ai"}
 
 // dictionaryMember matches the first member of a Structured Field dictionary
 // (RFC 9651). It captures the key, a value that is not a list, and the comma.

@@ -3,6 +3,7 @@ package optout
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // directives is a set of the robots directives that this package reports.
@@ -24,7 +25,7 @@ func parseDirectives(line string, agents []string) directives {
 	var found directives
 	applies := true
 	for word, rest := nextWord(line); word != ""; word, rest = nextWord(rest) {
-		switch directive := directiveNamed(word); {
+		switch directive := directiveNamed[word]; {
 		case directive != 0:
 			if applies {
 				found |= directive
@@ -39,22 +40,8 @@ func parseDirectives(line string, agents []string) directives {
 	return found
 }
 
-func directiveNamed(word string) directives {
-	switch word {
-	case NoAI:
-		return noAI
-	case NoImageAI:
-		return noImageAI
-	case NoML:
-		return noML
-	case NoIndex:
-		return noIndex
-	case NoFollow:
-		return noFollow
-	case "none":
-		return noIndex | noFollow
-	}
-	return 0
+var directiveNamed = map[string]directives{
+	NoAI: noAI, NoImageAI: noImageAI, NoML: noML, NoIndex: noIndex, NoFollow: noFollow, "none": noIndex | noFollow,
 }
 
 func takesValue(word string) bool {
@@ -75,4 +62,33 @@ func opensScope(rest string) bool {
 
 func isAgent(name string, agents []string) bool {
 	return name != "" && slices.ContainsFunc(agents, func(agent string) bool { return strings.EqualFold(name, agent) })
+}
+
+// Every name that this package looks for is ASCII. All other characters count
+// as gaps, so a no-break space separates words whatever the page's charset.
+func isGap(r rune) bool { return r <= ' ' || r > unicode.MaxASCII }
+
+func isWordChar(r rune) bool {
+	return 'a' <= r && r <= 'z' || '0' <= r && r <= '9' || r == '-' || r == '_' || r == '.' || r == '*'
+}
+
+func startsWithDigit(s string) bool { return s != "" && '0' <= s[0] && s[0] <= '9' }
+
+// nextWord returns the first word of s, which is in lower case, and what
+// follows it. The word is empty only if s has none.
+func nextWord(s string) (word, rest string) {
+	word, rest = cutWord(strings.TrimLeftFunc(s, func(r rune) bool { return r == '.' || !isWordChar(r) }))
+	if version, ok := strings.CutPrefix(rest, "/"); ok && startsWithDigit(version) {
+		_, rest = cutWord(version) // "mybot/1.0" is "mybot"
+	}
+	return strings.TrimRight(word, "."), rest
+}
+
+// cutWord splits s after the word that it starts with, if any.
+func cutWord(s string) (word, rest string) {
+	end := 0
+	for end < len(s) && isWordChar(rune(s[end])) {
+		end++
+	}
+	return s[:end], s[end:]
 }

@@ -20,43 +20,36 @@ func tokenizeMeta(page []byte, last int, isXML bool, agents []string) pageMeta {
 	tokens := markup.New(page, "name", "http-equiv", "content")
 	tokens.AllowCDATA(isXML)
 	for offset := 0; offset <= last && tokens.Next() != html.ErrorToken; offset += len(tokens.Raw()) {
-		if string(tokens.Name()) == "meta" {
-			found.add(kindOf(tokens.Attr("name"), agents), tokens.Attr("content"), agents)
-			found.add(kindOf(tokens.Attr("http-equiv"), agents), tokens.Attr("content"), agents)
+		if string(tokens.Name()) != "meta" {
+			continue
+		}
+		for _, attribute := range []string{"name", "http-equiv"} {
+			switch kindOf(tokens.Attr(attribute), agents) {
+			case metaRobots:
+				found.directives |= parseDirectives(tokens.Attr("content"), agents)
+			case TDMReservation:
+				found.tdm.addReservation(tokens.Attr("content"))
+			case TDMPolicy:
+				found.tdm.addPolicy(tokens.Attr("content"))
+			}
 		}
 	}
 	return found
 }
 
-// metaKind is what a meta tag's name makes of its content.
-type metaKind int
+// metaRobots is the kind of a meta tag that holds robots directives.
+const metaRobots = "robots"
 
-const (
-	metaOther metaKind = iota
-	metaRobots
-	metaReservation
-	metaPolicy
-)
-
-func kindOf(name string, agents []string) metaKind {
-	switch name = strings.TrimFunc(name, isGap); {
+// kindOf returns what a meta tag with this name holds: metaRobots, TDMReservation, TDMPolicy or "".
+func kindOf(name string, agents []string) string {
+	name = strings.TrimFunc(name, isGap)
+	switch {
 	case strings.EqualFold(name, TDMReservation):
-		return metaReservation
+		return TDMReservation
 	case strings.EqualFold(name, TDMPolicy):
-		return metaPolicy
+		return TDMPolicy
 	case strings.EqualFold(name, "robots"), strings.EqualFold(name, "x-robots-tag"), isAgent(name, agents):
 		return metaRobots
 	}
-	return metaOther
-}
-
-func (m *pageMeta) add(kind metaKind, content string, agents []string) {
-	switch kind {
-	case metaRobots:
-		m.directives |= parseDirectives(content, agents)
-	case metaReservation:
-		m.tdm.addReservation(content)
-	case metaPolicy:
-		m.tdm.addPolicy(content)
-	}
+	return ""
 }

@@ -1,9 +1,12 @@
 package optout
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
 // Policy decides which signals skip a page. The zero value skips on unscoped
@@ -47,17 +50,16 @@ func (p Policy) BeforeRequest(site Site) Signals {
 // Page returns all signals of a page that is in memory. The body is as it was
 // sent: in any charset, and compressed if the header says so.
 func (p Policy) Page(site Site, header http.Header, body []byte) Signals {
-	signals, tdm := p.beforeBody(site, header)
-	format := formatOf(header)
-	if format.isHTML(body) {
-		signals, tdm = p.addMeta(signals, tdm, format, body, MaxScanSize)
+	var meta pageMeta
+	if format := formatOf(header); format.isHTML(body) {
+		meta = format.readMeta(body, p.Agents, MaxScanSize)
 	}
-	return p.appendTDM(signals, tdm)
+	return p.afterBody(p.beforeBody(site, header), site, header, meta)
 }
 
-// beforeBody reads the site's files and the header. TDMRep is kept apart,
-// since it cannot be judged until the meta tags are known.
-func (p Policy) beforeBody(site Site, header http.Header) (Signals, tdmSources) {
+// beforeBody reads robots.txt and the header, less TDMRep, which cannot be
+// judged until the meta tags are known.
+func (p Policy) beforeBody(site Site, header http.Header) Signals {
 	var found directives
 	for _, line := range header["X-Robots-Tag"] {
 		found |= parseDirectives(line, p.Agents)
@@ -70,13 +72,13 @@ func (p Policy) beforeBody(site Site, header http.Header) (Signals, tdmSources) 
 	if lines := header["Content-Usage"]; lines != nil {
 		signals = p.appendPreferences(signals, ContentUsage, SourceHeader, parseContentUsage(strings.Join(lines, ",")))
 	}
-	return signals, tdmSources{file: site.TDMRep.claimFor(site.Path), header: headerClaim(header)}
+	return signals
 }
 
-func (p Policy) addMeta(signals Signals, tdm tdmSources, format bodyFormat, body []byte, limit int64) (Signals, tdmSources) {
-	meta := format.readMeta(body, p.Agents, limit)
-	tdm.meta = meta.tdm
-	return p.appendDirectives(signals, SourceMeta, meta.directives), tdm
+// afterBody adds the meta tags and TDMRep to the signals from beforeBody.
+func (p Policy) afterBody(signals Signals, site Site, header http.Header, meta pageMeta) Signals {
+	signals = p.appendDirectives(signals, SourceMeta, meta.directives)
+	return p.appendTDM(signals, meta.tdm, headerClaim(header), site.TDMRep.claimFor(site.Path))
 }
 
 func (p Policy) appendDirectives(signals Signals, source string, found directives) Signals {
@@ -104,3 +106,21 @@ func (p Policy) appendPreferences(signals Signals, name, source string, stated p
 }
 
 func (p Policy) has(purpose Purpose) bool { return slices.Contains(p.Purposes, purpose) }
+
+// Purpose is what the crawled pages will be used for.
+type Purpose string
+
+// The purposes that a site can refuse.
+const (
+	Search  Purpose = "search"   // a search index, with links and excerpts
+	AIInput Purpose = "ai-input" // input to a model, such as grounding
+	AITrain Purpose = "ai-train" // training or fine-tuning a model
+)
+
+// ParsePurpose returns the purpose with the given name, in any letter case.
+func ParsePurpose(name string) (Purpose, error) {
+	if purpose := Purpose(strings.ToLower(strings.TrimSpace(name))); slices.Contains(purposes, purpose) {
+		return purpose, nil
+	}
+	return "", fmt.Errorf("unknown purpose %q: use %s, %s or %s", safetext.Clean(name, 40), Search, AIInput, AITrain)
+}

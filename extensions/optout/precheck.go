@@ -39,7 +39,7 @@ func mayHoldSignal(text []byte, agents []string) bool {
 		case bytes.EqualFold(a.Name, []byte("name")), bytes.EqualFold(a.Name, []byte("http-equiv")):
 			kind := kindOf(string(a.Value), agents)
 			isRobots = isRobots || kind == metaRobots
-			mayBeTDM = mayBeTDM || kind == metaReservation || kind == metaPolicy || hasReference(a.Value)
+			mayBeTDM = mayBeTDM || kind == TDMReservation || kind == TDMPolicy || hasReference(a.Value)
 		case bytes.EqualFold(a.Name, []byte("content")) && content == nil:
 			content = a.Value
 		}

@@ -1,5 +1,14 @@
 package optout
 
+import (
+	"cmp"
+	"iter"
+	"strings"
+	"unicode"
+
+	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
+)
+
 // The uses that Content-Signal and Content-Usage speak of.
 const (
 	useSearch = iota
@@ -8,6 +17,9 @@ const (
 	useReuse // Content-Signal's "use", which no purpose stands for
 	useCount
 )
+
+// purposes gives each use's purpose, which is also its key in Content-Signal.
+var purposes = []Purpose{useSearch: Search, useAIInput: AIInput, useAITrain: AITrain}
 
 // preference is a site's answer for one use. The zero value says nothing.
 type preference struct {
@@ -27,9 +39,38 @@ func (p preference) stricter(other preference) preference {
 }
 
 // answer returns the preference for a key that takes a yes or a no.
-func answer(key, value string, refused bool, purpose Purpose) preference {
-	if refused {
-		return preference{text: key + "=" + value, strictness: 2, refuses: purpose}
+func answer(use int, key, value string) preference {
+	if value == "no" || value == "n" {
+		return preference{text: key + "=" + value, strictness: 2, refuses: purposes[use]}
 	}
 	return preference{text: key + "=" + value, strictness: 1}
+}
+
+// rulesFor yields the value and the pattern's length for each robots.txt line
+// that applies to path. A line is an optional pattern, a gap and a value.
+func rulesFor(lines []string, path string) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		if len(lines) == 0 {
+			return
+		}
+		target := pathpattern.NewPath(cmp.Or(path, "/"))
+		for _, line := range lines {
+			text, value := cutPattern(line)
+			pattern := pathpattern.NewPattern(text)
+			if (pattern == "" || pattern.Match(target)) && !yield(value, len(pattern)) {
+				return
+			}
+		}
+	}
+}
+
+func cutPattern(line string) (pattern, value string) {
+	line = strings.TrimSpace(line)
+	if !strings.HasPrefix(line, "/") {
+		return "", line
+	}
+	if end := strings.IndexFunc(line, unicode.IsSpace); end >= 0 {
+		return line[:end], strings.TrimSpace(line[end:])
+	}
+	return line, ""
 }

@@ -47,21 +47,18 @@ func headerClaim(header http.Header) tdmClaim {
 	return claim
 }
 
-// tdmSources holds the three claims on a page. Each overrides those before it.
-type tdmSources struct{ file, header, meta tdmClaim }
-
-// appendTDM reports the reservation of every source. Only the one that overrides
-// the others can skip. It adds the overriding policy, unless the reservation is 0.
-func (p Policy) appendTDM(signals Signals, tdm tdmSources) Signals {
+// appendTDM reports the reservation of every source. Each overrides those after it, and only
+// the one that stands can skip. It adds the policy that stands, unless the reservation is 0.
+func (p Policy) appendTDM(signals Signals, meta, header, file tdmClaim) Signals {
 	var reservation, policy Signal
 	sources := []struct {
 		tdmClaim
 		name  string
 		binds bool
 	}{
-		{tdm.meta, SourceMeta, true},
-		{tdm.header, SourceHeader, true},
-		{tdm.file, SourceTDMRep, p.NeedsTDMRep()},
+		{meta, SourceMeta, true},
+		{header, SourceHeader, true},
+		{file, SourceTDMRep, p.NeedsTDMRep()},
 	}
 	for _, source := range sources {
 		if source.reservation != "" {
