@@ -1,8 +1,8 @@
 package progress
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 // maxLineBytes bounds a Reader's memory. Only log lines are ever this long.
@@ -25,16 +26,13 @@ var ErrVersion = errors.New("unknown version")
 // error. It passes over unknown fields, other events, text that is not JSON
 // and lines of more than 1 MiB.
 type Reader struct {
-	in      *bufio.Reader
-	text    []byte
-	number  int  // of the line in text
-	afterCR bool // a line feed that comes next ends no new line
+	lines *textenc.LineReader
 }
 
 // NewReader returns a Reader of r, which is UTF-8 or, after a byte order mark,
 // UTF-16.
 func NewReader(r io.Reader) *Reader {
-	return &Reader{in: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+	return &Reader{textenc.NewLineReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxLineBytes+1)}
 }
 
 // Next returns the next progress line as soon as it arrives, or io.EOF at the
@@ -43,12 +41,16 @@ func NewReader(r io.Reader) *Reader {
 // again for the lines after it.
 func (r *Reader) Next() (Line, error) {
 	for {
-		if err := r.readLine(); err != nil {
+		text, err := r.lines.Next()
+		if errors.Is(err, textenc.ErrLongLine) {
+			err = r.lines.SkipRest()
+		}
+		if err != nil && text == "" { // else the cut line is read, and the error comes again on the next call
 			return Line{}, err
 		}
-		line, found, err := parseLine(r.text)
+		line, found, err := parseLine([]byte(text))
 		if err != nil {
-			return Line{}, fmt.Errorf("progress: line %d: %w", r.number, err)
+			return Line{}, fmt.Errorf("progress: line %d: %w", r.lines.Number, err)
 		}
 		if found {
 			return line, nil
@@ -56,34 +58,7 @@ func (r *Reader) Next() (Line, error) {
 	}
 }
 
-// readLine puts the next line in r.text, cut just past maxLineBytes.
-func (r *Reader) readLine() error {
-	r.text = r.text[:0]
-	r.number++
-	for {
-		b, err := r.in.ReadByte()
-		if err != nil {
-			if len(r.text) > 0 {
-				return nil // the error comes again on the next call
-			}
-			return err
-		}
-		restOfCRLF := r.afterCR && b == '\n'
-		r.afterCR = b == '\r'
-		switch {
-		case restOfCRLF:
-		case b == '\r', b == '\n':
-			return nil
-		case len(r.text) <= maxLineBytes:
-			r.text = append(r.text, b)
-		}
-	}
-}
-
 func parseLine(text []byte) (line Line, found bool, err error) {
-	if len(text) > maxLineBytes {
-		return line, false, nil
-	}
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	// The version is read first, since another may give fields other types.
 	var head struct {
@@ -93,10 +68,7 @@ func parseLine(text []byte) (line Line, found bool, err error) {
 	if ours := json.Unmarshal(text, &head) == nil && head.Event == eventName; !ours {
 		return line, false, nil
 	}
-	if v := string(head.V); v != strconv.Itoa(Version) {
-		if v == "" {
-			v = "(none given)"
-		}
+	if v := cmp.Or(string(head.V), "(none given)"); v != strconv.Itoa(Version) {
 		return line, true, fmt.Errorf("%w %s; this reader knows version %d", ErrVersion, safetext.Clean(v, 20), Version)
 	}
 	err = json.Unmarshal(text, &line)

@@ -1,6 +1,10 @@
 package robots
 
-import "strings"
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
 
 // ProductToken returns the name that a crawler with this User-Agent header goes
 // by in robots.txt: letters, digits, "_" and "-".
@@ -30,7 +34,7 @@ func ProductToken(userAgent string) string {
 			return name
 		case depth == 0 && product == "":
 			product = name
-		case depth > 0 && bracketed == "" && soundsLikeBot(name):
+		case depth > 0 && bracketed == "" && botName.MatchString(name):
 			bracketed = name
 		}
 		switch separator {
@@ -40,21 +44,12 @@ func ProductToken(userAgent string) string {
 			depth, afterCompatible = max(depth-1, 0), false
 		}
 	}
-	switch {
-	case product != "":
-		return product
-	case bracketed != "":
-		return bracketed
-	}
-	return first
+	return cmp.Or(product, bracketed, first)
 }
 
 func cutWord(s string) (word string, separator byte, rest string) {
-	for i := range len(s) {
-		switch s[i] {
-		case ' ', '\t', ';', ',', '(', ')', '[', ']':
-			return s[:i], s[i], s[i+1:]
-		}
+	if i := strings.IndexAny(s, " \t;,()[]"); i >= 0 {
+		return s[:i], s[i], s[i+1:]
 	}
 	return s, 0, ""
 }
@@ -74,14 +69,7 @@ func isProduct(word, name string) bool {
 	return true
 }
 
-func soundsLikeBot(name string) bool {
-	for _, ending := range [...]string{"bot", "crawler", "spider"} {
-		if strings.EqualFold(name[max(0, len(name)-len(ending)):], ending) {
-			return true
-		}
-	}
-	return false
-}
+var botName = regexp.MustCompile(`(?i)(bot|crawler|spider)$`)
 
 // groupName returns the name in the value of a User-agent line, or "".
 func groupName(value string) string {

@@ -2,7 +2,6 @@ package robots
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
@@ -25,12 +24,10 @@ const (
 // File is a parsed robots.txt. It is safe for concurrent use.
 type File struct {
 	groups    []*group
+	only      *policy // in place of groups, in a file from trimmedFor
+	names     string  // of all agents, in lower case, with a space on each side
 	sitemaps  []string
 	truncated bool
-
-	// A file from trimmedFor has these in place of its groups.
-	only  *policy
-	names string // of all agents, in lower case, with a space on each side
 }
 
 // Parse reads a robots.txt in any common encoding. It never fails: a line that
@@ -63,8 +60,8 @@ func (f *File) test(origin *url.URL, pathAndQuery string, agents []string) Verdi
 	if p == nil {
 		p = merge(f.groups, f.chooseName(agents))
 	}
-	v.Group, v.GroupLine = shown(p.first.name), p.first.line
-	v.CrawlDelay, v.ContentSignals, v.ContentUsage = p.first.delay, p.signals, p.usage
+	v.Group, v.GroupLine = printable(p.first.name), p.first.line
+	v.CrawlDelay, v.ContentSignals, v.ContentUsage = p.delay, p.signals, p.usage
 
 	pathAndQuery, _, _ = strings.Cut(pathAndQuery, "#")
 	if pathAndQuery != robotsPath {
@@ -78,16 +75,55 @@ func (f *File) test(origin *url.URL, pathAndQuery string, agents []string) Verdi
 func (f *File) chooseName(agents []string) string {
 	for _, name := range agents {
 		name = strings.ToLower(groupName(trim(name)))
-		hasName := func(g *group) bool {
-			_, ok := g.agentNamed(name)
-			return ok
-		}
-		if slices.ContainsFunc(f.groups, hasName) || name != "" && strings.Contains(f.names, " "+name+" ") {
+		if name != "" && strings.Contains(f.names, " "+name+" ") {
 			return name
 		}
 	}
 	return "*"
 }
 
-// shown makes a site's text safe to print.
-func shown(text string) string { return safetext.Clean(text, maxShown) }
+// printable makes a site's text safe to print.
+func printable(text string) string { return safetext.Clean(text, maxShown) }
+
+// A cached file of up to this many bytes keeps every group, so that crawlers
+// with other names can share it.
+const maxUntrimmedSize = 4 << 10
+
+// trimmedFor returns f, or for a large file a copy with only the policy for agents.
+func (f *File) trimmedFor(agents []string) *File {
+	if f.size() <= maxUntrimmedSize {
+		return f
+	}
+	return &File{only: merge(f.groups, f.chooseName(agents)), names: f.names, sitemaps: f.sitemaps, truncated: f.truncated}
+}
+
+// covers reports whether f still has the rules for agents.
+func (f *File) covers(agents []string) bool {
+	return f.only == nil || f.only.name == f.chooseName(agents)
+}
+
+// size estimates the bytes that f keeps alive.
+func (f *File) size() int {
+	const perFile, perGroup, perAgent, perString = 80, 128, 48, 32
+	size := perFile + len(f.names)
+	addAll := func(list []string) {
+		for _, s := range list {
+			size += perString + len(s)
+		}
+	}
+	addAll(f.sitemaps)
+	if p := f.only; p != nil {
+		size += perGroup + len(p.name) + len(p.first.name) + len(p.rules)
+		addAll(p.signals)
+		addAll(p.usage)
+	}
+	for _, g := range f.groups {
+		size += perGroup + len(g.rules) + len(g.headingText)
+		for _, a := range g.agents {
+			size += perAgent + len(a.name)
+		}
+		addAll(g.signals)
+		addAll(g.usage)
+	}
+	return size * 17 / 16 // allocations are rounded up
+}

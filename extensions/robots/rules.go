@@ -2,9 +2,12 @@ package robots
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
 )
@@ -18,26 +21,22 @@ type rule struct {
 	site    site   // empty unless the rule is a URL
 }
 
-// readRules returns the ways to read a line: none, one, or as both path and URL.
-func readRules(d directive) (rules []rule) {
+// addRule adds the ways to read an Allow or Disallow line: none, one, or as both path and URL.
+func (g *group) addRule(d directive) {
 	allow := d.field == fieldAllow
 	add := func(s site, pattern string) {
-		rules = append(rules, rule{allow, pathpattern.NewPattern(pattern), d.line, d.value, s})
-	}
-	if d.value == "" {
-		return nil
+		g.rules = appendRule(g.rules, rule{allow, pathpattern.NewPattern(pattern), d.line, d.value, s})
 	}
 	// RFC 9309 has no pattern without its first slash, and none with a host. What
 	// the owner wants kept out is plain enough, but no guess may let a crawler in.
-	if d.value[0] == '/' || d.value[0] == '*' {
+	if strings.HasPrefix(d.value, "/") || strings.HasPrefix(d.value, "*") {
 		add("", d.value)
-	} else if !allow {
+	} else if !allow && d.value != "" {
 		add("", "/"+d.value)
 	}
 	if s, pattern, ok := cutSite(d.value); ok && !allow {
 		add(s, pattern)
 	}
-	return rules
 }
 
 // outranks reports whether r wins over an earlier rule when both match.
@@ -50,9 +49,9 @@ func (r rule) outranks(earlier rule) bool {
 
 func (r rule) String() string {
 	if r.allow {
-		return shown(fieldAllow + ": " + r.value)
+		return printable(fieldAllow + ": " + r.value)
 	}
-	return shown(fieldDisallow + ": " + r.value)
+	return printable(fieldDisallow + ": " + r.value)
 }
 
 // appendRule writes r as a line: "+" for Allow or "-", the pattern, the line
@@ -72,7 +71,7 @@ func appendRule(list []byte, r rule) []byte {
 		list = append(append(list, '@'), r.site...)
 	}
 	if r.value != string(r.pattern) {
-		list = append(append(list, ' '), shown(r.value)...)
+		list = append(append(list, ' '), printable(r.value)...)
 	}
 	return append(list, '\n')
 }
@@ -90,4 +89,78 @@ func matchRule(line string, origin *url.URL, path pathpattern.Path, best rule) (
 	r.line, _ = strconv.Atoi(number)
 	r.value, r.site = cmp.Or(value, pattern), site(host)
 	return r, r.site == "" || r.site.covers(origin)
+}
+
+// policy is all the groups for one name, merged.
+type policy struct {
+	name           string        // in lower case
+	first          agent         // its User-agent line in the first group that has one
+	delay          time.Duration // the longest of all
+	signals, usage []string
+
+	// rules holds each group's rules as appendRule writes them, under a line with
+	// "@", the agent and its line, and the group's heading line and text:
+	//
+	//	@MyBot 1 0
+	//	-/private 2
+	//
+	// Rules are most of what a Cache holds, and structs take over twice the memory.
+	rules string
+}
+
+// merge returns the policy for name, which is in lower case.
+func merge(groups []*group, name string) *policy {
+	p := &policy{name: strings.Clone(name)}
+	var rules []byte
+	for _, g := range groups {
+		var last agent
+		for _, a := range g.agents {
+			if strings.EqualFold(a.name, name) {
+				last, p.delay = a, max(p.delay, *a.delay)
+			}
+		}
+		if last.name == "" {
+			continue
+		}
+		p.first = cmp.Or(p.first, last)
+		p.signals = appendSignals(p.signals, g.signals)
+		p.usage = appendSignals(p.usage, g.usage)
+		rules = fmt.Appendf(rules, "@%s %d %d %s\n%s", last.name, last.line, g.headingLine, g.headingText, g.rules)
+	}
+	p.rules, p.signals, p.usage = string(rules), slices.Clip(p.signals), slices.Clip(p.usage)
+	return p
+}
+
+func appendSignals(list, more []string) []string {
+	return append(list, more[:min(len(more), maxSignals-len(list))]...)
+}
+
+// decide fills in v from the rule that decides path, if there is one. origin is
+// nil if the host is not known.
+func (p *policy) decide(v *Verdict, origin *url.URL, path pathpattern.Path) {
+	var best rule
+	var header, bestHeader string
+	for line := range strings.Lines(p.rules) {
+		line = strings.TrimSuffix(line, "\n")
+		if line[0] == '@' {
+			header = line[1:]
+		} else if r, ok := matchRule(line, origin, path, best); ok {
+			best, bestHeader = r, header
+		}
+	}
+	if best.pattern == "" {
+		return
+	}
+	if !best.allow {
+		v.Decision = Refused
+	}
+	fields := strings.SplitN(bestHeader, " ", 4)
+	v.Rule, v.Line, v.Group = best.String(), best.line, printable(fields[0])
+	v.GroupLine, _ = strconv.Atoi(fields[1])
+	if headingLine, _ := strconv.Atoi(fields[2]); v.GroupLine < headingLine {
+		v.Note = fmt.Sprintf("The rule stands under %q (line %d), but only Allow and Disallow end a group, "+
+			"so RFC 9309 joins that line to %q (line %d).", fields[3], headingLine, fieldUserAgent+": "+v.Group, v.GroupLine)
+	} else if best.site != "" && origin == nil {
+		v.Note = noteAssumedHost
+	}
 }

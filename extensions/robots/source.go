@@ -2,8 +2,6 @@ package robots
 
 import (
 	"bytes"
-	"iter"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -14,53 +12,46 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
-// source is a robots.txt with only the lines that mean something, tidied and
-// numbered: "1 User-agent: *\n4 Disallow: /x\n". It is the small form in which a
-// file is cached.
+// source is the lines of a robots.txt that mean something.
 type source struct {
-	text      string
-	truncated bool
+	directives []directive
+	truncated  bool
 }
 
-// directive is one line of a source.
+// directive is one such line, tidied.
 type directive struct {
 	line         int
 	field, value string
-	text         string // field and value together
 }
 
 func newSource(data []byte) source {
-	truncated := len(data) > MaxSize
+	src := source{truncated: len(data) > MaxSize}
 	data = data[:min(len(data), MaxSize)]
-	text := decode(data)
-	if truncated {
-		text = text[:strings.LastIndexAny(text, "\r\n")+1]
+	// Google's robots.txt checks require that a byte order mark which is cut short be dropped too.
+	text := strings.TrimLeft(textenc.ToLF(textenc.Decode(data)), "\uFEFFï»¿")
+	if src.truncated {
+		text = text[:strings.LastIndexByte(text, '\n')+1]
 	}
 	inPage := strings.HasPrefix(trim(text), "<")
-	legacy := hasLegacyBytes(data, truncated)
+	legacy := hasLegacyBytes(data, src.truncated)
 
-	out := make([]byte, 0, 512)
-	for number, line := range numberedLines(text) {
+	number := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		number++
 		for part := range strings.SplitSeq(unwrapHTML(line, inPage), "\n") {
 			field, value, ok := readField(part)
 			if !ok {
 				continue
 			}
-			out = appendDirective(out, number, field, value)
+			src.directives = append(src.directives, directive{number, field, value})
 			if field == fieldAllow || field == fieldDisallow {
 				if spelling, ok := otherSpelling(value, legacy); ok {
-					out = appendDirective(out, number, field, spelling)
+					src.directives = append(src.directives, directive{number, field, spelling})
 				}
 			}
 		}
 	}
-	return source{string(out), truncated}
-}
-
-func decode(data []byte) string {
-	text := textenc.Decode(data)
-	// Google's robots.txt checks require that a mark which is cut short be dropped too.
-	return strings.TrimLeft(text, "\uFEFFï»¿")
+	return src
 }
 
 // hasLegacyBytes reports whether data is 8-bit text that is not UTF-8.
@@ -83,39 +74,4 @@ func otherSpelling(pattern string, legacy bool) (string, bool) {
 	}
 	original, err := charmap.Windows1252.NewEncoder().String(pattern)
 	return string(pathpattern.NewPattern(original)), err == nil
-}
-
-func numberedLines(text string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		data := []byte(text)
-		for number, start := 1, 0; start < len(data); number++ {
-			advance, line, _ := textenc.ScanLines(data[start:], true)
-			if !yield(number, text[start:start+len(line)]) {
-				return
-			}
-			start += advance
-		}
-	}
-}
-
-func appendDirective(out []byte, line int, field, value string) []byte {
-	out = strconv.AppendInt(out, int64(line), 10)
-	for _, s := range [...]string{" ", field, ": ", value, "\n"} {
-		out = append(out, s...)
-	}
-	return out
-}
-
-func (s source) directives() iter.Seq[directive] {
-	return func(yield func(directive) bool) {
-		for line := range strings.Lines(s.text) {
-			number, text, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-			d := directive{text: text}
-			d.line, _ = strconv.Atoi(number)
-			d.field, d.value, _ = strings.Cut(text, ": ")
-			if !yield(d) {
-				return
-			}
-		}
-	}
 }

@@ -22,7 +22,7 @@ type site string
 // cutSite splits a rule that looks like a URL into its site and its pattern.
 func cutSite(value string) (_ site, pattern string, ok bool) {
 	if strings.HasPrefix(value, "/") && !strings.HasPrefix(value, "//") {
-		return "", "", false // spares nearly every rule the regular expression
+		return "", "", false // a plain path needs no regular expression
 	}
 	parts := urlSyntax.FindStringSubmatch(value)
 	if parts == nil {

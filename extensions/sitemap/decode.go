@@ -48,7 +48,8 @@ func (l *limited) Read(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	n, err := l.r.Read(p[:min(len(p), l.left+1)])
-	if l.left -= n; l.left < 0 {
+	l.left -= n
+	if l.left < 0 {
 		return n - 1, errTooLarge
 	}
 	return n, err

@@ -16,12 +16,13 @@ import (
 // readFile sorts the entries of f into pages, sitemaps to queue, and warnings.
 func (w *Walk) readFile(ctx context.Context, f file, body io.Reader, page func(*url.URL)) error {
 	links := newResolver(f.url, w.site)
-	var bad, foreign tally
+	var bad, foreign errorCount
 	var stop error
 	count, spent := 0, 0
 	found, err := read(body, func(e Entry) bool {
 		count++
-		if spent += links.base.Cost(e.URL); spent > MaxSize {
+		spent += links.base.Cost(e.URL)
+		if spent > MaxSize {
 			stop = fmt.Errorf("its URLs, written in full, come to more than %d MiB", MaxSize>>20)
 		} else {
 			stop = context.Cause(ctx)
@@ -45,7 +46,7 @@ func (w *Walk) readFile(ctx context.Context, f file, body io.Reader, page func(*
 	if f.guessed && errors.Is(err, errNotSitemap) {
 		return fmt.Errorf("%w: %w", ErrMissing, err)
 	}
-	return also(err, stop, bad.summary("bad entries"), foreign.summary("sitemaps on other hosts"))
+	return joinErrors(err, stop, bad.summary("bad entries"), foreign.summary("sitemaps on other hosts"))
 }
 
 // A resolver makes the references in one file absolute.
@@ -85,28 +86,28 @@ func (r resolver) resolve(ref string) (*url.URL, error) {
 	return u, nil
 }
 
-// A tally folds many faults of one kind into one warning.
-type tally struct {
+// An errorCount folds many faults of one kind into one warning.
+type errorCount struct {
 	count int
 	first error
 }
 
-func (t *tally) add(err error) {
+func (t *errorCount) add(err error) {
 	t.count++
 	if t.first == nil {
 		t.first = err
 	}
 }
 
-func (t *tally) summary(what string) error {
+func (t *errorCount) summary(what string) error {
 	if t.count == 0 {
 		return nil
 	}
 	return fmt.Errorf("%s passed over: %d (first: %w)", what, t.count, t.first)
 }
 
-// also is errors.Join on one line.
-func also(errs ...error) error {
+// joinErrors is errors.Join on one line.
+func joinErrors(errs ...error) error {
 	var all error
 	for _, err := range errs {
 		if all == nil {

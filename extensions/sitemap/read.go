@@ -44,7 +44,8 @@ func read(r io.Reader, yield func(Entry) bool) (isSitemap bool, err error) {
 	}
 	count := 0
 	emit := func(e Entry) error {
-		if count++; count > MaxEntries {
+		count++
+		if count > MaxEntries {
 			return fmt.Errorf("more than %d entries", MaxEntries)
 		}
 		if !yield(e) {

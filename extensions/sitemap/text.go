@@ -1,7 +1,6 @@
 package sitemap
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -13,40 +12,31 @@ import (
 
 // readText reads one URL a line. A file with none is not a sitemap.
 func readText(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, maxLine)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		advance, line, err := textenc.ScanLines(data, atEOF)
-		if advance == len(line) && lines.Err() != nil {
-			return 0, nil, lines.Err() // a cut URL would be another page's
-		}
-		return advance, line, err
-	})
-	var bad tally
-	number := 1
-	for ; lines.Scan(); number++ {
-		switch line := textLine(lines.Text()); {
+	lines := textenc.NewLineReader(r, maxLine)
+	var bad errorCount
+	for {
+		line, err := lines.Next()
+		line = textLine(line)
+		atEnd, isLong := errors.Is(err, io.EOF), errors.Is(err, textenc.ErrLongLine)
+		switch {
+		case !isSitemap && (atEnd || isLong):
+			return false, fmt.Errorf("%w: neither XML nor a list of URLs", errNotSitemap)
+		case atEnd:
+			return true, bad.summary("lines")
+		case isLong:
+			return true, atLine(lines.Number, fmt.Errorf("the line is longer than %d KiB", maxLine>>10))
+		case err != nil:
+			return isSitemap, atLine(lines.Number, err) // a cut URL would be another page's
 		case line == "" || line[0] == '#':
 		case !href.IsAbsolute(line) || strings.Contains(line, "\t") || strings.Contains(line, " http"):
-			bad.add(atLine(number, errNotURL))
+			bad.add(atLine(lines.Number, errNotURL))
 		default:
 			isSitemap = true
 			if err := emit(Entry{URL: line}); err != nil {
-				return true, atLine(number, err)
+				return true, atLine(lines.Number, err)
 			}
 		}
 	}
-	err = lines.Err()
-	isLong := errors.Is(err, bufio.ErrTooLong)
-	switch {
-	case !isSitemap && (err == nil || isLong):
-		return false, fmt.Errorf("%w: neither XML nor a list of URLs", errNotSitemap)
-	case isLong:
-		return true, atLine(number, fmt.Errorf("the line is longer than %d KiB", maxLine>>10))
-	case err != nil:
-		return isSitemap, atLine(number, err)
-	}
-	return true, bad.summary("lines")
 }
 
 var errNotURL = errors.New("not one URL")

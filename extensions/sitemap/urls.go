@@ -46,7 +46,7 @@ func URLs(ctx context.Context, client Doer, site *url.URL, named []string) iter.
 				}
 			}
 			if full {
-				err = also(err, fmt.Errorf("the sitemaps of %s list more than %d pages: the rest are not read", safetext.URL(site), MaxURLs))
+				err = joinErrors(err, fmt.Errorf("the sitemaps of %s list more than %d pages: the rest are not read", safetext.URL(site), MaxURLs))
 			}
 			if err != nil && (!yield("", err) || ctx.Err() != nil) {
 				return

@@ -50,7 +50,7 @@ type file struct {
 func NewWalk(site *url.URL, named []string) *Walk {
 	w := &Walk{site: &url.URL{Scheme: site.Scheme, Host: site.Host, Path: "/"}, known: map[string]bool{}}
 	links := newResolver(w.site, w.site)
-	var bad tally
+	var bad errorCount
 	for _, text := range named {
 		if text = trim(text); text == "" {
 			continue
@@ -61,7 +61,7 @@ func NewWalk(site *url.URL, named []string) *Walk {
 			w.enqueue(file{url: u})
 		}
 	}
-	w.warning = also(w.warning, bad.summary("bad Sitemap lines of robots.txt"))
+	w.warning = joinErrors(w.warning, bad.summary("bad Sitemap lines of robots.txt"))
 	if len(w.queue) == 0 {
 		w.enqueue(file{url: w.site.JoinPath("sitemap.xml"), guessed: true})
 	}
@@ -124,7 +124,7 @@ func (w *Walk) enqueue(f file) {
 
 func (w *Walk) warnOnce(warned *bool, err error) {
 	if !*warned {
-		*warned, w.warning = true, also(w.warning, err)
+		*warned, w.warning = true, joinErrors(w.warning, err)
 	}
 }
 
@@ -156,7 +156,7 @@ func (w *Walk) fetch(ctx context.Context, client Doer, f file, page func(*url.UR
 		}
 		err = w.readFile(ctx, f, &watchedBody{ctx: reqCtx, cancel: cancel, body: resp.Body}, page)
 	}
-	err, w.warning = also(err, w.warning), nil
+	err, w.warning = joinErrors(err, w.warning), nil
 	return err
 }
 

@@ -41,7 +41,7 @@ type xmlReader struct {
 	open      []element // from the root inwards
 	isSitemap bool
 
-	lost tally // entries that gave no URL
+	lost errorCount // entries that gave no URL
 
 	// Of the record being read:
 	text      []byte
@@ -71,7 +71,7 @@ func readXML(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
 	default:
 		err = nil
 	}
-	return x.isSitemap, also(err, x.lost.summary("entries"))
+	return x.isSitemap, joinErrors(err, x.lost.summary("entries"))
 }
 
 func (x *xmlReader) readToken() error {

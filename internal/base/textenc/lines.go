@@ -1,17 +1,77 @@
 package textenc
 
-import "bytes"
+import (
+	"bufio"
+	"errors"
+	"io"
+	"strings"
+)
 
-// ScanLines is a bufio.SplitFunc for lines that end in LF, CRLF or a lone CR.
-func ScanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	switch {
-	case end < 0 && atEOF && len(data) > 0:
-		return len(data), data, nil
-	case end < 0, data[end] == '\r' && end == len(data)-1 && !atEOF:
-		return 0, nil, nil
-	case bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return end + 2, data[:end], nil
+// ToLF turns each CRLF and lone CR into LF. Text with no CR is not copied.
+func ToLF(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
+// ErrLongLine reports a line that reaches a LineReader's limit.
+var ErrLongLine = errors.New("the line is too long")
+
+// A LineReader reads lines that end in LF, CRLF or a lone CR. Unlike a
+// bufio.Scanner it can go on after a long line, and tells a whole line from one
+// that an error cut short.
+type LineReader struct {
+	// Number counts from 1. It is that of the line that Next last read or failed in.
+	Number int
+
+	in      *bufio.Reader
+	limit   int
+	line    []byte
+	afterCR bool // a line feed that comes next ends no new line
+}
+
+// NewLineReader returns a reader of lines that are shorter than limit bytes.
+func NewLineReader(r io.Reader, limit int) *LineReader {
+	return &LineReader{in: bufio.NewReader(r), limit: limit}
+}
+
+// Next returns a line as soon as it has arrived, or io.EOF after the last. With
+// a read error it returns the part of the line before it. To go on after
+// ErrLongLine, call SkipRest.
+func (r *LineReader) Next() (string, error) {
+	r.Number++
+	return r.read()
+}
+
+// SkipRest discards what is left of a long line.
+func (r *LineReader) SkipRest() error {
+	for {
+		switch _, err := r.read(); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case !errors.Is(err, ErrLongLine):
+			return err
+		}
 	}
-	return end + 1, data[:end], nil
+}
+
+func (r *LineReader) read() (string, error) {
+	r.line = r.line[:0]
+	for len(r.line) < r.limit {
+		b, err := r.in.ReadByte()
+		if errors.Is(err, io.EOF) && len(r.line) > 0 {
+			return string(r.line), nil
+		}
+		if err != nil {
+			return string(r.line), err
+		}
+		restOfCRLF := r.afterCR && b == '\n'
+		r.afterCR = b == '\r'
+		switch {
+		case restOfCRLF:
+		case b == '\r', b == '\n':
+			return string(r.line), nil
+		default:
+			r.line = append(r.line, b)
+		}
+	}
+	return "", ErrLongLine
 }

@@ -1,7 +1,6 @@
 package textenc_test
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -84,11 +83,9 @@ func FuzzText(f *testing.F) {
 			want = want[:len(want)-1]
 		}
 		var got []string
-		scanner := bufio.NewScanner(iotest.OneByteReader(strings.NewReader(text)))
-		scanner.Buffer(nil, len(text)+2)
-		scanner.Split(textenc.ScanLines)
-		for scanner.Scan() {
-			got = append(got, scanner.Text())
+		lines := textenc.NewLineReader(iotest.OneByteReader(strings.NewReader(text)), len(text)+1)
+		for line, err := lines.Next(); err == nil; line, err = lines.Next() {
+			got = append(got, line)
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("lines are %q, want %q", got, want)
@@ -101,5 +98,20 @@ func checkReader(t *testing.T, data []byte, want string) {
 	got, err := io.ReadAll(textenc.NewReader(iotest.OneByteReader(bytes.NewReader(data))))
 	if err != nil || string(got) != want {
 		t.Errorf("NewReader(%.30q) gave %.30q, %v; want %.30q", data, got, err, want)
+	}
+}
+
+func TestLineReaderGoesOnAfterALongLine(t *testing.T) {
+	lines := textenc.NewLineReader(io.MultiReader(strings.NewReader("abc\r\nabcd\r\n\nabcdefghij\rcut"), iotest.ErrReader(io.ErrClosedPipe)), 4)
+	for i, want := range []struct {
+		line string
+		err  error
+	}{{"abc", nil}, {"", textenc.ErrLongLine}, {"", nil}, {"", textenc.ErrLongLine}, {"cut", io.ErrClosedPipe}} {
+		if line, err := lines.Next(); line != want.line || !errors.Is(err, want.err) || lines.Number != i+1 {
+			t.Errorf("line %d is %q, %v; want line %d, %q, %v", lines.Number, line, err, i+1, want.line, want.err)
+		}
+		if errors.Is(want.err, textenc.ErrLongLine) && lines.SkipRest() != nil {
+			t.Errorf("line %d could not be skipped", i+1)
+		}
 	}
 }

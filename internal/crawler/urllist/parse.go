@@ -36,7 +36,7 @@ func Parse(text string) (*url.URL, error) {
 	bare, _ := unquote(trim(text))
 	u, err := parse(bare)
 	if err != nil {
-		return nil, naming(text, err)
+		return nil, errorWithText(text, err)
 	}
 	return u, nil
 }
@@ -160,6 +160,6 @@ func isHostName(name string) bool {
 	return true
 }
 
-func naming(text string, cause error) error {
+func errorWithText(text string, cause error) error {
 	return fmt.Errorf(`"%s": %w`, printable(text), cause)
 }

@@ -1,7 +1,6 @@
 package urllist
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -42,55 +41,36 @@ func Read(r io.Reader, each func(*url.URL), bad func(line int, err error)) error
 	if bytes.HasPrefix(sample, []byte("PK\x03\x04")) {
 		return errArchive
 	}
-	if l, isTable := layoutOf(toLF.Replace(string(sample))); isTable {
+	if l, isTable := layoutOf(textenc.ToLF(string(sample))); isTable {
 		return readTable(r, l, each, bad)
 	}
 	return readLines(r, each, bad)
 }
 
 func readLines(r io.Reader, each func(*url.URL), bad func(line int, err error)) error {
-	var split splitter
 	var list list
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, MaxLine), MaxLine)
-	lines.Split(split.next)
-	number := 1
-	for ; lines.Scan(); number++ {
-		if split.unended && lines.Err() != nil {
-			break // a cut URL would be another page's
+	lines := textenc.NewLineReader(r, MaxLine)
+	for {
+		line, err := lines.Next()
+		isLong := errors.Is(err, textenc.ErrLongLine)
+		if isLong {
+			err = lines.SkipRest()
 		}
-		line := lines.Text()
-		if split.tooLong {
-			bad(number, errLongLine)
-		} else if u, err := list.parseLine(line); err != nil {
-			bad(number, naming(line, err))
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fmt.Errorf("line %d: %w", lines.Number, err) // a cut URL would be another page's
+		case isLong:
+			bad(lines.Number, errLongLine)
+			continue
+		}
+		if u, err := list.parseLine(line); err != nil {
+			bad(lines.Number, errorWithText(line, err))
 		} else if u != nil {
 			each(u)
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("line %d: %w", number, err)
-	}
-	return nil
-}
-
-// splitter is textenc.ScanLines that discards a long line instead of giving up.
-type splitter struct {
-	skipping bool
-	tooLong  bool // the last line was
-	unended  bool // the last line had no line break
-}
-
-func (s *splitter) next(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	advance, line, err = textenc.ScanLines(data, atEOF)
-	if advance == 0 && len(data) == MaxLine {
-		s.skipping = true
-		return len(data) - 1, nil, nil // the last byte may be half of a CRLF
-	}
-	if advance > 0 {
-		s.tooLong, s.skipping, s.unended = s.skipping, false, advance == len(line)
-	}
-	return advance, line, err
 }
 
 type list struct {

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/base/textenc"
 )
 
 // Limits on a table, which is read whole before any URL is given.
@@ -22,7 +24,6 @@ var (
 	errAmbiguous  = errors.New("more than one column holds URLs")
 	errExtraCells = errors.New("more cells than the table has columns (if a URL holds the separator, put it in quotes)")
 
-	toLF       = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	urlHeading = regexp.MustCompile(`(?i)url|link|site|page|address`)
 )
 
@@ -35,10 +36,7 @@ func readTable(r io.Reader, l layout, each func(*url.URL), bad func(line int, er
 	if whole.Len() > MaxTable || l.width > MaxColumns {
 		return errLargeTable
 	}
-	text := whole.String()
-	if strings.Contains(text, "\r") {
-		text = toLF.Replace(text)
-	}
+	text := textenc.ToLF(whole.String())
 	column, err := l.urlColumn(text)
 	if err != nil {
 		return err
@@ -52,7 +50,7 @@ func readTable(r io.Reader, l layout, each func(*url.URL), bad func(line int, er
 		}
 		u, err := l.parseRow(r, column)
 		if err != nil {
-			bad(r.line, naming(strings.Join(r.cells, string(l.separator)), err))
+			bad(r.line, errorWithText(strings.Join(r.cells, string(l.separator)), err))
 		} else {
 			each(u)
 		}
