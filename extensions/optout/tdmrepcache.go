@@ -26,7 +26,7 @@ const (
 // TDMRepCache fetches and keeps the tdmrep.json of each origin, in at most
 // 16 MiB. It is safe for concurrent use, and needs no closing.
 type TDMRepCache struct {
-	origins *fetchcache.Cache[string, tdmRepOutcome]
+	origins *fetchcache.Cache[tdmRepOutcome]
 }
 
 type tdmRepOutcome struct {
@@ -36,7 +36,7 @@ type tdmRepOutcome struct {
 
 // NewTDMRepCache returns an empty cache.
 func NewTDMRepCache() *TDMRepCache {
-	return &TDMRepCache{fetchcache.New[string, tdmRepOutcome](maxCacheBytes)}
+	return &TDMRepCache{fetchcache.New[tdmRepOutcome](maxCacheBytes)}
 }
 
 // For returns the tdmrep.json of req's origin, or nil and no error if the site
@@ -60,7 +60,7 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 	}
 	first := sidefile.NewRequest(req, tdmRepPath) // now, since the fetch may outlive this call
 	outcome, err := c.origins.Get(req.Context(), origin,
-		func(ctx context.Context, _ tdmRepOutcome, _ bool) fetchcache.Result[tdmRepOutcome] {
+		func(ctx context.Context, _ tdmRepOutcome) fetchcache.Result[tdmRepOutcome] {
 			file, lifetime, err := fetchTDMRep(first.WithContext(ctx), transport)
 			size := len(origin)
 			if err != nil {
@@ -86,10 +86,9 @@ type deferrable interface {
 // fetchTDMRep returns the file or a failure, and how long that answer holds.
 func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.Duration, error) {
 	resp, body, err := sidefile.Fetcher{Transport: transport, MaxSize: MaxTDMRepSize, BodyTimeout: bodyTimeout}.Fetch(req)
-	if cause, ok := errors.AsType[deferrable](err); ok && cause.Deferred() {
+	switch cause, ok := errors.AsType[deferrable](err); {
+	case ok && cause.Deferred():
 		return nil, 0, err
-	}
-	switch {
 	case errors.Is(err, redirect.ErrBad):
 		return nil, tdmRepLifetime, err
 	case err != nil:

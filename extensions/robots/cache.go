@@ -35,11 +35,11 @@ const (
 //
 // It is safe for concurrent use, and needs no closing. Make one with NewCache.
 type Cache struct {
-	entries *fetchcache.Cache[string, *entry]
+	entries *fetchcache.Cache[*entry]
 }
 
 // NewCache returns an empty Cache.
-func NewCache() *Cache { return &Cache{fetchcache.New[string, *entry](maxCacheBytes)} }
+func NewCache() *Cache { return &Cache{fetchcache.New[*entry](maxCacheBytes)} }
 
 // Pin keeps the files of all of a host's origins, fetched before or after, from
 // being dropped for room until unpin is called. They still expire. host is a
@@ -99,7 +99,7 @@ func (c *Cache) peek(req *http.Request, agents []string) (*entry, bool) {
 func (c *Cache) load(req *http.Request, agents []string, fetch func(context.Context) (*record, error)) (*entry, error) {
 	host := strings.Clone(urls.Host(req.URL)) // or it would keep a whole URL alive
 	get := func(key string) (*entry, error) {
-		return c.entries.Get(req.Context(), key, func(ctx context.Context, stale *entry, _ bool) fetchcache.Result[*entry] {
+		return c.entries.Get(req.Context(), key, func(ctx context.Context, stale *entry) fetchcache.Result[*entry] {
 			result := fetchcache.Result[*entry]{Lifetime: fileLifetime, KeepStale: fileLifetime}
 			if r, err := fetch(ctx); err != nil {
 				result = failedResult(err, stale)

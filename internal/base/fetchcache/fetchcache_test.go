@@ -13,10 +13,10 @@ import (
 )
 
 func giving(result Result[int]) Fetch[int] {
-	return func(context.Context, int, bool) Result[int] { return result }
+	return func(context.Context, int) Result[int] { return result }
 }
 
-func mustGet(t *testing.T, c *Cache[string, int], key string, fetch Fetch[int], want int) {
+func mustGet(t *testing.T, c *Cache[int], key string, fetch Fetch[int], want int) {
 	t.Helper()
 	if got, err := c.Get(t.Context(), key, fetch); got != want || err != nil {
 		t.Errorf("Get(%q) = %d, %v; want %d", key, got, err, want)
@@ -26,9 +26,9 @@ func mustGet(t *testing.T, c *Cache[string, int], key string, fetch Fetch[int], 
 func TestWaitersShareOneFetchThatOutlivesItsStarter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		type key struct{}
-		c := New[string, int](1 << 20)
+		c := New[int](1 << 20)
 		var fetches atomic.Int32
-		fetch := func(ctx context.Context, _ int, _ bool) Result[int] {
+		fetch := func(ctx context.Context, _ int) Result[int] {
 			fetches.Add(1)
 			time.Sleep(time.Minute)
 			if ctx.Err() != nil {
@@ -59,10 +59,10 @@ func TestWaitersShareOneFetchThatOutlivesItsStarter(t *testing.T) {
 
 func TestAbandonedFetchIsCancelledAndDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := New[string, int](1 << 20)
+		c := New[int](1 << 20)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err := c.Get(ctx, "a", func(ctx context.Context, _ int, _ bool) Result[int] {
+		_, err := c.Get(ctx, "a", func(ctx context.Context, _ int) Result[int] {
 			<-ctx.Done()
 			time.Sleep(time.Second)
 			return Result[int]{Value: 1, Lifetime: time.Hour}
@@ -80,10 +80,10 @@ func TestAStarterThatCannotLeaveSharesItsFetchOrItsPlace(t *testing.T) {
 	for name, want := range map[string]int{"returns": 1, "panics": 2} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				c := New[string, int](1 << 20)
+				c := New[int](1 << 20)
 				go func() {
 					defer func() { _ = recover() }()
-					_, _ = c.Get(context.Background(), "a", func(context.Context, int, bool) Result[int] {
+					_, _ = c.Get(context.Background(), "a", func(context.Context, int) Result[int] {
 						if time.Sleep(time.Minute); name == "panics" {
 							panic("in the user's transport")
 						}
@@ -104,8 +104,8 @@ func TestAStarterThatCannotLeaveSharesItsFetchOrItsPlace(t *testing.T) {
 
 func TestLifetimeStaleValueAndSweep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := New[string, int](1 << 20)
-		echoStale := func(_ context.Context, stale int, _ bool) Result[int] { return Result[int]{Value: stale + 100} }
+		c := New[int](1 << 20)
+		echoStale := func(_ context.Context, stale int) Result[int] { return Result[int]{Value: stale + 100} }
 		mustGet(t, c, "a", giving(Result[int]{Value: 1, Lifetime: time.Hour, KeepStale: time.Hour}), 1)
 		mustGet(t, c, "brief", giving(Result[int]{Value: 2, Lifetime: time.Second}), 2)
 		held := func(want int) {
@@ -113,8 +113,8 @@ func TestLifetimeStaleValueAndSweep(t *testing.T) {
 			synctest.Wait()
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			if len(c.store.entries) != want || (c.sweeper != nil) != (want > 0) {
-				t.Errorf("%d entries and timer %v, want %d entries", len(c.store.entries), c.sweeper != nil, want)
+			if len(c.entries) != want || c.sweeping != (want > 0) {
+				t.Errorf("%d entries and timer %v, want %d entries", len(c.entries), c.sweeping, want)
 			}
 		}
 		time.Sleep(sweepGap)
@@ -133,7 +133,7 @@ func TestLifetimeStaleValueAndSweep(t *testing.T) {
 }
 
 func TestWhatWasNotUsedLatelyGoesFirst(t *testing.T) {
-	c := New[string, int](35_000)
+	c := New[int](35_000)
 	put := func(key string, size int) {
 		mustGet(t, c, key, giving(Result[int]{Value: 1, Size: size, Lifetime: time.Hour}), 1)
 	}
@@ -150,11 +150,11 @@ func TestWhatWasNotUsedLatelyGoesFirst(t *testing.T) {
 
 func TestAResultWithNoLifetimeIsOnlyForItsStarter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := New[string, int](1 << 20)
+		c := New[int](1 << 20)
 		var all sync.WaitGroup
 		for caller := range 5 {
 			all.Go(func() {
-				mustGet(t, c, "a", func(context.Context, int, bool) Result[int] {
+				mustGet(t, c, "a", func(context.Context, int) Result[int] {
 					time.Sleep(time.Second)
 					return Result[int]{Value: caller}
 				}, caller)
@@ -165,7 +165,7 @@ func TestAResultWithNoLifetimeIsOnlyForItsStarter(t *testing.T) {
 }
 
 func TestPinnedValuesStayUntilTheLastUnpin(t *testing.T) {
-	c := New[string, int](25_000)
+	c := New[int](25_000)
 	put := func(key, group string) {
 		mustGet(t, c, key, giving(Result[int]{Value: 1, Size: 10_000, Group: group, Lifetime: time.Hour}), 1)
 	}
@@ -188,15 +188,15 @@ func TestPinnedValuesStayUntilTheLastUnpin(t *testing.T) {
 	first()
 	crowdOut(true)
 	second()
-	if c.store.bytes > 25_000 || len(c.store.pins) != 0 {
-		t.Errorf("%d bytes and %d pins after the last unpin", c.store.bytes, len(c.store.pins))
+	if c.bytes > 25_000 || len(c.pins) != 0 {
+		t.Errorf("%d bytes and %d pins after the last unpin", c.bytes, len(c.pins))
 	}
 	crowdOut(false)
 }
 
 func TestTimerDoesNotKeepADroppedCache(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := New[string, int](1 << 20)
+		c := New[int](1 << 20)
 		mustGet(t, c, "a", giving(Result[int]{Value: 1, Lifetime: time.Hour}), 1)
 		dropped := weak.Make(c)
 		synctest.Wait()

@@ -2,23 +2,17 @@ package fetchcache
 
 import (
 	"container/list"
+	"runtime"
+	"sync"
 	"time"
+	"weak"
 )
 
 // entryOverhead is about the bytes of an entry, its list element and its map slot.
 const entryOverhead = 200
 
-// store holds entries within maxBytes, and drops the least recently used for
-// room. Those of a pinned group wait apart, and do not count.
-type store[K comparable, V any] struct {
-	entries         map[K]*entry[K, V]
-	byUse           list.List // of *entry, most recently used first
-	bytes, maxBytes int       // of the entries in byUse
-	pins            map[string]*pin
-}
-
-type entry[K comparable, V any] struct {
-	key                   K
+type entry[V any] struct {
+	key                   string
 	value                 V
 	group                 string
 	size                  int
@@ -33,83 +27,127 @@ type pin struct {
 	entries list.List // of *entry
 }
 
-func (e *entry[K, V]) fresh() bool { return time.Now().Before(e.freshUntil) }
+func (e *entry[V]) fresh() bool { return time.Now().Before(e.freshUntil) }
 
-// use returns key's entry, or nil, and makes it the last to be dropped.
-func (s *store[K, V]) use(key K) *entry[K, V] {
-	e := s.entries[key]
-	if e != nil && e.pin == nil {
-		s.byUse.MoveToFront(e.element)
+// Pin keeps a group's values, present and future, from being dropped for room,
+// until each Pin of it is undone. They still expire. A second unpin does nothing.
+func (c *Cache[V]) Pin(group string) (unpin func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pins[group] == nil {
+		c.pins[group] = &pin{}
 	}
-	return e
+	c.pins[group].count++
+	return sync.OnceFunc(func() { c.unpin(group) })
 }
 
-// put stores result and returns when it can be dropped.
-func (s *store[K, V]) put(key K, result Result[V]) time.Time {
-	if previous := s.entries[key]; previous != nil {
-		s.remove(previous)
-	}
-	e := &entry[K, V]{key: key, value: result.Value, group: result.Group, size: result.Size + entryOverhead}
-	e.freshUntil = time.Now().Add(result.Lifetime)
-	e.keepUntil = e.freshUntil.Add(result.KeepStale)
-	s.add(e)
-	s.makeRoom()
-	return e.keepUntil
-}
-
-// add files e under its group's pin, or else in byUse if it can ever fit.
-func (s *store[K, V]) add(e *entry[K, V]) {
-	e.pin = s.pins[e.group]
-	switch {
-	case e.pin != nil:
-		e.element = e.pin.entries.PushFront(e)
-	case e.size <= s.maxBytes:
-		e.element = s.byUse.PushFront(e)
-		s.bytes += e.size
-	default:
-		return
-	}
-	s.entries[e.key] = e
-}
-
-func (s *store[K, V]) remove(e *entry[K, V]) {
-	delete(s.entries, e.key)
-	if e.pin != nil {
-		e.pin.entries.Remove(e.element)
-		return
-	}
-	s.byUse.Remove(e.element)
-	s.bytes -= e.size
-}
-
-func (s *store[K, V]) makeRoom() {
-	for s.bytes > s.maxBytes {
-		oldest := s.byUse.Back().Value.(*entry[K, V])
-		s.remove(oldest)
-		if s.pins[oldest.group] != nil { // pinned since it was stored
-			s.add(oldest)
-		}
-	}
-}
-
-func (s *store[K, V]) pin(group string) {
-	if s.pins[group] == nil {
-		s.pins[group] = &pin{}
-	}
-	s.pins[group].count++
-}
-
-func (s *store[K, V]) unpin(group string) {
-	p := s.pins[group]
+func (c *Cache[V]) unpin(group string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.pins[group]
 	p.count--
 	if p.count > 0 {
 		return
 	}
-	delete(s.pins, group)
+	delete(c.pins, group)
 	for p.entries.Len() > 0 {
-		e := p.entries.Back().Value.(*entry[K, V])
-		s.remove(e)
-		s.add(e)
+		e := p.entries.Back().Value.(*entry[V])
+		c.remove(e)
+		c.add(e)
 	}
-	s.makeRoom()
+	c.makeRoom()
+}
+
+// The methods below need c.mu, except sweep, which takes it.
+
+// use returns key's entry, or nil, and makes it the last to be dropped.
+func (c *Cache[V]) use(key string) *entry[V] {
+	e := c.entries[key]
+	if e != nil && e.pin == nil {
+		c.byUse.MoveToFront(e.element)
+	}
+	return e
+}
+
+func (c *Cache[V]) put(key string, result Result[V]) {
+	if previous := c.entries[key]; previous != nil {
+		c.remove(previous)
+	}
+	e := &entry[V]{key: key, value: result.Value, group: result.Group, size: result.Size + entryOverhead}
+	e.freshUntil = time.Now().Add(result.Lifetime)
+	e.keepUntil = e.freshUntil.Add(result.KeepStale)
+	c.add(e)
+	c.makeRoom()
+	c.scheduleSweep()
+}
+
+// add files e under its group's pin, or else in byUse if it can ever fit.
+func (c *Cache[V]) add(e *entry[V]) {
+	e.pin = c.pins[e.group]
+	switch {
+	case e.pin != nil:
+		e.element = e.pin.entries.PushFront(e)
+	case e.size <= c.maxBytes:
+		e.element = c.byUse.PushFront(e)
+		c.bytes += e.size
+	default:
+		return
+	}
+	c.entries[e.key] = e
+}
+
+func (c *Cache[V]) remove(e *entry[V]) {
+	delete(c.entries, e.key)
+	if e.pin != nil {
+		e.pin.entries.Remove(e.element)
+		return
+	}
+	c.byUse.Remove(e.element)
+	c.bytes -= e.size
+}
+
+func (c *Cache[V]) makeRoom() {
+	for c.bytes > c.maxBytes {
+		oldest := c.byUse.Back().Value.(*entry[V])
+		c.remove(oldest)
+		if c.pins[oldest.group] != nil { // pinned since it was stored
+			c.add(oldest)
+		}
+	}
+}
+
+// sweepGap is the time between two sweeps.
+const sweepGap = time.Minute
+
+// scheduleSweep sets a timer only while there are entries.
+func (c *Cache[V]) scheduleSweep() {
+	if c.sweeping || len(c.entries) == 0 {
+		return
+	}
+	c.sweeping = true
+	self := weak.Make(c) // the timer must not keep alive a cache that its owner has dropped
+	time.AfterFunc(sweepGap, func() {
+		if c := self.Value(); c != nil {
+			c.sweep()
+		}
+	})
+}
+
+// sweep drops the entries whose time is up. It lets go of the lock after each
+// entry, so that no caller waits for the whole walk; a map may change while it
+// is ranged over.
+func (c *Cache[V]) sweep() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	for _, e := range c.entries {
+		if !e.keepUntil.After(now) {
+			c.remove(e)
+		}
+		c.mu.Unlock()
+		runtime.Gosched()
+		c.mu.Lock()
+	}
+	c.sweeping = false
+	c.scheduleSweep()
 }
