@@ -2,6 +2,7 @@ package pace
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -103,9 +104,7 @@ func readCombined(h http.Header) Limit {
 		policyNamed[policy[""]] = policy
 	}
 	for _, item := range members(h["Ratelimit"]) {
-		for key, value := range item {
-			earlier[key] = value
-		}
+		maps.Copy(earlier, item)
 		remaining, ok := number(cmp.Or(item["r"], item["a"]))
 		policy := policyNamed[item[""]]
 		if unit := policy["qu"]; !ok || unit == "concurrent-requests" || unit == "content-bytes" && remaining > 0 {

@@ -7,11 +7,11 @@
 // "/a%2Fb" differs from "/a/b".
 package pathpattern
 
-import "strings"
+import (
+	"strings"
 
-// Match reports whether pattern matches path, both spelled as they were found.
-// To test many patterns against one path, use NewPattern and NewPath.
-func Match(pattern, path string) bool { return NewPattern(pattern).Match(NewPath(path)) }
+	"github.com/temoto/robotstxt"
+)
 
 // Path is a path and query in normal form. It counts the work that patterns have
 // cost, so make one for each search of a list, and use it in one goroutine.
@@ -25,12 +25,6 @@ type Path struct {
 func NewPath(pathAndQuery string) Path {
 	escaped := normalize(pathAndQuery, false)
 	return Path{escaped, openQuery(escaped), new(int64(regexpBudget))}
-}
-
-// spend takes cost from the budget, and reports whether there was enough.
-func (p Path) spend(cost int64) bool {
-	*p.budget -= cost
-	return *p.budget >= 0
 }
 
 // For returns the spelling of the path that pattern is compared with. Only a
@@ -49,3 +43,65 @@ type Pattern string
 
 // NewPattern returns the normal form of pattern.
 func NewPattern(pattern string) Pattern { return Pattern(openQuery(normalize(pattern, true))) }
+
+const (
+	// anchor goes before the pattern and the path, because robotstxt would let a
+	// wildcard pattern match anywhere. No normal form holds a "^".
+	anchor = "/^"
+
+	// A regular expression costs its length times the path's to run, and its
+	// length times compileCost to compile. One Path may spend regexpBudget, which
+	// is about 10 ms. Only a file made to stall a crawler gets that far.
+	compileCost  = 256
+	regexpBudget = 1 << 20
+)
+
+// Match reports whether the pattern matches path. An empty pattern matches nothing.
+//
+// temoto/robotstxt decides. It gets one pattern at a time, since it has its own
+// order of precedence and does not say which rule decided. Nothing compiled is
+// kept: a wildcard takes kilobytes, and few patterns get past mayMatch.
+func (p Pattern) Match(path Path) bool {
+	text := path.For(p)
+	if p == "" || !p.mayMatch(text) {
+		return false
+	}
+	*path.budget -= int64(len(anchor)+len(p)) * int64(compileCost+len(text))
+	if *path.budget < 0 {
+		return p.matchLinear(text)
+	}
+	file, err := robotstxt.FromString("User-agent: *\nDisallow: " + anchor + string(p) + "\n")
+	return err == nil && !file.TestAgent(anchor+text, "*")
+}
+
+// mayMatch rules a pattern out if path lacks its start or its longest literal.
+func (p Pattern) mayMatch(path string) bool {
+	start, rest, _ := strings.Cut(strings.TrimSuffix(string(p), "$"), "*")
+	if !strings.HasPrefix(path, start) {
+		return false
+	}
+	longest := ""
+	for literal := range strings.SplitSeq(rest, "*") {
+		if len(literal) > len(longest) {
+			longest = literal
+		}
+	}
+	return strings.Contains(path[len(start):], longest)
+}
+
+// matchLinear stands in for robotstxt once the budget is spent: 512 KiB of
+// hostile patterns would hold its regular expressions for a minute on one URL.
+func (p Pattern) matchLinear(path string) bool {
+	pattern, toEnd := strings.CutSuffix(string(p), "$")
+	literal, pattern, more := strings.Cut(pattern, "*")
+	rest, ok := strings.CutPrefix(path, literal)
+	// The earliest place for each literal leaves the most room for the others.
+	for ok && more {
+		literal, pattern, more = strings.Cut(pattern, "*")
+		if toEnd && !more {
+			return strings.HasSuffix(rest, literal)
+		}
+		_, rest, ok = strings.Cut(rest, literal)
+	}
+	return ok && (!toEnd || rest == "")
+}

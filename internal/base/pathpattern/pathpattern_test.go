@@ -49,7 +49,7 @@ func TestMatch(t *testing.T) {
 		{"/*%", "/ab", false},
 		{"/%2541", "/A", false},
 	} {
-		if got := pathpattern.Match(c.pattern, c.path); got != c.want {
+		if got := pathpattern.NewPattern(c.pattern).Match(pathpattern.NewPath(c.path)); got != c.want {
 			t.Errorf("Match(%q, %q) = %v", c.pattern, c.path, got)
 		}
 		if got := pathpattern.NewPattern(c.pattern).Match(pathpattern.NewPath(c.path).Spent()); got != c.want {

@@ -4,7 +4,6 @@ package urls
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strings"
 	"unicode"
@@ -34,12 +33,9 @@ var parser = whatwg.NewParser(whatwg.WithPercentEncodeSinglePercentSign())
 // HostName returns the name that a host's pace is kept under: lower case,
 // ASCII, with no trailing dot.
 func HostName(name string) string {
-	for i := range len(name) {
-		if name[i] > unicode.MaxASCII {
-			if ascii, err := idna.Lookup.ToASCII(name); err == nil {
-				name = ascii
-			}
-			break
+	if strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		if ascii, err := idna.Lookup.ToASCII(name); err == nil {
+			name = ascii
 		}
 	}
 	return strings.TrimSuffix(strings.ToLower(name), ".")
@@ -49,18 +45,15 @@ func HostName(name string) string {
 func Host(u *url.URL) string { return HostName(u.Hostname()) }
 
 // Origin returns u's scheme, host and port, leaving out a default port.
-func Origin(u *url.URL) string { return strings.ToLower(u.Scheme) + "://" + Authority(u) }
-
-// Authority returns the part of u's Origin after the scheme.
-func Authority(u *url.URL) string {
+func Origin(u *url.URL) string {
 	scheme, host, port := strings.ToLower(u.Scheme), Host(u), u.Port()
-	switch {
-	case port != "" && (scheme != "http" || port != "80") && (scheme != "https" || port != "443"):
-		return net.JoinHostPort(host, port)
-	case strings.Contains(host, ":"):
-		return "[" + host + "]"
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
 	}
-	return host
+	if port != "" && (scheme != "http" || port != "80") && (scheme != "https" || port != "443") {
+		host += ":" + port
+	}
+	return scheme + "://" + host
 }
 
 // IsWeb reports whether u is an http or https URL.

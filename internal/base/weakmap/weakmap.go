@@ -11,36 +11,22 @@ import (
 // key. The zero Map is ready for concurrent use. Allocate it by itself: while it
 // has entries, it keeps a struct that contains it alive.
 type Map[K, V any] struct {
-	mu      sync.Mutex
-	entries map[weak.Pointer[K]]V
+	entries sync.Map // from weak.Pointer[K] to V
 }
 
 // Get returns the value for key.
 func (m *Map[K, V]) Get(key *K) (value V, ok bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	value, ok = m.entries[weak.Make(key)]
+	stored, ok := m.entries.Load(weak.Make(key))
+	value, _ = stored.(V)
 	return value, ok
 }
 
 // Put sets the value for key and reports whether the key is new.
 func (m *Map[K, V]) Put(key *K, value V) (added bool) {
 	pointer := weak.Make(key)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.entries == nil {
-		m.entries = map[weak.Pointer[K]]V{}
-	}
-	_, known := m.entries[pointer]
-	m.entries[pointer] = value
+	_, known := m.entries.Swap(pointer, value)
 	if !known {
-		runtime.AddCleanup(key, m.forget, pointer)
+		runtime.AddCleanup(key, m.entries.Delete, any(pointer))
 	}
 	return !known
-}
-
-func (m *Map[K, V]) forget(pointer weak.Pointer[K]) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.entries, pointer)
 }

@@ -1,5 +1,5 @@
 // Package href resolves many references quickly. It gives what urls.Resolve
-// gives, but spells plain references itself, sparing them the WHATWG parser.
+// gives, but resolves plain references itself, without the slower WHATWG parser.
 package href
 
 import (
