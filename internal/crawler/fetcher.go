@@ -72,6 +72,7 @@ func newFetcher(cfg *Config) *fetcher {
 func (f *fetcher) connect(trusted map[string]bool) error {
 	plain := newTransport(f.cfg)
 	f.chain = f.Chain(plain, f.cfg.Timeout)
+	f.chain.Jar = newJar()
 	if f.cfg.AllowPrivate {
 		return nil
 	}
@@ -127,6 +128,7 @@ func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain, opts getOp
 	}
 	if !got.ok() {
 		attempt.Discard(got.Body, cancel)
+		got.Header.Del("Set-Cookie") // the jar has them, and a redirect must not carry a second, staler copy
 		return got, nil
 	}
 	defer got.Body.Close()

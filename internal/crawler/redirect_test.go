@@ -2,6 +2,8 @@ package crawler_test
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -64,7 +66,7 @@ func TestBadRedirectsFailAtTheHostsPace(t *testing.T) {
 	})
 }
 
-func TestCookiesLastForOneRedirectChain(t *testing.T) {
+func TestCookiesLastForTheRunAndStayWithTheirSite(t *testing.T) {
 	site := testsite.Routes{
 		"/consent": func(w http.ResponseWriter, r *http.Request) {
 			back, _ := r.Cookie("back")
@@ -79,8 +81,24 @@ func TestCookiesLastForOneRedirectChain(t *testing.T) {
 	}
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.crawl(home+"0", home+"1", home+"away").want(ends{"/0": "read", "/1": "read", "/away": "read"})
-		equal(t, "the cookie of a second chain", r.pages().Path("/1")[0].Header.Get("Cookie"), "")
+		equal(t, "the cookie of a second chain", r.pages().Path("/1")[0].Header.Get("Cookie"), "back=/0; ok=1")
 		equal(t, "the cookie for another host", r.pages().Path("/landing")[0].Header.Get("Cookie"), "")
+	})
+}
+
+func TestASessionCookieIsNeverStoredAndASitesCookiesAreBounded(t *testing.T) {
+	site := testsite.Routes{"*": func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Add("Set-Cookie", "session=secret-value")
+		testsite.HTML("", "Set-Cookie", "seen"+r.URL.Path[1:]+"=1")(w, r)
+	}}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		r.StateDir = t.TempDir()
+		res := r.crawl(testsite.Numbered(home, 100)...)
+		last := r.pages()[99].Header.Get("Cookie")
+		equal(t, "cookies, and sessions among them", [2]int{strings.Count(last, "="), strings.Count(last, "session=")}, [2]int{50, 1})
+		state, err := os.ReadFile(filepath.Join(r.StateDir, "state.db"))
+		must(t, err)
+		equal(t, "it is written", strings.Contains(string(state)+res.log+res.output, "secret-value"), false)
 	})
 }
 
