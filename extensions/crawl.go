@@ -76,6 +76,7 @@ func (cr *Crawl) configure(c *colly.Collector, rules polite.Rules, opts []Option
 	cr.hook.Tracker.SetOutput(next.progress)
 	cr.hook.Limiter.Configure(next.limits...)
 	cr.hook.SetGuard(next.guard)
+	cr.hook.SetRevalidation(next.revalidation)
 	cr.hook.Configure(next.Settings)
 	next.limits = nil
 	cr.settings.Store(&next)

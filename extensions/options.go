@@ -20,6 +20,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/guard"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/collyhook"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
@@ -35,6 +36,7 @@ type settings struct {
 	showsProgress bool
 	guard         *guard.Guard
 	resolver      Resolver
+	revalidation  collyhook.Revalidation
 	onSitemapURL  func(string)
 
 	// These two last only until the options of one call are applied.

@@ -2,6 +2,7 @@ package progress
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 )
@@ -41,6 +42,11 @@ type Stats struct {
 	// Reopened counts, by outcome and reason, the ends that were taken back for
 	// another try. Added to the counts above it gives figures that never fall.
 	Reopened map[Outcome]map[string]int `json:"reopened,omitempty"`
+
+	// Changes counts the URLs that were compared with an earlier copy, as "new", "changed",
+	// "unchanged" or "gone". BytesSaved is the size of the pages that were not downloaded again.
+	Changes    map[string]int `json:"changes,omitempty"`
+	BytesSaved int64          `json:"bytes_saved,omitempty"`
 
 	// Scopes holds at most 100 of ScopeCount scopes: those with the most time
 	// left, then the largest finished ones.
@@ -88,6 +94,7 @@ func (t *Tracker) Stats() Stats {
 		Scopes: slices.Clone(t.overview.lines), ScopeCount: len(t.scopes),
 		Waits: slices.Clone(t.overview.waits), WaitCount: t.overview.waitCount,
 	}
+	s.Changes, s.BytesSaved = maps.Clone(t.changes), t.bytesSaved
 	for o, byReason := range t.reopened {
 		if len(byReason) == 0 {
 			continue

@@ -42,6 +42,8 @@ type Tracker struct {
 	rate              meter
 	ended, reopened   map[Outcome]reasonCounts
 	dropped, observed reasonCounts
+	changes           reasonCounts // nil until a page is compared
+	bytesSaved        int64
 	overview          overview
 }
 

@@ -30,6 +30,7 @@ func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
 		UserAgent: cmp.Or(f.userAgent, fmt.Sprintf("collycrawl/%s (+%s)", version, f.contact)),
 		HTTPSOnly: f.httpsOnly, AllowPrivate: f.allowPrivate, Subdomains: f.subdomains, NoSitemaps: f.noSitemaps,
 		MaxDepth: f.maxDepth, MaxPages: f.maxPages, MaxPageSize: f.maxPageMiB << 20, OutDir: f.out, StateDir: f.state,
+		Refresh: f.refresh, TrustFreshness: f.trustFreshness, Prune: f.prune, RefreshMaxAge: f.refreshMaxAge,
 		SkipTraps: f.skipTraps, IgnoreNofollow: f.ignoreNofollow, Params: urlid.Params{Strip: f.stripParams, Keep: f.keepParams},
 	}
 	var errs [6]error
@@ -64,6 +65,10 @@ func (f *flags) checkValues() error {
 		{f.retries >= 0, "--retries cannot be negative"},
 		{f.maxPages >= 0, "--max-pages cannot be negative"},
 		{f.maxDepth >= -1, "--max-depth cannot be less than -1"},
+		{f.refreshMaxAge >= 0, "--refresh-max-age cannot be negative"},
+		{!f.refresh || f.state != "", "--refresh needs --state, which holds the crawl to read again"},
+		{!f.trustFreshness || f.refresh, "--trust-freshness needs --refresh"},
+		{!f.prune || f.refresh && f.out != "", "--prune needs --refresh and --out"},
 		{!f.verbose || !f.quiet, "--verbose and --quiet cannot go together"},
 		{httpguts.ValidHeaderFieldValue(f.userAgent), "--user-agent holds a character that a header cannot"},
 		{f.userAgent == "" || f.contact == defaultContact, "--contact has no effect with --user-agent; put it in the user agent"},

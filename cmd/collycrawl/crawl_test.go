@@ -176,3 +176,10 @@ func TestFlagsChooseWhichLinksAndParametersCount(t *testing.T) {
 	run(t, "--rate", "50", "--ignore-nofollow", "--strip-param", "view", "--keep-param", "utm_id", s.URL).exits(0, "2 read")
 	equal(t, "requests for the link", len(s.Arrivals().Path("/p?utm_id=2")), 1)
 }
+
+func TestTheSummaryNamesWastedKindsAndSkipTrapsDropsThem(t *testing.T) {
+	t.Parallel()
+	s := serve(t, testsite.Routes{"/": testsite.Page(append(testsite.Numbered("/login?back=home&n=", 20), "/about")...), "/login": testsite.HTML("", "X-Robots-Tag", "noindex")})
+	run(t, "--rate", "50", s.URL).exits(0, "22 read", "/login?back&n", "--skip-traps", `/login\?back=home[&;]n=[^&;]*$'`)
+	run(t, "--rate", "50", "--skip-traps", s.URL).exits(0, "(trap ", "noindex among indexable pages")
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/limits"
 )
@@ -13,12 +14,13 @@ import (
 const defaultContact = "https://github.com/collycrawl/collycrawl"
 
 type flags struct {
-	rate                                                      float64
-	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, timeout time.Duration
-	parallel, retries, maxDepth, maxPages, maxPageMiB         int
+	rate                                                                     float64
+	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, timeout, refreshMaxAge time.Duration
+	parallel, retries, maxDepth, maxPages, maxPageMiB                        int
 
 	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly    bool
 	subdomains, noSitemaps, allowPrivate, httpsOnly, ignoreNofollow, skipTraps bool
+	refresh, trustFreshness, prune                                             bool
 	progress, verbose, quiet                                                   bool
 
 	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix      string
@@ -69,6 +71,10 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringSliceVar(&f.accept, "accept", nil, "download these `KINDS` besides HTML and text: pdf, image/*, all")
 	s.StringVarP(&f.out, "out", "o", "", "save each page that is read in `DIR`")
 	s.StringVar(&f.state, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
+	s.BoolVar(&f.refresh, "refresh", false, "read the crawl in --state again, downloading only what has changed")
+	s.BoolVar(&f.trustFreshness, "trust-freshness", false, "in a refresh, do not ask for what max-age or a sitemap's lastmod calls unchanged")
+	s.DurationVar(&f.refreshMaxAge, "refresh-max-age", revalidate.DefaultMaxAge, "in a refresh, download a page whose copy is older than this")
+	s.BoolVar(&f.prune, "prune", false, "in a refresh, remove the files of pages that are gone or have opted out")
 	s.IntVar(&f.parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
 	s.IntVar(&f.retries, "retries", limits.DefaultRetries, "try a throttled URL `N` more times")
 	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")

@@ -111,3 +111,18 @@ func TestADamagedStateIsExitOneBeforeAnyRequest(t *testing.T) {
 	}
 	equal(t, "requests", len(s.Arrivals()), 0)
 }
+
+func TestARefreshSaysWhatChangedAndItsFlagsNeedEachOther(t *testing.T) {
+	t.Parallel()
+	s := serve(t, testsite.Routes{"/": testsite.Tagged(`<a href="/gone">x</a>`), "/gone": testsite.InTurn(testsite.Page(), http.NotFound)})
+	args := []string{"--rate", "50", "--state", t.TempDir(), "--out", t.TempDir(), s.URL}
+	run(t, args...).exits(0, "2 read")
+	run(t, args...).exits(0, "nothing was fetched", "--refresh")
+	o := run(t, append(args, "--refresh", "--prune")...).exits(0, "0 new, 0 changed, 1 gone, 1 unchanged")
+	holds(t, o.stdout.String(), `"status":304`, `"change":"gone","pruned":"`)
+	run(t, append(args, "--refresh", "--progress")...).exits(0, `"changes":{"unchanged":2},"bytes_saved":21`)
+
+	run(t, "--refresh", s.URL).exits(2, "--state")
+	run(t, append(args, "--prune")...).exits(2, "--refresh")
+	run(t, append(args, "--trust-freshness")...).exits(2, "--refresh")
+}

@@ -68,27 +68,28 @@ func (h *hostQueue[T]) takeBegun(jobsAllowed bool) *Task[T] {
 
 // takeJob picks the lane that the next job comes from. It needs h.jobs > 0.
 func (h *hostQueue[T]) takeJob() string {
-	l := h.nextLaneOf(func(l lane) bool { return !l.last && (l.name == Bulk) != h.tookBulk })
-	if l == nil {
-		l = h.nextLaneOf(func(l lane) bool { return !l.last })
-	}
-	if l == nil {
-		l = h.nextLaneOf(func(lane) bool { return true })
-	}
+	l := h.nextLaneOf(
+		func(l lane) bool { return l.name == Refresh },
+		func(l lane) bool { return !l.last && (l.name == Bulk) != h.tookBulk },
+		func(l lane) bool { return !l.last },
+		func(lane) bool { return true },
+	)
 	l.jobs--
 	h.tookBulk, h.jobs, h.taken = l.name == Bulk, h.jobs-1, h.taken+1
 	return l.name
 }
 
-// nextLaneOf goes round the lanes to the next that has jobs and is eligible, if any.
-func (h *hostQueue[T]) nextLaneOf(eligible func(lane) bool) *lane {
-	for step := range h.lanes {
-		i := (h.nextLane + step) % len(h.lanes)
-		if l := &h.lanes[i]; l.jobs > 0 && eligible(*l) {
-			if l.name != Bulk {
-				h.nextLane = i + 1
+// nextLaneOf goes round the lanes to the next that has jobs, in the first of the ranks that has one.
+func (h *hostQueue[T]) nextLaneOf(ranks ...func(lane) bool) *lane {
+	for _, eligible := range ranks {
+		for step := range h.lanes {
+			i := (h.nextLane + step) % len(h.lanes)
+			if l := &h.lanes[i]; l.jobs > 0 && eligible(*l) {
+				if l.name != Bulk {
+					h.nextLane = i + 1
+				}
+				return l
 			}
-			return l
 		}
 	}
 	return nil

@@ -17,6 +17,8 @@ const (
 	Bulk = "bulk"
 	// Discovered is the lane of links.
 	Discovered = "discovered"
+	// Refresh is the lane of jobs that have ended before. It goes ahead of the others.
+	Refresh = "refresh"
 )
 
 // Job is a request that waits for its first turn. It is plain data, so that any Store can hold it.
@@ -47,6 +49,9 @@ type Result struct {
 	FinalURL string `json:"final_url,omitempty"`
 	// Requested is set if it counts towards its scope's cap.
 	Requested bool `json:"requested,omitempty"`
+	// Change is how its page compared with an earlier copy, and BytesSaved what that spared.
+	Change     string `json:"change,omitempty"`
+	BytesSaved int    `json:"bytes_saved,omitempty"`
 	// Content is a hash of its page, if no other job had found the like.
 	Content uint64 `json:"content,omitempty"`
 	// Marks are the keys that it marked besides its own.

@@ -19,7 +19,14 @@ func (w *Walk) readFile(ctx context.Context, f file, body io.Reader, page func(*
 	var bad, foreign errorCount
 	var stop error
 	count, spent := 0, 0
-	found, err := read(body, func(e Entry) bool {
+	var latest *url.URL
+	dated := func(lastmod string) {
+		if latest != nil && w.Lastmod != nil {
+			w.Lastmod(latest, lastmod)
+		}
+	}
+	found, err := read(body, dated, func(e Entry) bool {
+		latest = nil
 		count++
 		spent += links.base.Cost(e.URL)
 		if spent > MaxSize {
@@ -34,6 +41,7 @@ func (w *Walk) readFile(ctx context.Context, f file, body io.Reader, page func(*
 		case err != nil:
 			bad.add(fmt.Errorf("entry %d: %w", count, err))
 		case !e.Sitemap:
+			latest = u
 			page(u)
 		case links.isOwnHost(u.Hostname()):
 			w.enqueue(file{url: u, depth: f.depth + 1})

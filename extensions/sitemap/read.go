@@ -32,12 +32,13 @@ var (
 // If the file is broken or reaches a limit, the entries yielded so far are
 // sound, and the error names the cause and the line.
 func Read(r io.Reader, yield func(Entry) bool) error {
-	_, err := read(r, yield)
+	_, err := read(r, func(string) {}, yield)
 	return err
 }
 
 // read also reports whether r was a sitemap, if only an empty or broken one.
-func read(r io.Reader, yield func(Entry) bool) (isSitemap bool, err error) {
+// dated is given the lastmod of the latest entry, if it has one.
+func read(r io.Reader, dated func(lastmod string), yield func(Entry) bool) (isSitemap bool, err error) {
 	r, err = gunzip(r)
 	if err != nil {
 		return false, err
@@ -55,7 +56,7 @@ func read(r io.Reader, yield func(Entry) bool) (isSitemap bool, err error) {
 	}
 	head, r := peek.Head(toUTF8(r), headSize)
 	if isMarkup(string(head)) {
-		isSitemap, err = readXML(r, emit)
+		isSitemap, err = readXML(r, emit, dated)
 	} else {
 		isSitemap, err = readText(r, emit)
 	}

@@ -27,6 +27,9 @@ type Doer interface {
 // A Walk is a cursor over one site's sitemaps. It fetches one file a step,
 // breadth first, and each file once. It is not safe for concurrent use.
 type Walk struct {
+	// Lastmod, if set, is given the text of a page's lastmod, after Step has given the page.
+	Lastmod func(page *url.URL, lastmod string)
+
 	site    *url.URL
 	queue   []file
 	last    *file           // what Again puts back

@@ -30,6 +30,7 @@ const (
 	record         // url, sitemap, item or entry; or a loc that is in none
 	location       // its text is the record's URL
 	permalink      // its text is the record's URL if there is no location
+	lastmod        // its text says when the record's page last changed
 )
 
 // xmlReader uses the HTML tokenizer, which reads on past any fault. encoding/xml
@@ -38,6 +39,7 @@ type xmlReader struct {
 	tokens    *markup.Tokenizer
 	line      int
 	emit      func(Entry) error
+	dated     func(lastmod string)
 	open      []element // from the root inwards
 	isSitemap bool
 
@@ -47,14 +49,15 @@ type xmlReader struct {
 	text      []byte
 	misplaced []string // its URLs if there is no location
 	permalink string
+	lastmod   string
 	hasText   bool
 	emitted   bool
 }
 
-func readXML(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
+func readXML(r io.Reader, emit func(Entry) error, dated func(string)) (isSitemap bool, err error) {
 	tokens := markup.NewStream(r, maxToken, "href", "xml:base", "rel", "type", "ispermalink", "loc")
 	tokens.AllowCDATA(true)
-	x := xmlReader{tokens: tokens, line: 1, emit: emit}
+	x := xmlReader{tokens: tokens, line: 1, emit: emit, dated: dated}
 	for err == nil {
 		err = x.readToken()
 	}
@@ -130,7 +133,7 @@ func (x *xmlReader) start(prefix, name string) error {
 		if err := x.end(name); err != nil { // in case the last record was left open
 			return err
 		}
-		x.misplaced, x.permalink, x.hasText, x.emitted = nil, "", false, false
+		x.misplaced, x.permalink, x.lastmod, x.hasText, x.emitted = nil, "", "", false, false
 	}
 	if len(x.open) == maxNesting {
 		return fmt.Errorf("elements are nested more than %d deep", maxNesting)
@@ -187,6 +190,8 @@ func (x *xmlReader) childRole(parent, name string) (_ role, target string) {
 	switch {
 	case name == "loc" && (parent == "url" || parent == "sitemap"):
 		return location, ""
+	case name == "lastmod" && parent == "url":
+		return lastmod, ""
 	case name == "link" && parent == "item" && x.attr("href") == "":
 		return location, ""
 	case name == "guid" && parent == "item" && !strings.EqualFold(x.attr("ispermalink"), "false"):
@@ -221,9 +226,15 @@ func (x *xmlReader) pop() error {
 		return x.emitURL(trim(string(x.text)), x.top().name == "sitemap")
 	case permalink:
 		x.permalink = trim(string(x.text))
+	case lastmod:
+		x.lastmod = trim(string(x.text))
+		x.hasText = x.hasText || x.lastmod != ""
 	case record:
 		if !x.emitted {
 			return x.emitFallback(e)
+		}
+		if x.lastmod != "" {
+			x.dated(x.lastmod)
 		}
 	}
 	return nil

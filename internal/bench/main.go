@@ -35,6 +35,7 @@ var benchmarks = []benchmark{
 	{"queue", millionURLs},
 	{"endless", endlessInput},
 	{"idle", idleHosts},
+	{"sites", realSites},
 	{"fleet", func() { check(fleet.Run(context.Background(), os.Stdout)) }},
 }
 

@@ -29,6 +29,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/weakmap"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
@@ -44,6 +45,9 @@ type Hook struct {
 	// setup guards changes to the collectors' clients.
 	setup sync.Mutex
 	guard atomic.Pointer[guard.Guard]
+
+	revalidation atomic.Pointer[Revalidation]
+	changes      *weakmap.Map[colly.Request, revalidate.Change]
 
 	counter      *counter
 	visits       visits
@@ -63,6 +67,7 @@ func New(crawl *polite.Crawl) *Hook {
 	return &Hook{
 		Crawl: crawl, counter: newCounter(crawl.Tracker),
 		reentry:       reentryGuard{byHeader: &weakmap.Map[byte, refusal]{}},
+		changes:       &weakmap.Map[colly.Request, revalidate.Change]{},
 		attached:      &weakmap.Map[colly.Collector, struct{}]{},
 		readsSitemaps: &weakmap.Map[colly.Collector, struct{}]{},
 		cachedSignals: &weakmap.Map[colly.Request, optout.Signals]{},

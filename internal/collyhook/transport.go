@@ -50,9 +50,9 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 	case err != nil:
 		attempt.Abandon(req)
 	case v != nil && v.standIn != nil:
-		resp, err = v.standIn.sendHop(req, func() (*http.Response, error) { return sendPage(chain, req, v) })
+		resp, err = v.standIn.sendHop(req, func() (*http.Response, error) { return h.sendPage(chain, req, v) })
 	default:
-		resp, err = sendPage(chain, req, v)
+		resp, err = h.sendPage(chain, req, v)
 	}
 	returned = true
 	if err == nil && redirect.Is(resp) {
@@ -66,12 +66,12 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // sendPage sends one hop. Without a visit it is a plain clone's, whose settings we cannot see.
-func sendPage(chain polite.Chain, req *http.Request, v *visit) (*http.Response, error) {
+func (h *Hook) sendPage(chain polite.Chain, req *http.Request, v *visit) (*http.Response, error) {
 	options := polite.PageOptions{ReadsErrorPages: true}
 	if v != nil {
 		options, chain.Transport = v.options, proxyReporter{v.request, chain.Transport}
 	}
-	page, err := chain.Page(chain.WithoutJarCookies(req), options)
+	page, err := h.fetchPage(chain, chain.WithoutJarCookies(req), options, v)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
@@ -66,6 +67,12 @@ type Config struct {
 	Accept           Accept
 	MaxPageSize      int
 
+	// Refresh reads the crawl in StateDir again. TrustFreshness then sends no request for what its
+	// site calls unchanged, and Prune removes the files of pages that are gone or have opted out.
+	Refresh, TrustFreshness, Prune bool
+	// RefreshMaxAge is how long a page may go without a full fetch.
+	RefreshMaxAge time.Duration
+
 	OutDir, StateDir string
 	Records          io.Writer
 	// Progress gets the progress lines, and may be nil.
@@ -76,14 +83,15 @@ type Config struct {
 // DefaultConfig returns the command's defaults, with no output.
 func DefaultConfig() Config {
 	return Config{
-		Parallel:    1,
-		Retries:     limits.DefaultRetries,
-		UserAgent:   "collycrawl",
-		Timeout:     DefaultTimeout,
-		MaxDepth:    -1,
-		MaxPages:    DefaultMaxPages,
-		MaxPageSize: DefaultMaxPageSize,
-		Records:     io.Discard,
-		Log:         zerolog.Nop(),
+		Parallel:      1,
+		Retries:       limits.DefaultRetries,
+		UserAgent:     "collycrawl",
+		Timeout:       DefaultTimeout,
+		MaxDepth:      -1,
+		MaxPages:      DefaultMaxPages,
+		MaxPageSize:   DefaultMaxPageSize,
+		RefreshMaxAge: revalidate.DefaultMaxAge,
+		Records:       io.Discard,
+		Log:           zerolog.Nop(),
 	}
 }

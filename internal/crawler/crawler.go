@@ -31,7 +31,12 @@ type Crawler struct {
 	records *recordWriter
 	pages   *pagestore.Store
 	state   *boltstore.Store
-	ended   atomic.Bool
+	// asked is set once a URL has had its turn in this run.
+	ended, asked atomic.Bool
+
+	round      round
+	refreshing bool
+	lastmods   lastmods
 	// listed holds the sitemaps that were requested, and the other origins that they list.
 	listed keyset.Set[frontier.Key]
 }
@@ -70,6 +75,9 @@ func (c *Crawler) open() (err error) {
 		if c.state, err = boltstore.Open(c.cfg.StateDir); err != nil {
 			return err
 		}
+		if err := c.beginRound(); err != nil {
+			return err
+		}
 		queue.Store = c.state
 	}
 	if c.queue, err = engine.New(c.fetcher.Crawl, queue); err != nil {
@@ -88,7 +96,16 @@ func (c *Crawler) Run(ctx context.Context) error {
 	if err := c.fetcher.connect(c.scope.named); err != nil {
 		return err
 	}
-	return c.queue.Run(ctx)
+	if err := c.queue.Run(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if c.refreshing {
+		return c.setStage("")
+	}
+	if c.state != nil && !c.asked.Load() {
+		c.cfg.Log.Info().Str("event", "finished").Msg("the saved crawl is finished, so nothing was fetched; --refresh reads it again")
+	}
+	return nil
 }
 
 // Stats returns the counts so far, with those of earlier runs on the same state.

@@ -19,10 +19,18 @@ func (c *Crawler) end(t *task, record Record) (engine.End, error) {
 	if record.Outcome == progress.Failed && record.Reason != polite.ReasonRobotsUnreachable {
 		c.fetcher.Warn("fail", t.Host, record.Reason).Str("url", t.URL).Msg(record.Error)
 	}
-	// These may end differently with other flags, so the next run looks again.
-	filtered := record.Reason == reasonExcluded || record.Reason == reasonNotHTTPS || record.Reason == polite.ReasonPrivateAddress
-	result := polite.Result{Outcome: record.Outcome, Reason: record.Reason}
-	return engine.End{Result: result, FinalURL: record.FinalURL, Again: record.Retryable || filtered}, c.records.write(&record)
+	if c.compares(t) && t.Work != nil {
+		c.followUp(t, &record)
+		if record.Outcome != progress.Read {
+			if err := c.compareUnread(t, &record); err != nil {
+				return engine.End{}, err
+			}
+		}
+	}
+	return engine.End{
+		Result: polite.Result{Outcome: record.Outcome, Reason: record.Reason}, FinalURL: record.FinalURL,
+		Change: string(record.Change), BytesSaved: record.bytesSaved, Again: record.Retryable || record.isFiltered(),
+	}, c.records.write(&record)
 }
 
 func (c *Crawler) endAsDuplicate(t *task) (engine.End, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/guard"
 	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/sidefile"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/polite"
@@ -37,12 +38,18 @@ type response struct {
 	body        []byte
 	// unwanted is set if it is not of an accepted kind, and lists if it is a sitemap or a feed.
 	unwanted, lists bool
+	// unchanged is set if the body is the stored one: after a 304 or, if trusted, with no request.
+	unchanged, trusted bool
 }
 
 // getOptions say what a request is for.
 type getOptions struct {
 	// lists is set if a sitemap or a feed is of use, and named if the user gave the URL.
 	lists, named bool
+	// stored, if set, is the copy to ask about. If it is trusted, nothing is asked.
+	stored     *revalidate.Copy
+	storedBody []byte
+	trusted    bool
 }
 
 func (r *response) status() int {
@@ -123,7 +130,16 @@ func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain, opts getOp
 	defer cancel()
 	req := redirects.Request(ctx)
 	req.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
-	if got.Page, err = f.chain.Page(req, polite.PageOptions{FollowsNoindex: true}); err != nil {
+	chain, page := f.chain, polite.PageOptions{FollowsNoindex: true}
+	conditional := revalidate.Transport{Base: chain.Transport, Find: func(*http.Request) (*revalidate.Copy, []byte) { return opts.stored, opts.storedBody }}
+	if opts.trusted {
+		page.Fresh = opts.stored.Response(req, opts.storedBody)
+	} else if opts.stored != nil {
+		chain.Transport = &conditional
+	}
+	got.Page, err = chain.Page(req, page)
+	got.unchanged, got.trusted = opts.trusted || conditional.NotModified, opts.trusted
+	if err != nil {
 		return got, err
 	}
 	if !got.ok() {

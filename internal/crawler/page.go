@@ -9,6 +9,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
@@ -34,7 +35,16 @@ func (c *Crawler) crawlPage(ctx context.Context, t *task) (engine.End, error) {
 		return c.endAsDuplicate(t)
 	}
 
-	got, err := c.fetcher.get(ctx, t.Work, c.getOptions(t))
+	c.asked.Store(true)
+	opts, saved := c.getOptions(t), savedPage{}
+	if c.compares(t) {
+		var err error
+		if saved, err = c.recall(t, t.Work.URL); err != nil {
+			return engine.End{}, err
+		}
+		c.askIfChanged(key, &saved, &opts)
+	}
+	got, err := c.fetcher.get(ctx, t.Work, opts)
 	if err := polite.Interruption(ctx, err); err != nil {
 		return engine.End{}, err
 	}
@@ -44,7 +54,7 @@ func (c *Crawler) crawlPage(ctx context.Context, t *task) (engine.End, error) {
 	if t.Named && t.Work.Hops > 0 && got.ok() {
 		c.adopt(ctx, t)
 	}
-	if errors.Is(err, polite.ErrPageTooLarge) && c.getOptions(t).lists && got.mayBeLargeList(t.Work.URL) {
+	if errors.Is(err, polite.ErrPageTooLarge) && opts.lists && got.mayBeLargeList(t.Work.URL) {
 		c.queue.ListFiles(t.Work.URL, []string{t.Work.URL.String()}) // a sitemap may be larger than a page
 	}
 	switch {
@@ -58,7 +68,10 @@ func (c *Crawler) crawlPage(ctx context.Context, t *task) (engine.End, error) {
 			Error: fmt.Sprint(got.StatusCode, " ", http.StatusText(got.StatusCode)), Retryable: polite.RetryableStatus(got.StatusCode),
 		})
 	}
-	record, err := c.read(t, &got)
+	record, err := c.read(t, &got, &saved)
+	if err == nil && c.state != nil && record.Outcome == progress.Read {
+		err = c.keep(t, &got, saved, &record)
+	}
 	if err != nil {
 		return engine.End{}, err
 	}
@@ -118,7 +131,7 @@ func (c *Crawler) follow(t *task, got *response) (engine.End, error) {
 func (c *Crawler) mayBeDuplicate(t *task) bool { return !t.Start || c.cfg.MaxDepth <= 0 }
 
 // read takes in a page: its file, title and links.
-func (c *Crawler) read(t *task, got *response) (record Record, err error) {
+func (c *Crawler) read(t *task, got *response, saved *savedPage) (record Record, err error) {
 	page := c.parse(t, got)
 	if !got.unwanted || got.lists {
 		t.Read(t.Work.URL, got.body, isHTML(mediaType(got.contentType)), got.Signals)
@@ -129,9 +142,14 @@ func (c *Crawler) read(t *task, got *response) (record Record, err error) {
 		record = errorRecord(0, got.Noindex)
 	case got.unwanted:
 		record.Outcome, record.Reason = progress.Skipped, reasonContentType
+	case got.unchanged:
+		record.Outcome = progress.Read
 	default:
-		record.Outcome, record.Bytes, record.Title = progress.Read, new(len(got.body)), page.Title
-		if c.pages != nil {
+		record.Outcome, record.Bytes, record.SHA256 = progress.Read, new(len(got.body)), revalidate.ContentHash(got.body)
+		record.Title, record.Canonical = page.Title, page.Canonical
+		if record.SHA256 == saved.SHA256 && c.hasFile(saved) {
+			record.File = saved.File
+		} else if c.pages != nil {
 			record.File, err = c.pages.Save(c.withoutIDs(t.Work.URL), got.contentType, got.body)
 		}
 	}

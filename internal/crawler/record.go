@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -26,6 +28,19 @@ type Record struct {
 	Error     string         `json:"error,omitempty"`
 	Retryable bool           `json:"retryable,omitempty"`
 	Signals   optout.Signals `json:"signals,omitempty"`
+
+	SHA256    string `json:"sha256,omitempty"`
+	Canonical string `json:"canonical,omitempty"`
+	// Change is set in a refresh, and Pruned names the file that it removed.
+	Change revalidate.Change `json:"change,omitempty"`
+	Pruned string            `json:"pruned,omitempty"`
+
+	bytesSaved int
+}
+
+// isFiltered reports whether the URL may end differently with other flags.
+func (r *Record) isFiltered() bool {
+	return r.Reason == reasonExcluded || r.Reason == reasonNotHTTPS || r.Reason == polite.ReasonPrivateAddress
 }
 
 // recordWriter writes each record at once and whole, so that a kill loses none.

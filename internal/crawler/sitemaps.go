@@ -31,10 +31,14 @@ func (c *Crawler) readsSitemapsOf(u *url.URL) bool {
 }
 
 func (c *Crawler) listing(origin *url.URL) (polite.Chain, *polite.Listing, error) {
-	return c.fetcher.chain, &polite.Listing{Site: c.fetcher.request(origin), Header: func(file *url.URL) http.Header {
+	listing := &polite.Listing{Site: c.fetcher.request(origin), Header: func(file *url.URL) http.Header {
 		c.listed.Add(frontier.KeyOf(file.String()))
 		return c.fetcher.header(file)
-	}}, nil
+	}}
+	if c.state != nil {
+		listing.Lastmod = func(page *url.URL, lastmod string) { c.lastmods.put(c.pageKey(page), lastmod) }
+	}
+	return c.fetcher.chain, listing, nil
 }
 
 func (c *Crawler) addListed(origin, entry *url.URL) bool {

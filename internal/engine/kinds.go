@@ -18,13 +18,13 @@ const ReasonTrap = "trap"
 // Read tells the queue what the job's page holds, from which it learns which kinds of URL are worth requesting.
 func (t *Task[W]) Read(at *url.URL, body []byte, isHTML bool, signals optout.Signals) {
 	if t.queue.learns() {
-		isNoindex := slices.ContainsFunc(signals, func(s optout.Signal) bool { return s.Name == optout.NoIndex })
-		t.ReadAgain(traps.Fingerprint(body, isHTML, at.EscapedPath()), isNoindex)
+		t.ReadAgain(traps.Fingerprint(body, isHTML, at.EscapedPath()), signals)
 	}
 }
 
 // ReadAgain is Read for a page that is known by its Fingerprint.
-func (t *Task[W]) ReadAgain(fingerprint uint64, isNoindex bool) {
+func (t *Task[W]) ReadAgain(fingerprint uint64, signals optout.Signals) {
+	isNoindex := slices.ContainsFunc(signals, func(s optout.Signal) bool { return s.Name == optout.NoIndex })
 	t.yielding.Lock()
 	defer t.yielding.Unlock()
 	t.yield.Fingerprint, t.yield.Noindex = fingerprint, isNoindex
@@ -71,7 +71,7 @@ func (q *Queue[W]) kindOf(job *frontier.Job) string {
 
 // dropsAsTrap accounts for a link that SkipTraps leaves out. It stays in the store, for a run without that.
 func (q *Queue[W]) dropsAsTrap(job *frontier.Job) bool {
-	if !q.cfg.SkipTraps || job.Lane == frontier.Bulk {
+	if !q.cfg.SkipTraps || job.Lane == frontier.Bulk || job.Lane == frontier.Refresh {
 		return false
 	}
 	kind := q.kindOf(job)
@@ -102,6 +102,7 @@ func (q *Queue[W]) learn(t *Task[W], end End) (content uint64) {
 	}
 	page.URL, page.Duplicate = t.URL, end.Reason == polite.ReasonDuplicate
 	page.Noindex = page.Noindex || end.Reason == optout.NoIndex
+	page.Again = t.Lane == frontier.Refresh
 	kind := q.kindOf(t.Job)
 	lesson := q.traps.Learn(t.Host, kind, page)
 	if lesson.Saved != nil {

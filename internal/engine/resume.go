@@ -15,8 +15,9 @@ import (
 
 // The topics of the queue's own notes.
 const (
-	topicHosts    = "hosts"
-	topicListings = "listings"
+	topicHosts = "hosts"
+	// TopicListings has the notes that keep sitemaps from being read again.
+	TopicListings = "listings"
 	topicKinds    = "kinds"
 )
 
@@ -43,7 +44,7 @@ func (q *Queue[W]) resume() error {
 			case topicKinds:
 				host, kind, _ := strings.Cut(name, " ")
 				return q.traps.Restore(host, kind, value)
-			case topicListings:
+			case TopicListings:
 				var saved savedListing
 				origin, err := url.Parse(name)
 				if err := cmp.Or(err, json.Unmarshal(value, &saved)); err != nil {
@@ -64,6 +65,9 @@ func (q *Queue[W]) resume() error {
 		Result: func(r frontier.Result) {
 			done++
 			tracker.Restore(r.Host, r.Outcome, r.Reason)
+			if r.Change != "" {
+				tracker.CountChange(r.Change, r.BytesSaved)
+			}
 			if r.Content != 0 {
 				q.traps.RestoreContent(r.Host, r.URL, r.Content)
 			}

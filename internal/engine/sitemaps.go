@@ -54,7 +54,7 @@ func (q *Queue[W]) ListFiles(index *url.URL, files []string) {
 
 func (q *Queue[W]) saveListing(name string, saved savedListing) {
 	note, _ := json.Marshal(saved)
-	_ = q.Fail(q.store.PutNote(topicListings, name, note))
+	_ = q.Fail(q.store.PutNote(TopicListings, name, note))
 }
 
 func (q *Queue[W]) readSitemaps(ctx context.Context, host string, l *listing) error {

@@ -39,6 +39,9 @@ type End struct {
 	polite.Result
 	// FinalURL is where its redirects ended, if it had any.
 	FinalURL string
+	// Change and BytesSaved are set if its page was compared with an earlier copy.
+	Change     string
+	BytesSaved int
 	// Again leaves it in the store, for the next process to try.
 	Again bool
 }
@@ -94,10 +97,13 @@ func (q *Queue[W]) runPage(ctx context.Context, t *Task[W]) (frontier.Next, erro
 	if !end.Again {
 		_ = q.Fail(q.store.Finish(frontier.Result{
 			Job: *t.Job, Outcome: end.Outcome, Reason: end.Reason, FinalURL: end.FinalURL, Requested: requested, Marks: t.marks,
-			Content: content,
+			Content: content, Change: end.Change, BytesSaved: end.BytesSaved,
 		}))
 	}
 	_ = q.Sync()
+	if end.Change != "" {
+		q.crawl.Tracker.CountChange(end.Change, end.BytesSaved)
+	}
 	q.crawl.Tracker.Finish(t.Host, end.Outcome, end.Reason)
 	return frontier.Next{Unrequested: !requested}, nil
 }

@@ -40,6 +40,8 @@ type PageOptions struct {
 	ReadsErrorPages bool
 	// FollowsNoindex has a page that only noindex skips returned for its links, with Page.Noindex set.
 	FollowsNoindex bool
+	// Fresh, if set, is judged in place of an answer, and nothing is sent.
+	Fresh *http.Response
 }
 
 // Page is a response that the rules let through. The caller closes its body.
@@ -79,7 +81,10 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 		return Page{}, err
 	}
 
-	resp, err := c.send(req.WithContext(attempt.CountOnlyReads(req.Context())), verdict.CrawlDelay, c.recheckRobots(req))
+	resp := opts.Fresh
+	if resp == nil {
+		resp, err = c.send(req.WithContext(attempt.CountOnlyReads(req.Context())), verdict.CrawlDelay, c.recheckRobots(req))
+	}
 	if err != nil {
 		return Page{}, orRefusedAddress(req, err)
 	}

@@ -27,6 +27,8 @@ type Listing struct {
 	Header func(*url.URL) http.Header
 	// Entry is given each URL that is listed, while its file is still open.
 	Entry func(*url.URL)
+	// Lastmod, if set, is given the lastmod of each entry that has one.
+	Lastmod func(*url.URL, string)
 	// FileRead is called after each file once any sitemap was found, and
 	// reports whether the caller wants more.
 	FileRead func() (more bool)
@@ -55,6 +57,7 @@ func (c Chain) ReadSitemaps(ctx context.Context, l *Listing) error {
 		}
 		l.walk = sitemap.NewWalk(site.URL, verdict.Sitemaps)
 	}
+	l.walk.Lastmod = l.Lastmod
 	client := c.client(retry.Sitemap)
 	for l.walk.Next() != nil {
 		// What the caller does with the entries must not count against the site.

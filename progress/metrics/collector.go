@@ -36,6 +36,10 @@ func NewCollector(stats func() progress.Stats) prometheus.Collector {
 		counterBy("reason", "crawl_drops_total", "URLs never queued, other than those out of scope.", otherDrops),
 		counterBy("reason", "crawl_observed_total", "Pages that enforcing the rules would have skipped.",
 			func(s *progress.Stats) map[string]int { return s.Observed }),
+		counterBy("change", "crawl_changes_total", "URLs compared with an earlier copy.",
+			func(s *progress.Stats) map[string]int { return s.Changes }),
+		counter("crawl_saved_bytes_total", "The size of the unchanged pages that were not downloaded again.",
+			func(s *progress.Stats) float64 { return float64(s.BytesSaved) }),
 	}}
 }
 

@@ -63,22 +63,25 @@ func TestPrometheusReadsEveryMetric(t *testing.T) {
 	tr.Drop("excluded", 3)
 	tr.Throttle(site)
 	tr.Observe("robots")
+	tr.CountChange("unchanged", 900)
 	want := map[string]float64{
-		"COUNTER crawl_dropped_disallowed":            5,
-		"COUNTER crawl_rate_limited_deferrals":        7,
-		"COUNTER crawl_pages_total outcome=read":      1,
-		"COUNTER crawl_pages_total outcome=failed":    2,
-		"COUNTER crawl_pages_total outcome=skipped":   1,
-		"COUNTER crawl_reopened_total outcome=failed": 1,
-		"COUNTER crawl_skips_total reason=noai":       1,
-		"COUNTER crawl_failures_total reason=timeout": 2,
-		"COUNTER crawl_drops_total reason=excluded":   3,
-		"COUNTER crawl_observed_total reason=robots":  1,
-		"COUNTER crawl_throttles_total":               1,
-		"COUNTER crawl_halvings_total":                2,
-		"COUNTER crawl_waited_seconds_total":          1.5,
-		"GAUGE crawl_queued":                          1,
-		"GAUGE crawl_waiting_hosts":                   1,
+		"COUNTER crawl_changes_total change=unchanged": 1,
+		"COUNTER crawl_saved_bytes_total":              900,
+		"COUNTER crawl_dropped_disallowed":             5,
+		"COUNTER crawl_rate_limited_deferrals":         7,
+		"COUNTER crawl_pages_total outcome=read":       1,
+		"COUNTER crawl_pages_total outcome=failed":     2,
+		"COUNTER crawl_pages_total outcome=skipped":    1,
+		"COUNTER crawl_reopened_total outcome=failed":  1,
+		"COUNTER crawl_skips_total reason=noai":        1,
+		"COUNTER crawl_failures_total reason=timeout":  2,
+		"COUNTER crawl_drops_total reason=excluded":    3,
+		"COUNTER crawl_observed_total reason=robots":   1,
+		"COUNTER crawl_throttles_total":                1,
+		"COUNTER crawl_halvings_total":                 2,
+		"COUNTER crawl_waited_seconds_total":           1.5,
+		"GAUGE crawl_queued":                           1,
+		"GAUGE crawl_waiting_hosts":                    1,
 	}
 	if got := scrape(t, metrics.Handler(tr.Stats)); !maps.Equal(got, want) {
 		t.Errorf("got %v\nwant %v", got, want)

@@ -23,6 +23,7 @@ const (
 	bucketQueue = "queue"
 	bucketDone  = "done"
 	bucketNotes = "notes"
+	bucketPages = "pages"
 	keyVersion  = "version"
 
 	maxHostLength = urls.MaxLength

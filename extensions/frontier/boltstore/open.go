@@ -76,7 +76,7 @@ func create(dir, path string) error {
 }
 
 func createBuckets(tx *bbolt.Tx) error {
-	for _, name := range []string{bucketMeta, bucketQueue, bucketDone, bucketNotes} {
+	for _, name := range []string{bucketMeta, bucketQueue, bucketDone, bucketNotes, bucketPages} {
 		if _, err := tx.CreateBucketIfNotExists([]byte(name)); err != nil {
 			return err
 		}

@@ -167,6 +167,7 @@ func TestAVersionTwoStateIsWritten(t *testing.T) {
 	want := contents{
 		"meta":  {"version": "2"},
 		"notes": {"hosts\x00a.test": "{}"},
+		"pages": {},
 		"queue": {
 			"b.test\x00discovered\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x00\x07": `{"url":"u","depth":2,"named":true,"start":true,"sent":true,"data":"ZA=="}`,
 		},

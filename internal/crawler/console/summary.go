@@ -40,6 +40,8 @@ type summaryLine struct {
 	Elapsed     float64        `json:"elapsed_s"`
 	Interrupted bool           `json:"interrupted"`
 	Wasted      []traps.Waste  `json:"wasted,omitempty"`
+	Changes     map[string]int `json:"changes,omitempty"`
+	BytesSaved  int64          `json:"bytes_saved,omitempty"`
 }
 
 // Summary writes the closing summary.
@@ -52,7 +54,7 @@ func (s Style) Summary(w io.Writer, summary Summary) {
 		_ = json.NewEncoder(w).Encode(summaryLine{
 			"summary", stats.Read, stats.Failed, stats.Skipped, stats.Queued, stats.Throttled, stats.Halvings,
 			stats.FailedBy, stats.SkippedBy, stats.Dropped, stats.Observed, elapsed.Seconds(), summary.Interrupted,
-			summary.Wasted,
+			summary.Wasted, stats.Changes, stats.BytesSaved,
 		})
 		return
 	}
@@ -62,6 +64,10 @@ func (s Style) Summary(w io.Writer, summary Summary) {
 	}
 	fmt.Fprintf(w, "%s %v: %d read, %d failed%s, %d skipped%s.\n",
 		verb, elapsed, stats.Read, stats.Failed, byReason(stats.FailedBy), stats.Skipped, byReason(stats.SkippedBy))
+	if changes := stats.Changes; changes != nil {
+		fmt.Fprintf(w, "  Refreshed: %d new, %d changed, %d gone, %d unchanged; %.1f MB not downloaded again.\n",
+			changes["new"], changes["changed"], changes["gone"], changes["unchanged"], float64(stats.BytesSaved)/1e6)
+	}
 	if stats.Throttled > 0 {
 		fmt.Fprintf(w, "  Throttled: %d, with %d halving the rate.\n", stats.Throttled, stats.Halvings)
 	}

@@ -3,6 +3,7 @@ package htmlpage
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -28,6 +29,8 @@ const (
 type Page struct {
 	// Title is one line, safe to print.
 	Title string
+	// Canonical is the URL that its first rel="canonical" link names, if any.
+	Canonical string
 	// Links holds each URL once, in the order of the document.
 	Links []Link
 	// Truncated says that a limit left links out.
@@ -54,15 +57,20 @@ func Parse(body []byte, contentType string, pageURL *url.URL) Page {
 	}
 	p.run()
 	links, truncated := p.links.resolve(pageURL)
-	return Page{Title: p.title, Links: links, Truncated: truncated}
+	page := Page{Title: p.title, Links: links, Truncated: truncated}
+	if p.canonical != "" {
+		page.Canonical, _, _ = p.links.baseFor(pageURL).ResolveString(encodeQuery(p.canonical, queryCharset))
+	}
+	return page
 }
 
 type parser struct {
-	tokens   *markup.Tokenizer
-	links    linkSet
-	title    string
-	hasTitle bool
-	svgDepth int
+	tokens    *markup.Tokenizer
+	links     linkSet
+	title     string
+	canonical string
+	hasTitle  bool
+	svgDepth  int
 }
 
 func (p *parser) run() {
@@ -87,6 +95,9 @@ func (p *parser) startTag(tag atom.Atom, hasContent bool) {
 	case atom.Frame, atom.Iframe:
 		p.links.add(p.tokens.Attr("src"), "")
 	case atom.Link:
+		if p.canonical == "" && slices.Contains(relations(p.tokens.Attr("rel")), "canonical") {
+			p.canonical = strings.TrimSpace(p.tokens.Attr("href"))
+		}
 		if linksToPage(p.tokens.Attr("rel"), p.tokens.Attr("type")) {
 			p.links.add(p.tokens.Attr("href"), p.tokens.Attr("rel"))
 		}

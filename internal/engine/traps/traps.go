@@ -47,6 +47,8 @@ type Page struct {
 	Noindex     bool
 	// Duplicate is set if it redirects to a page that was read.
 	Duplicate bool
+	// Again is set if it was requested before. Its links, if it shows any, are no news then.
+	Again bool
 	// Links are those that belong to the crawl.
 	Links []Link
 }
@@ -132,7 +134,7 @@ func (l *Learner) Learn(host, pattern string, page Page) (lesson Lesson) {
 	}
 	k := s.kind(pattern, page.URL)
 	switch {
-	case k == nil, lesson.Content && k.Content && k.Streak == 0, page.Noindex && s.indexable < leastIndexable:
+	case k == nil, page.Again && !lesson.Content, lesson.Content && k.Content && k.Streak == 0, page.Noindex && s.indexable < leastIndexable:
 		return lesson
 	case lesson.Content:
 		k.Content, k.Streak, k.Parts, k.lastLinks = true, 0, nil, nil

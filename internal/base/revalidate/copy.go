@@ -1,0 +1,121 @@
+// Package revalidate asks for a page only if it differs from a copy that is kept of it.
+// The command keeps its copies in its state, and the library in a [Dir].
+package revalidate
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Change says how a page compares with its copy.
+type Change string
+
+// The changes. A page is Gone only on a 404 or 410.
+const (
+	New       Change = "new"
+	Changed   Change = "changed"
+	Unchanged Change = "unchanged"
+	Gone      Change = "gone"
+)
+
+// DefaultMaxAge is how long a page may go without a full fetch. A 304 need not show a new header.
+const DefaultMaxAge = 30 * 24 * time.Hour
+
+// Copy is what is known of a page from when it was last read.
+type Copy struct {
+	Header http.Header `json:"header,omitempty"`
+	SHA256 string      `json:"sha256,omitempty"`
+	Size   int         `json:"size,omitempty"`
+	// Uncompressed is as in http.Response.
+	Uncompressed bool `json:"uncompressed,omitempty"`
+	// Fetched is when its body last came, and Checked when the site last answered for it.
+	Fetched time.Time `json:"fetched,omitzero"`
+	Checked time.Time `json:"checked,omitzero"`
+}
+
+// ContentHash is what decides whether a page that was fetched in full has changed.
+func ContentHash(body []byte) string {
+	sum := sha256.Sum256(body)
+	return hex.EncodeToString(sum[:])
+}
+
+// NewCopy describes a page that has just come in full, by its ContentHash and size.
+func NewCopy(header http.Header, hash string, size int) Copy {
+	now := time.Now()
+	return Copy{Header: storable(header), SHA256: hash, Size: size, Fetched: now, Checked: now}
+}
+
+// Confirmed returns the copy as it is after a 304, which a Transport has answered with header.
+func (c Copy) Confirmed(header http.Header) Copy {
+	c.Header, c.Checked = storable(header), time.Now()
+	return c
+}
+
+// Compare says whether next differs from c.
+func (c *Copy) Compare(next Copy) Change {
+	if c.SHA256 == next.SHA256 {
+		return Unchanged
+	}
+	return Changed
+}
+
+// IsGone reports whether a status says that a page is no more.
+func IsGone(status int) bool { return status == http.StatusNotFound || status == http.StatusGone }
+
+// unstorable matches the headers that may hold a credential, or that concern only their own moment.
+var unstorable = regexp.MustCompile(`(?i)cookie|auth|token|secret|session|api-?key|rate-?limit|^retry-after$|^connection$|^keep-alive$`)
+
+func storable(header http.Header) http.Header {
+	kept := maps.Clone(header)
+	maps.DeleteFunc(kept, func(name string, _ []string) bool { return unstorable.MatchString(name) })
+	return kept
+}
+
+// YoungerThan reports whether the page was fetched in full within maxAge.
+func (c *Copy) YoungerThan(maxAge time.Duration) bool {
+	age := time.Since(c.Fetched)
+	return age >= 0 && age < maxAge
+}
+
+// IsFresh reports whether the site has said that the page need not be asked for yet (RFC 9111, section 4.2).
+func (c *Copy) IsFresh() bool {
+	if _, always := cacheControl(c.Header, "no-cache"); always || noStore(c.Header) {
+		return false
+	}
+	var lifetime time.Duration
+	if value, found := cacheControl(c.Header, "max-age"); found {
+		lifetime = seconds(value)
+	} else if expires, err := http.ParseTime(c.Header.Get("Expires")); err == nil {
+		date, err := http.ParseTime(c.Header.Get("Date"))
+		if err != nil {
+			date = c.Checked
+		}
+		lifetime = expires.Sub(date)
+	}
+	return seconds(c.Header.Get("Age"))+max(time.Since(c.Checked), 0) < lifetime
+}
+
+func seconds(value string) time.Duration {
+	n, _ := strconv.ParseUint(value, 10, 31) // too large a number gives the largest
+	return time.Duration(n) * time.Second
+}
+
+func noStore(header http.Header) bool {
+	_, found := cacheControl(header, "no-store")
+	return found
+}
+
+func cacheControl(header http.Header, directive string) (value string, found bool) {
+	for item := range strings.SplitSeq(strings.Join(header["Cache-Control"], ","), ",") {
+		if name, value, _ := strings.Cut(item, "="); strings.EqualFold(strings.TrimSpace(name), directive) {
+			return strings.Trim(value, ` "`), true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,188 @@
+package revalidate
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+)
+
+// version is the format of a Dir. docs/refresh.md describes it.
+const version = 1
+
+const (
+	formatFile = "revalidation.json"
+	pagesDir   = "revalidation"
+	// MaxBody is the largest page that a Dir keeps.
+	MaxBody = 32 << 20
+)
+
+// pageName matches a page's file, and one that a kill left unfinished.
+var pageName = regexp.MustCompile(`^[0-9a-f]{32}-[0-9a-f]{32}(\.\d+)?$`)
+
+// Dir keeps copies of pages in a folder, one file for each URL and user. It is safe
+// for concurrent use, also by several processes.
+type Dir struct {
+	path, salt string
+
+	mu   sync.Mutex
+	size int64
+}
+
+type format struct {
+	Version int    `json:"version"`
+	Salt    string `json:"salt"`
+}
+
+// Entry is a page in a Dir.
+type Entry struct {
+	Copy
+	Vary string `json:"vary"`
+	Body []byte `json:"-"`
+}
+
+// Open opens or starts a folder. One of a newer format is an error, and is left as it is.
+func Open(path string) (*Dir, error) {
+	found, err := readFormat(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep pages in %s: %w", path, err)
+	}
+	d := &Dir{path: filepath.Join(path, pagesDir), salt: found.Salt}
+	_, d.size = d.files()
+	return d, nil
+}
+
+func readFormat(path string) (found format, err error) {
+	name := filepath.Join(path, formatFile)
+	text, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		found = format{version, rand.Text()}
+		text, _ = json.Marshal(found)
+		return found, writeWhole(name, text)
+	}
+	switch {
+	case err != nil:
+	case json.Unmarshal(text, &found) != nil || found.Version < 1:
+		err = errors.New(formatFile + " is damaged")
+	case found.Version > version:
+		err = fmt.Errorf("it has format %d, which is newer than this program's %d", found.Version, version)
+	}
+	return found, err
+}
+
+func writeWhole(name string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(content)
+	if err = cmp.Or(err, draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), name)
+}
+
+func (d *Dir) name(req *http.Request) string {
+	key := d.urlKey(req)
+	return filepath.Join(d.path, key[:3], key+"-"+d.userKey(req))
+}
+
+// Get returns the copy that may answer req, or nil. A damaged one counts as none.
+func (d *Dir) Get(req *http.Request) *Entry {
+	content, _ := os.ReadFile(d.name(req))
+	line, body, _ := bytes.Cut(content, []byte("\n"))
+	entry := &Entry{Body: body}
+	if json.Unmarshal(line, entry) != nil || entry.Vary != d.varyKey(req, entry.Header) || entry.SHA256 != ContentHash(body) {
+		return nil
+	}
+	return entry
+}
+
+// Put keeps a page as the answer to req. Past limit bytes, those that were used longest ago make room.
+func (d *Dir) Put(req *http.Request, page Copy, body []byte, limit int64) error {
+	line, _ := json.Marshal(Entry{Copy: page, Vary: d.varyKey(req, page.Header)})
+	name, content := d.name(req), slices.Concat(line, []byte("\n"), body)
+	d.remove(name)
+	if int64(len(content)) > limit {
+		return nil
+	}
+	if err := writeWhole(name, content); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.size += int64(len(content)); d.size > limit {
+		d.shrink(limit - limit/10) // so that the next page need not walk the folder again
+	}
+	return nil
+}
+
+// Remove deletes the copy for req.
+func (d *Dir) Remove(req *http.Request) { d.remove(d.name(req)) }
+
+// RemoveAll deletes every user's copy of req's URL, and reports whether there was one.
+func (d *Dir) RemoveAll(req *http.Request) (found bool) {
+	key := d.urlKey(req)
+	folder := filepath.Join(d.path, key[:3])
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if pageName.MatchString(entry.Name()) && entry.Name()[:keyLength] == key {
+			found = true
+			d.remove(filepath.Join(folder, entry.Name()))
+		}
+	}
+	return found
+}
+
+func (d *Dir) remove(name string) {
+	if info, err := os.Lstat(name); err == nil && os.Remove(name) == nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.size -= info.Size()
+	}
+}
+
+type file struct {
+	name string
+	size int64
+	used time.Time
+}
+
+// files lists our own files, and no others.
+func (d *Dir) files() (files []file, size int64) {
+	_ = filepath.WalkDir(d.path, func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type().IsRegular() && pageName.MatchString(entry.Name()) {
+			if info, err := entry.Info(); err == nil {
+				files, size = append(files, file{name, info.Size(), info.ModTime()}), size+info.Size()
+			}
+		}
+		return nil
+	})
+	return files, size
+}
+
+// shrink needs d.mu.
+func (d *Dir) shrink(target int64) {
+	var files []file
+	files, d.size = d.files()
+	slices.SortFunc(files, func(a, b file) int { return a.used.Compare(b.used) })
+	for _, f := range files {
+		if d.size > target && os.Remove(f.name) == nil {
+			d.size -= f.size
+		}
+	}
+}
