@@ -3,10 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"regexp"
+	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite/realsite"
@@ -19,7 +21,7 @@ func realSites() {
 	onServer(func(s *realsite.Server) error {
 		return allOf(s.MediaWiki,
 			trapCrawl{s, "MediaWiki, skip-traps", "/index.php/Main_Page", article, 301, 375, skipTraps}.run,
-			trapCrawl{s, "MediaWiki, cap of 400", "/index.php/Main_Page", article, 301, 402, func(cfg *crawler.Config) { cfg.MaxPages = 400 }}.run)
+			trapCrawl{s, "MediaWiki, cap of 400", "/index.php/Main_Page", article, 301, 410, func(cfg *crawler.Config) { cfg.MaxPages = 400 }}.run)
 	}, realsite.PHP, realsite.MediaWikiRoot)
 	onServer(func(s *realsite.Server) error {
 		return allOf(s.DokuWiki, trapCrawl{s, "DokuWiki, skip-traps", "/doku.php", `\?id=lib:[^&]+$`, 150, 190, skipTraps}.run)
@@ -65,7 +67,7 @@ func (c trapCrawl) run() error {
 		if record.FinalURL != "" {
 			requests++
 		}
-		if record.Outcome == "read" && content.MatchString(record.URL) {
+		if record.Outcome == "read" && content.MatchString(cmp.Or(strings.TrimPrefix(record.FinalURL, "http://"+c.server.Address), record.URL)) {
 			found, last = found+1, requests
 		}
 	}

@@ -148,6 +148,16 @@ func TestSkipTrapsNeverCostsContent(t *testing.T) {
 				article(w, r, "")
 			}
 		}, size},
+		"noindex second pages of known categories": {
+			slices.Concat(posts[:50], testsite.Numbered("/cat/c", 30), testsite.Numbered("/more?page=2&of=c", 30)),
+			func(w http.ResponseWriter, r *http.Request) {
+				if n := number(r.FormValue("of")); r.URL.Path == "/more" {
+					article(w, r, "noindex", posts[2*n], posts[2*n+1])
+				} else {
+					article(w, r, "")
+				}
+			}, size + 30,
+		},
 		"drafts that come first": {posts, func(w http.ResponseWriter, r *http.Request) {
 			article(w, r, map[bool]string{true: "noindex"}[number(r.URL.Path) < 15])
 		}, size - 15},

@@ -25,7 +25,7 @@ func (c Chain) onlyNoindex(err error, resp *http.Response, site optout.Site, sca
 	more, err := c.policyFor(resp.Request).Response(site, &rest, scanLimit)
 	resp.Body = rest.Body
 	if err != nil || slices.ContainsFunc(more, otherSkip) {
-		return nil
+		return nil //nolint:nilerr // The skip stands, and no link is followed.
 	}
 	for _, signal := range more {
 		if !slices.Contains(skip.Signals, signal) {

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -75,6 +76,16 @@ func (a address) queryPattern() string {
 	}
 	slices.Sort(names)
 	return "?" + strings.Join(slices.Compact(names), "&")
+}
+
+// hasNumber reports whether a parameter's value is a number of more than a yes or no.
+func (a address) hasNumber() bool {
+	for _, value := range a.params() {
+		if n, _ := strconv.Atoi(value); n > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // subjects returns what a URL may be about: its parameters' values or, without any,

@@ -25,9 +25,8 @@ const (
 	leastIndexable = 2
 	// One in so many URLs of a dropped kind is still requested, unless it is about a page we have.
 	probeEvery = 32
-	// A page is a list if so many of its links were not on the last of its kind. A page's
-	// printed form has links of its own, so one that is about a known page needs more.
-	listLinks, viewListLinks = 2, 5
+	// A page is a list if so many of its links were not on the last of its kind.
+	listLinks = 2
 	// maxCompared is how many of a sample's links are kept for the next.
 	maxCompared = 512
 )
@@ -177,7 +176,8 @@ func (l *Learner) leadsOn(host, pattern string, page Page) bool {
 	}
 	k.lastLinks = links
 	// Pages that each link to other pages are lists. That those were all known says nothing of the next list's.
-	return leads || differing >= viewListLinks || !isView && differing >= listLinks
+	// A known page's printed form only repeats its links; but with a number, it may be that page's second part.
+	return leads || differing >= listLinks && (!isView || a.hasNumber())
 }
 
 // isView reports whether a URL is about a page that we have, as its edit form or its history is.
