@@ -19,24 +19,37 @@ func Fingerprint(body []byte, isHTML bool, path string) (sum uint64) {
 	ownPath := []byte(path)
 	for len(body) > 0 {
 		var text, tag []byte
-		text, body, _ = bytes.Cut(body, []byte("<"))
+		text, body = cut(body, '<')
 		if text = bytes.TrimSpace(text); len(text) > 0 {
 			sum += xxhash.Sum64(text)
 		}
 		if len(body) > 0 && !startsTag(body[0]) { // "a < b" in a script
 			continue
 		}
-		tag, body, _ = bytes.Cut(body, []byte(">"))
+		tag, body = cut(body, '>')
 		sum += attributeSum(tag, ownPath)
 	}
 	return sum | 1
+}
+
+// cut is bytes.Cut for one byte, which is much faster over such short runs.
+func cut(b []byte, at byte) (before, after []byte) {
+	for i, c := range b {
+		if c == at {
+			return b[:i], b[i+1:]
+		}
+	}
+	return b, nil
 }
 
 func startsTag(c byte) bool { return c == '/' || c == '!' || 'a' <= c|0x20 && c|0x20 <= 'z' }
 
 // attributeSum hashes a tag that may carry content. Of the rest, such as a row's class, the order decides.
 func attributeSum(tag, ownPath []byte) uint64 {
-	name, attributes, _ := bytes.Cut(tag, []byte(" "))
+	name, attributes := cut(tag, ' ')
+	if len(attributes) == 0 {
+		return 0
+	}
 	switch string(name) {
 	case "tr", "td", "th", "li", "option", "link":
 		return 0
@@ -46,9 +59,6 @@ func attributeSum(tag, ownPath []byte) uint64 {
 		if bytes.HasPrefix(bytes.TrimPrefix(target, ownPath), []byte("?")) {
 			return 0
 		}
-	}
-	if len(attributes) == 0 {
-		return 0
 	}
 	return xxhash.Sum64(attributes)
 }
