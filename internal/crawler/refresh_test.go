@@ -153,7 +153,7 @@ func TestAnInterruptedRefreshGoesOnAndStaysWithinTheCap(t *testing.T) {
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.MaxPages = 20
 		r.crawlToKeep()
-		r.stopAfter = time.Second
+		r.stopAfter = 1050 * time.Millisecond // between two requests
 		first, _ := r.refresh()
 		r.stopAfter = 0
 		second, _ := r.refresh()
