@@ -138,8 +138,8 @@ func TestTheTimeoutCoversEachAttemptButNotTheWait(t *testing.T) {
 			r.visit("/a", "/b", "/slow")
 			r.wantRead("/a", "/b")
 			r.wantReasons("timeout")
-			wantPace(r.T, r.pages(), 3, 30*time.Second)
-			equal(r.T, "time until the timeout", time.Since(r.pages()[2].At), 2*time.Second)
+			wantPace(r.T, r.pages(), 6, 30*time.Second) // with two retries and a probe
+			equal(r.T, "time until the timeout", time.Since(r.pages()[5].At), 2*time.Second)
 		})
 	})
 }
@@ -187,7 +187,7 @@ func TestACopyOfTheClientKeepsItsTransportAndTimeout(t *testing.T) {
 	simulate(t, routes{"/slow": testsite.Slow(5*time.Second, testsite.Page())}, func(r *rig) {
 		client := &http.Client{Transport: r.Transport(), Timeout: time.Second}
 		r.c.SetClient(client)
-		r.polite()
+		r.polite(extensions.WithTransientRetries(0))
 		copied := *client
 		r.c.SetClient(&copied)
 		r.visit("/a", "/slow")

@@ -26,6 +26,8 @@ const (
 	ReasonRobotsUnreachable = "robots-unreachable"
 	ReasonThrottled         = "throttled"
 	ReasonGaveUp            = "gave-up"
+	ReasonBlocked           = "blocked"   // given up on, since its host answers 403 to everything
+	ReasonChallenge         = "challenge" // a bot check came in place of the page
 	ReasonHTTPStatus        = "http-status"
 	ReasonTooLarge          = "too-large"
 	ReasonTimeout           = "timeout"
@@ -74,7 +76,7 @@ func (e *RobotsError) Unwrap() error { return e.Err }
 // Retryable reports whether a later try may work, which it always may.
 func (e *RobotsError) Retryable() bool { return true }
 
-// ThrottleError is a URL that ran out of retries, or whose host was given up on.
+// ThrottleError is a URL that ran out of retries, that got a bot check, or whose host was given up on.
 // It carries the status.
 type ThrottleError = limits.Error
 

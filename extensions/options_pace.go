@@ -37,9 +37,13 @@ func WithMaxRetryAfter(d time.Duration) Option { return WithLimits(limits.WithMa
 // WithRetries sets how often a throttled request is sent again. The default is 3.
 func WithRetries(n int) Option { return WithLimits(limits.WithRetries(n)) }
 
-// WithTransientRetries sets how often an idempotent request is sent again after a
-// 502, a 504, or a reset or timeout before the headers. The default is 0.
+// WithTransientRetries sets how often a request that is safe to repeat is sent again after a passing
+// failure, such as a 502 or a reset. The default is 2. With 0 every failure comes back at once.
 func WithTransientRetries(n int) Option { return WithLimits(limits.WithTransientRetries(n)) }
+
+// WithDomainRate sets the requests a second for all the hosts of one registrable domain
+// together. The default is 50, and 0 lifts it.
+func WithDomainRate(perSecond float64) Option { return WithLimits(limits.WithDomainRate(perSecond)) }
 
 // WithRepeatable picks requests that are safe to send again although their method does not
 // say so, such as the POST of a search. They are then retried as a GET is.
@@ -54,8 +58,8 @@ func WithRepeatable(pick func(*http.Request) bool) Option {
 // tests against httptest run at once. It cannot speed up any real site.
 func WithUnpacedLoopback() Option { return WithLimits(limits.WithUnpacedLoopback()) }
 
-// WithGiveUpAfter sets how long a host may refuse everything before its waiting
-// URLs fail. The default is 15 minutes, and zero means never.
+// WithGiveUpAfter sets how long a host may be down or refuse everything before its waiting URLs
+// fail. The default is 15 minutes, and 3 for a host that is down outside a Queue. Zero means never.
 func WithGiveUpAfter(d time.Duration) Option { return WithLimits(limits.WithGiveUpAfter(d)) }
 
 // WithAdaptiveRateLimit lets a halved pace climb back to just under the rate that was refused.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -163,8 +164,8 @@ func TestARetryPassesOnceItsCauseIsGone(t *testing.T) {
 		r.visit("/a")
 		return request
 	}
-	down := status(500)
-	simulateAs(t, "robots.txt is back", routes{"/robots.txt": testsite.InTurn(down, down, down, robotsTxt())}, func(r *rig) {
+	down := slices.Repeat([]http.HandlerFunc{status(500)}, 8) // the tries of one minute
+	simulateAs(t, "robots.txt is back", routes{"/robots.txt": testsite.InTurn(append(down, robotsTxt())...)}, func(r *rig) {
 		r.polite()
 		request := failed(r)
 		time.Sleep(time.Until(as[*extensions.RobotsError](r.T, r.errs.all()[0]).RetryAt))

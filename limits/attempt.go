@@ -2,69 +2,132 @@ package limits
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/attempt"
+	"github.com/collycrawl/collycrawl/internal/base/challenge"
+	"github.com/collycrawl/collycrawl/internal/base/filelimit"
+	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
 )
 
-// send makes one attempt. The turn ends with the response's body, or with the
-// error. cancel ends the attempt early.
-func (t *Transport) send(req *http.Request, turn *turn) (resp *http.Response, cancel func(), err error) {
+// result is what came of one attempt.
+type result struct {
+	resp *http.Response
+	err  error
+	// took is the time from the request's writing to the answer's headers.
+	took      time.Duration
+	challenge bool
+	// cancelled is set if the caller's context had ended.
+	cancelled bool
+	cancel    func()
+}
+
+func (r result) discard() {
+	if r.resp != nil {
+		attempt.Discard(r.resp.Body, r.cancel)
+	}
+}
+
+// isOurs reports whether the attempt failed for a reason that says nothing of the host.
+func (r result) isOurs() bool {
+	return r.err != nil && (r.cancelled || filelimit.Exhausted(r.err) || errors.Is(r.err, retry.ErrUnanswered) || !retry.FromNetwork(r.err))
+}
+
+// send makes one attempt. The turn ends with the response's body, or with the error.
+func (t *Transport) send(req *http.Request, turn *turn) (r result) {
 	// Requests that the base transport makes of its own are no queue's.
 	ctx, cancel := context.WithCancel(retry.WithQueued(req.Context(), nil))
-	var awaiting, resent atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		WroteHeaders: func() {
-			awaiting.Store(true)
-			turn.written()
-		},
-		GotFirstResponseByte: func() { awaiting.Store(false) },
-		// After a reset on a reused connection net/http would send the request
-		// again at once. That must wait for a turn of its own.
-		GetConn: func(string) {
-			if awaiting.Load() {
-				resent.Store(true)
-				cancel()
-			}
-		},
-	})
-	resp, err = attempt.Send(t.base(), req.WithContext(ctx), t.Timeout, func() {
+	w := &wireWatch{turn: turn, base: t.base(), cancel: cancel, started: time.Now()}
+	r.resp, r.err = attempt.Send(w, req.WithContext(httptrace.WithClientTrace(ctx, w.trace())), t.Timeout, func() {
 		turn.end()
 		cancel()
 	})
-	if err != nil && resent.Load() {
-		err = retry.ErrUnanswered
-	}
-	if err == nil && req.URL.Path == "/robots.txt" {
+	r.took, r.challenge, r.cancel, r.cancelled = w.took, w.challenge, cancel, req.Context().Err() != nil
+	switch {
+	case r.err == nil && req.URL.Path == "/robots.txt":
 		// It opens the first connection, and a busy server may get to that long after it was written.
 		turn.countFromNow()
+	case r.err != nil && w.resent.Load():
+		r.err = retry.ErrUnanswered
+	case errors.Is(r.err, context.DeadlineExceeded) && !r.cancelled:
+		w.closeIfSilent()
+	case filelimit.Exhausted(r.err):
+		t.CloseIdleConnections()
 	}
-	return resp, cancel, err
+	return r
 }
 
-// retriedBody lets a queue send a request again whose body broke off. A blocking
-// caller has the response by then, and gets the error.
-type retriedBody struct {
-	io.ReadCloser
-	host     string
-	attempts *retry.Attempts
-	err      error
+// wireWatch follows one attempt through the base transport.
+type wireWatch struct {
+	turn    *turn
+	base    http.RoundTripper
+	cancel  func()
+	started time.Time
+
+	conn             atomic.Pointer[tls.Conn]
+	connecting       atomic.Int64 // the time until the request was written
+	awaiting, resent atomic.Bool
+	took             time.Duration
+	challenge        bool
 }
 
-func (b *retriedBody) Read(p []byte) (n int, err error) {
-	if b.err != nil {
-		return 0, b.err
+func (w *wireWatch) trace() *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{
+		// After a reset on a reused connection net/http would send the request
+		// again at once. That must wait for a turn of its own.
+		GetConn: func(string) {
+			if w.awaiting.Load() {
+				w.resent.Store(true)
+				w.cancel()
+			}
+		},
+		GotConn: func(info httptrace.GotConnInfo) {
+			conn, _ := info.Conn.(*tls.Conn)
+			w.conn.Store(conn)
+		},
+		WroteHeaders: func() {
+			w.awaiting.Store(true)
+			w.connecting.Store(int64(time.Since(w.started)))
+			w.turn.written()
+		},
+		GotFirstResponseByte: func() { w.awaiting.Store(false) },
 	}
-	n, b.err = b.ReadCloser.Read(p)
-	if b.err != nil && !errors.Is(b.err, io.EOF) {
-		if action, _ := b.attempts.Judge(retry.Answer{Err: b.err}); action == retry.Again {
-			b.err = &retry.Later{Host: b.host, Retry: true}
-		}
+}
+
+// RoundTrip looks for a challenge, within the attempt's time and before its body can end the turn.
+func (w *wireWatch) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := w.base.RoundTrip(req)
+	if err != nil || resp == nil {
+		return nil, err
 	}
-	return n, b.err
+	w.took = time.Since(w.started) - time.Duration(w.connecting.Load())
+	w.challenge = challenge.InHeader(resp.Header)
+	if !w.challenge && resp.Body != nil && resp.StatusCode >= http.StatusOK && challenge.MayBeInBody(resp.Header) {
+		start, whole := peek.Head(resp.Body, challenge.BodySize)
+		w.challenge = challenge.InBody(resp.Header, start)
+		resp.Body = struct {
+			io.Reader
+			io.Closer
+		}{whole, resp.Body}
+	}
+	return resp, nil
+}
+
+// closeIfSilent ends an HTTP/2 connection on which nothing has been answered since the
+// attempt began. net/http would go on using it, and every later request would time out too.
+func (w *wireWatch) closeIfSilent() {
+	h, conn := w.turn.host, w.conn.Load()
+	h.mu.Lock()
+	silent := !h.answered.After(w.started)
+	h.mu.Unlock()
+	if silent && conn != nil && conn.ConnectionState().NegotiatedProtocol == "h2" {
+		_ = conn.NetConn().Close() // TLS would first try to say goodbye
+	}
 }

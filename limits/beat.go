@@ -25,7 +25,7 @@ const (
 func (f *fleet) stayUntil(t time.Time) {
 	f.link.mu.Lock()
 	defer f.link.mu.Unlock()
-	f.link.activeUntil = latest(f.link.activeUntil, latest(t, time.Now()).Add(idleAfter))
+	f.link.activeUntil = pace.Latest(f.link.activeUntil, pace.Latest(t, time.Now()).Add(idleAfter))
 	if !f.link.beating {
 		f.link.beating = true
 		go f.beat()
@@ -38,7 +38,7 @@ func (f *fleet) beat() {
 	link := f.link.read()
 	restarted, err := f.attend(link)
 	if err == nil && link.lost && link.failed != pace.RosterName {
-		err = f.probe(link.failed)
+		err = f.rewrite(link.failed)
 	}
 	closed := errors.Is(err, fs.ErrClosed) && !link.lost
 	switch {
@@ -72,7 +72,8 @@ func (f *fleet) attend(link linkState) (restarted bool, err error) {
 			return Change{}
 		}
 		seen, seat = link.roster.next(roster.Header, asked, now), roster.Attend(now, f.member)
-		if change.Record, change.Keep, recordErr = roster.Encode(); link.lost {
+		change.Record, change.Keep, recordErr = roster.Encode()
+		if link.lost {
 			return change // a store that is full or read-only still answers reads
 		}
 		return ifChanged(data, change)
@@ -86,8 +87,8 @@ func (f *fleet) attend(link linkState) (restarted bool, err error) {
 	return link.roster.lostBefore(seen), nil
 }
 
-// probe writes a host's record back. It may be damaged, or on another server than the roster.
-func (f *fleet) probe(hostName string) error {
+// rewrite writes a host's record back. It may be damaged, or on another server than the roster.
+func (f *fleet) rewrite(hostName string) error {
 	cfg := f.limiter.settings.Load().forHost(hostName)
 	var recordErr error
 	err := f.store.Update(context.Background(), hostName, func(data []byte, now time.Time) (change Change) {

@@ -13,13 +13,28 @@ var (
 	ErrThrottled = errors.New("throttled")
 	// ErrGaveUp means that the host has refused everything for too long.
 	ErrGaveUp = errors.New("gave up on a host that only refuses")
+	// ErrBlocked means that it has answered 403 to everything for that long. It matches ErrGaveUp too.
+	ErrBlocked error = gaveUpError{errors.New("gave up on a host that answers 403 to everything")}
+	// ErrChallenge means that the site sent a bot check in place of the page. If it has
+	// done so for every page for too long, the error matches ErrGaveUp too.
+	ErrChallenge = errors.New("the site sends a bot check, which is never solved")
 	// ErrDeferred means that the host's turn is further off than [WithPatience] allows.
 	ErrDeferred = errors.New("deferred until the host is due")
 )
 
+var (
+	errDown       error = gaveUpError{errors.New("gave up on a host that is down")}
+	errChallenged error = gaveUpError{ErrChallenge}
+)
+
+// gaveUpError is a reason that matches ErrGaveUp as well.
+type gaveUpError struct{ error }
+
+func (e gaveUpError) Unwrap() []error { return []error{e.error, ErrGaveUp} }
+
 // Error is a request that the host's pace kept from succeeding.
 type Error struct {
-	// Reason is ErrThrottled, ErrGaveUp or ErrDeferred.
+	// Reason matches one of the errors above.
 	Reason error
 	Host   string
 	// StatusCode is that of the last refusal, and 0 if the request was never sent.

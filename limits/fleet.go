@@ -85,6 +85,12 @@ func (f *fleet) tryTurn(ctx context.Context, h *host, cfg pace.Config) (*turn, t
 	h.mu.Unlock()
 	ok := f.update(ctx, h, cfg, func(s *pace.Shared, now time.Time) { answer = s.Ask(now, cfg, f.member, name) })
 	h.mu.Lock()
+	if ok && answer.Granted && !f.limiter.enterDomain(ctx, h, cfg, name, f) {
+		h.mu.Unlock()
+		f.update(context.Background(), h, cfg, func(s *pace.Shared, _ time.Time) { s.Cancel(answer, name) })
+		h.mu.Lock()
+		return nil, pace.Latest(h.booking.at, time.Now())
+	}
 
 	now := time.Now()
 	view.notBefore, view.askAgain = time.Time{}, time.Time{}
@@ -93,9 +99,12 @@ func (f *fleet) tryTurn(ctx context.Context, h *host, cfg pace.Config) (*turn, t
 		// The record spaces the fleet. The process's own slots only note when it left.
 		h.slots.setInterval(h.state.Interval(cfg))
 		h.slots.moveLast(now.Add(-pace.Slack(h.slots.interval)))
-		return f.startTurn(h, cfg, answer.Ticket, name), time.Time{}
+		return f.startTurn(h, cfg, answer.Ticket, name, f), time.Time{}
 	case ok && !answer.AskAgain.IsZero():
 		view.notBefore, view.askAgain = view.seen.local(answer.NotBefore), view.seen.local(answer.AskAgain)
+		if h.givenUp(now, cfg) {
+			return nil, now
+		}
 		return nil, view.askAgain
 	case ok:
 		h.failWaiting()

@@ -19,6 +19,11 @@ type host struct {
 	// wakeQueue belongs to a queue that was refused a turn, and is called once.
 	wakeQueue func(host string)
 	inFlight  int
+	domain    *domain // nil if it has none
+	booking   booking
+	served    servedPages
+	latency   pace.Latency
+	answered  time.Time   // when its latest answer came
 	shared    *sharedView // nil until a fleet is asked
 	used      time.Time
 	warned    warning
@@ -57,19 +62,31 @@ func (h *host) failWaiting() {
 	}
 }
 
+// givenUp reports whether requests should fail rather than wait. A sick host still
+// gets its probe when that is due.
+func (h *host) givenUp(now time.Time, cfg pace.Config) bool {
+	return h.state.GivenUp(now) || h.state.Health.SickFor(cfg.OutageLimit) && (now.Before(h.state.Hold.Until) || h.inFlight > 0)
+}
+
+func (h *host) gaveUpError(cfg pace.Config) *Error {
+	reason := ErrGaveUp
+	switch h.state.Health.Sick {
+	case pace.Down:
+		reason = errDown
+	case pace.Blocked:
+		reason = ErrBlocked
+	case pace.Challenge:
+		reason = errChallenged
+	}
+	return &Error{Reason: reason, Host: h.name, RetryAt: h.due(cfg)}
+}
+
 // due returns the earliest time for the next request.
 func (h *host) due(cfg pace.Config) time.Time {
 	h.slots.setInterval(h.state.Interval(cfg))
-	due := latest(h.slots.next(), h.state.Held().Until)
+	due := pace.Latest(pace.Latest(h.slots.next(), h.state.NotBefore()), h.booking.at)
 	if h.shared != nil && !h.shared.woken {
-		due = latest(due, h.shared.notBefore)
+		due = pace.Latest(due, h.shared.notBefore)
 	}
 	return due
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -16,6 +16,7 @@ type lease struct {
 	host  *host
 	cfg   pace.Config
 	name  string
+	turn  *turn
 
 	mu       sync.Mutex
 	renewal  *time.Timer
@@ -27,14 +28,14 @@ const renewEvery = pace.LeaseTime / 3
 func (f *fleet) leaseName() string { return f.member + "/" + strconv.FormatUint(f.leases.Add(1), 36) }
 
 // startTurn needs h.mu.
-func (f *fleet) startTurn(h *host, cfg pace.Config, ticket pace.Ticket, name string) *turn {
+func (f *fleet) startTurn(h *host, cfg pace.Config, ticket pace.Ticket, name string, shared *fleet) *turn {
 	l := &lease{fleet: f, host: h, cfg: cfg, name: name}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.renewal = time.AfterFunc(renewEvery, l.renew)
-	t := f.limiter.startTurn(h, ticket)
-	t.lease = l
-	return t
+	l.turn = f.limiter.startTurn(h, cfg, ticket, name)
+	l.turn.lease, l.turn.shared = l, shared
+	return l.turn
 }
 
 func (l *lease) renew() {
@@ -42,6 +43,11 @@ func (l *lease) renew() {
 	l.fleet.update(context.Background(), l.host, l.cfg, func(s *pace.Shared, now time.Time) {
 		if !l.released.Load() {
 			s.Renew(now, l.name)
+		}
+	})
+	l.turn.changeDomain(func(d *pace.Domain, now time.Time) {
+		if !l.turn.ended.Load() {
+			d.Renew(now, l.host.name, l.name)
 		}
 	})
 	l.renewIn(renewEvery)

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/filelimit"
 	"github.com/collycrawl/collycrawl/internal/base/pace"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
@@ -17,13 +18,16 @@ type Limiter struct {
 	fleet     atomic.Pointer[fleet]
 	configure sync.Mutex
 	hosts     hostTable
+	// inFlight counts the requests to all hosts, of which the file limit allows maxInFlight.
+	inFlight    atomic.Int64
+	maxInFlight int64
 
 	throttles, halvings, deferrals, waited atomic.Int64
 }
 
 // New returns a Limiter with the defaults changed by opts.
 func New(opts ...Option) *Limiter {
-	l := &Limiter{}
+	l := &Limiter{maxInFlight: int64(filelimit.Sockets())}
 	l.settings.Store(defaultSettings())
 	l.Configure(opts...)
 	return l
@@ -41,6 +45,10 @@ func (l *Limiter) Configure(opts ...Option) {
 		l.fleet.Store(newFleet(l, store))
 	}
 }
+
+// WaitsOutOutages reports whether requests wait for a host that is down, as they do
+// unless WithTransientRetries(0) was given.
+func (l *Limiter) WaitsOutOutages() bool { return l.settings.Load().transientRetries > 0 }
 
 // SetCrawlDelay tells the Limiter what a host's robots.txt asks for. It binds
 // requests that are already waiting. Since a host's origins may disagree, a lower

@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"net/netip"
@@ -10,20 +11,26 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 // The defaults, and the bounds that options are clamped to.
 const (
-	DefaultRate          = 10
-	MinRate              = 1
-	MaxRate              = 50
-	MaxParallel          = 8
-	DefaultRetries       = 3
-	DefaultMaxCrawlDelay = 2 * time.Minute
-	DefaultMaxRetryAfter = 5 * time.Minute
-	DefaultGiveUpAfter   = 15 * time.Minute
+	DefaultRate             = 10
+	MinRate                 = 1
+	MaxRate                 = 50
+	MaxParallel             = 8
+	DefaultRetries          = 3
+	DefaultMaxCrawlDelay    = 2 * time.Minute
+	DefaultMaxRetryAfter    = 5 * time.Minute
+	DefaultGiveUpAfter      = 15 * time.Minute
+	DefaultTransientRetries = 2
+	DefaultDomainRate       = 50
 )
+
+// A request that blocks its caller waits only this long for a sick host, unless WithGiveUpAfter says otherwise.
+const blockingOutageLimit = 3 * time.Minute
 
 // An Option changes one setting of a Limiter. A value out of bounds is clamped,
 // with a warning.
@@ -45,6 +52,9 @@ type settings struct {
 	giveUpAfter      time.Duration
 	retries          int
 	transientRetries int
+	transientChosen  bool
+	outageLimit      time.Duration // for blocking requests
+	domainRate       float64
 	adaptive         bool
 	statedLimits     bool
 	unpacedLoopback  bool
@@ -63,14 +73,17 @@ type clamping struct {
 
 func defaultSettings() *settings {
 	return &settings{
-		general:       HostLimits{Rate: DefaultRate, Parallel: 1},
-		hosts:         map[string]HostLimits{},
-		maxCrawlDelay: DefaultMaxCrawlDelay,
-		maxRetryAfter: DefaultMaxRetryAfter,
-		giveUpAfter:   DefaultGiveUpAfter,
-		retries:       DefaultRetries,
-		statedLimits:  true,
-		log:           zerolog.Nop(),
+		general:          HostLimits{Rate: DefaultRate, Parallel: 1},
+		hosts:            map[string]HostLimits{},
+		maxCrawlDelay:    DefaultMaxCrawlDelay,
+		maxRetryAfter:    DefaultMaxRetryAfter,
+		giveUpAfter:      DefaultGiveUpAfter,
+		retries:          DefaultRetries,
+		statedLimits:     true,
+		transientRetries: DefaultTransientRetries,
+		outageLimit:      blockingOutageLimit,
+		domainRate:       DefaultDomainRate,
+		log:              zerolog.Nop(),
 	}
 }
 
@@ -88,7 +101,8 @@ func (s settings) with(opts []Option) *settings {
 }
 
 func (s *settings) forHost(name string) pace.Config {
-	limits, own := s.general, s.hosts[name]
+	limits := s.general
+	own, hasOwn := s.hosts[name]
 	if own.Rate > 0 {
 		limits.Rate, limits.Delay = own.Rate, 0
 	}
@@ -102,13 +116,28 @@ func (s *settings) forHost(name string) pace.Config {
 	if s.unpacedLoopback && isLoopback(name) {
 		interval = time.Microsecond
 	}
-	return pace.Config{
+	cfg := pace.Config{
 		Interval:    interval,
 		Parallel:    limits.Parallel,
 		MaxHold:     s.maxRetryAfter,
 		GiveUpAfter: s.giveUpAfter,
 		Adaptive:    s.adaptive,
+		OutageLimit: s.giveUpAfter,
+		OwnLimits:   hasOwn,
 	}
+	if s.domainRate > 0 {
+		cfg.DomainInterval, cfg.DomainParallel = pace.Every(s.domainRate), max(MaxParallel, int(s.domainRate*MaxParallel/DefaultDomainRate))
+	}
+	return cfg
+}
+
+// forRequest is forHost for a request, which waits less for a sick host if it blocks its caller.
+func (s *settings) forRequest(ctx context.Context, name string) pace.Config {
+	cfg := s.forHost(name)
+	if retry.QueuedIn(ctx) == nil {
+		cfg.OutageLimit = s.outageLimit
+	}
+	return cfg
 }
 
 func isLoopback(name string) bool {
@@ -178,11 +207,25 @@ func WithRetries(n int) Option {
 	return func(s *settings) { s.retries = clamp(s, "retries", n, 0, mostRetries) }
 }
 
-// WithTransientRetries sets how often an idempotent request is sent again, at the
-// host's pace, after a 502, a 504, or a reset or timeout before the response's
-// headers. The default is 0.
+// WithTransientRetries sets how often a request that is safe to repeat is sent again after a
+// passing failure: 500, 502, 504, 408, 520 to 524, a reset, a timeout or a broken header or
+// chunk. The default is 2. With 0 a failure comes back at once, and no host is probed or waited for.
 func WithTransientRetries(n int) Option {
-	return func(s *settings) { s.transientRetries = clamp(s, "transient-retries", n, 0, mostRetries) }
+	return func(s *settings) {
+		s.transientRetries, s.transientChosen = clamp(s, "transient-retries", n, 0, mostRetries), true
+	}
+}
+
+// WithDomainRate sets the ceiling on all the hosts of one registrable domain together, in
+// requests a second. The default is 50, with 8 in flight, and a higher rate raises that
+// in proportion. Zero lifts both. A host that has limits from WithHost is exempt.
+func WithDomainRate(perSecond float64) Option {
+	return func(s *settings) {
+		s.domainRate = 0
+		if perSecond != 0 {
+			s.domainRate = clamp(s, "domain-rate", perSecond, MinRate, 1e6)
+		}
+	}
 }
 
 // WithRepeatable picks requests that are safe to send again although their method does not
@@ -196,10 +239,14 @@ func WithRepeatable(pick func(*http.Request) bool) Option {
 // What the test's server asks for, such as a Crawl-delay or a Retry-After, still holds.
 func WithUnpacedLoopback() Option { return func(s *settings) { s.unpacedLoopback = true } }
 
-// WithGiveUpAfter sets how long a host may refuse everything, at least ten times,
-// before the requests that wait for it fail. Zero means never.
+// WithGiveUpAfter sets how long a host may be down, or refuse everything at least ten times,
+// before the requests that wait for it fail. Zero means never. The default is 15 minutes,
+// and 3 for a host that is down if its requests block their caller, as all but a queue's do.
 func WithGiveUpAfter(d time.Duration) Option {
-	return func(s *settings) { s.giveUpAfter = clamp(s, "give-up-after", d, 0, longestSetting) }
+	return func(s *settings) {
+		s.giveUpAfter = clamp(s, "give-up-after", d, 0, longestSetting)
+		s.outageLimit = s.giveUpAfter
+	}
 }
 
 // WithAdaptiveRateLimit lets a halved pace fall to one request a minute, and climb

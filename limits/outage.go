@@ -101,18 +101,19 @@ func (f *fleet) tryTurnAlone(h *host, cfg pace.Config, link linkState) (*turn, t
 	clock.at = now
 	interval := h.state.Interval(cfg)
 	h.slots.setInterval(interval)
-	earliest := latest(latest(view.last, link.lostAt).Add(interval), h.state.Held().Until)
+	earliest := pace.Latest(pace.Latest(view.last, link.lostAt).Add(interval), h.state.NotBefore())
 	slot := clock.local(link.seat.Slot(clock.onStore(now), clock.onStore(earliest), clock.onStore(h.slots.last), interval))
 
 	view.notBefore, view.askAgain = time.Time{}, time.Time{}
 	confirmed := link.failedAt.Sub(link.lostAt) >= aloneAfter && now.Sub(link.failedAt) <= aloneFor
-	if confirmed && !slot.After(now) {
+	if name := f.leaseName(); confirmed && !slot.After(now) && f.limiter.enterDomain(context.Background(), h, cfg, name, nil) {
 		h.slots.moveLast(slot)
 		// The lease counts the request if the store comes back while it is in flight.
-		return f.startTurn(h, cfg, h.state.Send(h.inFlight), f.leaseName()), time.Time{}
+		return f.startTurn(h, cfg, h.state.Send(h.inFlight), name, nil), time.Time{}
 	}
 	// The store may be back long before the slot.
-	if view.notBefore = now.Add(probeEvery); slot.After(now) && slot.Before(view.notBefore) {
+	view.notBefore = now.Add(probeEvery)
+	if slot.After(now) && slot.Before(view.notBefore) {
 		view.notBefore = slot
 	}
 	return nil, view.notBefore

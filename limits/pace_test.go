@@ -114,7 +114,7 @@ func TestCrawlDelayBindsThoseWhoWaitAndTheSlowestOriginWins(t *testing.T) {
 
 func TestTimeoutCountsFromSending(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, testsite.Routes{"/stuck": testsite.Slow(time.Hour, nil)}, limits.WithDelay(time.Minute))
+		r := newRig(t, testsite.Routes{"/stuck": testsite.Slow(time.Hour, nil)}, limits.WithDelay(time.Minute), limits.WithTransientRetries(0))
 		r.transport.Timeout = 10 * time.Second
 		r.read(pages(2)...)
 		err := r.get("http://a.test/stuck")

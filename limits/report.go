@@ -10,7 +10,7 @@ import (
 )
 
 // warning is a set of the things that a host has been warned about.
-type warning uint8
+type warning uint16
 
 const (
 	warnedCrawlDelay warning = 1 << iota
@@ -18,6 +18,8 @@ const (
 	warnedHoldCut
 	warnedHalved
 	warnedGaveUp
+	warnedSick
+	warnedCrawling
 )
 
 // firstTime needs h.mu.
@@ -55,7 +57,10 @@ func (l *Limiter) report(h *host, statusCode int, throttled bool, effect pace.Ef
 		h.mu.Unlock()
 		return log.WithLevel(level).Str("event", name).Str("host", h.name)
 	}
-	if effect.Held {
+	if effect.Sick {
+		event("sick", warnedSick).Int("status", statusCode).Str("reason", status.HoldReason).
+			Msg("a page that the host served before fails too, so its URLs wait until it is back")
+	} else if effect.Held {
 		event("hold", warnedHold).Int("status", statusCode).Str("reason", status.HoldReason).
 			Float64("wait_s", status.HoldFor.Seconds()).Msg("holding every request to the host")
 	}
@@ -69,8 +74,14 @@ func (l *Limiter) report(h *host, statusCode int, throttled bool, effect pace.Ef
 	if effect.Raised {
 		log.Debug().Str("event", "raise").Str("host", h.name).Float64("rate", roundRate(status.Interval)).Msg("raised the host's rate")
 	}
+	if effect.Recovered {
+		log.Info().Str("event", "recovered").Str("host", h.name).Msg("the host is back")
+	}
+	if effect.Crawling {
+		event("failing", warnedCrawling).Msg("50 URLs in a row have failed, so the host gets one request a second until one succeeds")
+	}
 	if effect.GaveUp {
-		event("give-up", warnedGaveUp).Msg("the host only refuses, so its waiting URLs fail")
+		event("give-up", warnedGaveUp).Msg("the host has been down or refusing for too long, so its waiting URLs fail")
 	}
 	l.notify(Event{HostStatus: status, Throttled: throttled})
 }

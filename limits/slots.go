@@ -25,13 +25,17 @@ func (s *slots) next() time.Time {
 	return s.last.Add((slot.DelayFrom(s.last) + time.Microsecond - 1).Truncate(time.Microsecond))
 }
 
-// take uses up the slot at the given time, and reports false if it is not free yet.
-func (s *slots) take(at time.Time) bool {
-	free := s.limiter.AllowN(at, 1)
-	if free {
-		s.last = at
+// take uses up the slot at the given time, if it is free by then. cancel gives it back.
+func (s *slots) take(at time.Time) (cancel func(), free bool) {
+	before := s.last
+	if !s.limiter.AllowN(at, 1) {
+		return nil, false
 	}
-	return free
+	s.last = at
+	return func() {
+		s.last = before
+		s.restart()
+	}, true
 }
 
 // moveLast notes that the last request left later than its slot.

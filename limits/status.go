@@ -19,7 +19,8 @@ type HostStatus struct {
 	// CrawlDelay is the delay that robots.txt asks for, after the cut.
 	CrawlDelay time.Duration
 	// HoldUntil ends the latest hold, which lasts HoldFor. HoldReason is
-	// "retry-after", "back-off" or "quota". All are zero when no hold is running.
+	// "retry-after", "back-off", "quota", or for a sick host "down", "blocked" or "challenge". All
+	// are zero when no hold is running.
 	HoldUntil  time.Time
 	HoldFor    time.Duration
 	HoldReason string
@@ -55,7 +56,7 @@ func (l *Limiter) Status(hostName string) HostStatus {
 		CrawlDelay:  h.state.CrawlDelay.Delay,
 		SlowedRate:  h.state.Slowed.Rate,
 		RefusedRate: h.state.Slowed.Refused,
-		GaveUp:      h.state.GivenUp(now),
+		GaveUp:      h.givenUp(now, cfg),
 	}
 	if hold := h.state.Held(); hold.Until.After(now) {
 		status.HoldUntil, status.HoldFor, status.HoldReason = hold.Until, hold.Asked, hold.Reason

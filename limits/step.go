@@ -76,11 +76,12 @@ func (s *step) contribute(now time.Time) {
 
 	own := h.state.Shifted(s.seen.ahead)
 	record.State.SetCrawlDelay(own.CrawlDelay)
+	record.State.KeepHealth(own)
 	// The process's own last request counts when it left later than its slot.
-	last := latest(h.slots.last, s.link.quietUntil)
+	last := pace.Latest(h.slots.last, s.link.quietUntil)
 	if view.seen.born != record.Born || view.outages != s.link.outages {
 		record.State.Merge(own)
-		last = latest(last, view.last)
+		last = pace.Latest(last, view.last)
 	}
 	if !last.IsZero() {
 		record.Started(s.seen.onStore(last))

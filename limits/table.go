@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -8,13 +9,17 @@ import (
 	"time"
 	"weak"
 
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 	"github.com/collycrawl/collycrawl/internal/base/timeheap"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 const (
 	keptIdle = 5 * time.Second
 	// As long as robots.txt is kept.
 	crawlDelayKept = 24 * time.Hour
+	sicknessKept   = 10 * time.Minute
+	servedKept     = 10_000 // hosts in each of two generations
 )
 
 // hostTable holds the hosts and forgets those that have nothing worth keeping. It
@@ -24,6 +29,9 @@ type hostTable struct {
 	byName   map[string]*host
 	expiries timeheap.Heap[*host]
 	timer    *time.Timer
+	domains  map[string]*domain
+	// served and servedBefore keep the probe pages of the hosts that were forgotten last.
+	served, servedBefore map[string]servedPages
 }
 
 // lock returns the named host, locked, and adds it if it is new.
@@ -48,11 +56,19 @@ func (t *hostTable) add(name string) *host {
 	h := t.byName[name]
 	if h == nil {
 		if t.byName == nil {
-			t.byName = map[string]*host{}
+			t.byName, t.domains = map[string]*host{}, map[string]*domain{}
 		}
 		// The name is often part of a whole URL, which it would keep alive.
 		h = &host{name: strings.Clone(name)}
+		h.served = cmp.Or(t.served[name], t.servedBefore[name])
 		t.byName[h.name] = h
+		if name := urls.Domain(h.name); name != "" {
+			if t.domains[name] == nil {
+				t.domains[name] = &domain{name: name}
+			}
+			h.domain = t.domains[name]
+			h.domain.hosts++
+		}
 	}
 	return h
 }
@@ -128,8 +144,19 @@ func (t *hostTable) remove(h *host) {
 	defer t.mu.Unlock()
 	h.evicted = true
 	delete(t.byName, h.name)
-	if len(t.byName) == 0 { // neither shrinks by itself
-		t.byName, t.expiries = nil, timeheap.Heap[*host]{}
+	if h.domain != nil {
+		if h.domain.hosts--; h.domain.hosts == 0 {
+			delete(t.domains, h.domain.name)
+		}
+	}
+	if h.served.gavePage {
+		if t.served == nil || len(t.served) == servedKept {
+			t.served, t.servedBefore = map[string]servedPages{}, t.served
+		}
+		t.served[h.name] = h.served
+	}
+	if len(t.byName) == 0 { // none of them shrinks by itself
+		t.byName, t.domains, t.expiries = nil, nil, timeheap.Heap[*host]{}
 	}
 }
 
@@ -141,10 +168,14 @@ func (h *host) keepUntil(now time.Time) (until time.Time, forGood bool) {
 	if h.inFlight > 0 || h.waiters.Len() > 0 {
 		return now.Add(keptIdle), false
 	}
-	until = latest(h.used.Add(keptIdle), h.slots.last.Add(h.slots.interval))
-	until = latest(until, latest(h.state.Hold.Until, h.state.Quota.Reset))
+	until = pace.Latest(h.used.Add(keptIdle), h.slots.last.Add(h.slots.interval))
+	until = pace.Latest(until, pace.Latest(h.state.Hold.Until, h.state.Quota.Reset))
+	until = pace.Latest(until, pace.Latest(h.state.Reset, pace.Latest(h.booking.at, h.state.Health.RestUntil).Add(keptIdle)))
+	if health := h.state.Health; health.Bad > 0 || health.Failed > 0 || health.Outages > 0 {
+		until = pace.Latest(until, h.used.Add(sicknessKept))
+	}
 	if h.state.CrawlDelay.Delay > 0 {
-		until = latest(until, h.used.Add(crawlDelayKept))
+		until = pace.Latest(until, h.used.Add(crawlDelayKept))
 	}
 	return until, false
 }

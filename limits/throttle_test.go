@@ -79,7 +79,7 @@ func TestASuccessResetsTheFallback(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, testsite.InTurn(unavailable, testsite.Page(), unavailable, testsite.Page()))
 		r.read(pages(2)...)
-		wantGaps(t, r.Arrivals(), 5*time.Second, 200*ms, 5*time.Second)
+		wantGaps(t, r.Arrivals(), 5*time.Second, 200*ms, 5*time.Second, 400*ms) // the second hold ends with a probe
 	})
 }
 
@@ -121,7 +121,7 @@ func TestWhatIsSentAgain(t *testing.T) {
 		"PUT after 502":             {gateway, http.MethodPut, rewindable, 2},
 		"PUT after a reset":         {testsite.Reset, http.MethodPut, rewindable, 2},
 		"POST after 502":            {gateway, http.MethodPost, rewindable, 1},
-		"PUT after 500":             {testsite.Reply(500, ""), http.MethodPut, rewindable, 1},
+		"PUT after 500":             {testsite.Reply(500, ""), http.MethodPut, rewindable, 2},
 		"PUT after an ordinary 403": {testsite.Reply(403, "", "X-RateLimit-Remaining", "7"), http.MethodPut, rewindable, 1},
 	} {
 		bubble(t, name, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"net/http"
@@ -12,8 +13,9 @@ import (
 )
 
 // Transport is an http.RoundTripper that sends each request in its host's turn.
-// It retries a throttled request from the back of the line, and returns an
-// [*Error] instead of the response when no retry is left. A request is in flight
+// It retries a throttle or a passing failure, and waits for a host that is down. A
+// throttle with no retry left, or a challenge, gives an [*Error] instead of the response.
+// A request is in flight
 // until its body is read to the end or closed, or the attempt times out.
 type Transport struct {
 	// Limiter keeps the pace, and may serve many transports. It is required.
@@ -47,35 +49,81 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !urls.IsWeb(req.URL) {
 		return t.base().RoundTrip(req)
 	}
-	ctx, name, attempts := req.Context(), urls.Host(req.URL), t.attemptsFor(req)
-	for next := req; ; {
-		turn, err := t.Limiter.turnFor(req)
+	attempts := t.attemptsFor(req)
+	resp, h, err := t.exchange(req, attempts)
+	if err != nil {
+		return nil, err
+	}
+	resp.Request = req
+	resp.Body = &body{ReadCloser: resp.Body, transport: t, req: req, resp: *resp, host: h, attempts: attempts}
+	return resp, nil
+}
+
+// exchange sends req until the policy delivers an answer or fails it.
+func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *http.Response, h *host, _ error) {
+	ctx := req.Context()
+	var place *list.Element
+	defer func() {
+		if place != nil {
+			h.mu.Lock()
+			h.leave(place)
+		}
+	}()
+	for {
+		turn, err := t.Limiter.turnFor(req, place)
+		place = nil
 		if err != nil {
-			attempt.Abandon(next)
-			return nil, withAttempts(err, attempts)
+			attempt.Abandon(req)
+			return nil, nil, withAttempts(err, attempts)
 		}
-		resp, cancel, err := t.send(next, turn)
-		answer := retry.Answer{Err: err}
-		if err == nil {
-			answer.Status, answer.Header, answer.Throttle = resp.StatusCode, resp.Header, turn.answered(resp)
+		h = turn.host
+		if page := turn.probeFor(attempts); page != "" {
+			place = turn.keepPlace(ctx)
+			t.probe(req, page, turn, attempts)
+			continue
 		}
-		action, pause := attempts.Judge(answer)
-		if action == retry.Deliver {
-			return deliver(req, resp, attempts), err
+		if queued := retry.QueuedIn(ctx); queued != nil && retry.KindOf(ctx) == retry.Page {
+			if err := queued.Sending(); err != nil {
+				turn.end()
+				attempt.Abandon(req)
+				return nil, nil, err
+			}
 		}
-		if resp != nil {
-			attempt.Discard(resp.Body, cancel)
+
+		sent := t.send(req, turn)
+		verdict := turn.judge(req, sent, attempts)
+		if verdict.Action == retry.Deliver {
+			return sent.resp, h, sent.err
 		}
-		if action == retry.Fail {
-			return nil, withAttempts(t.Limiter.refusal(name), attempts)
+		if verdict.First {
+			place = turn.keepPlace(ctx)
 		}
-		if err := retry.Pause(ctx, name, retry.KindOf(ctx), pause); err != nil {
-			return nil, err
+		sent.discard()
+		if verdict.Action == retry.Fail {
+			return nil, nil, withAttempts(turn.refusal(sent), attempts)
 		}
-		if next, err = attempt.Rewound(req); err != nil {
-			return nil, err
+		if err := retry.Pause(ctx, h.name, !verdict.First, verdict.Pause); err != nil {
+			return nil, nil, err
+		}
+		if req, err = attempt.Rewound(req); err != nil {
+			return nil, nil, err
 		}
 	}
+}
+
+// refusal is the error for a request that has no retry left.
+func (t *turn) refusal(sent result) *Error {
+	h := t.host
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	err := h.gaveUpError(t.cfg)
+	switch {
+	case sent.challenge:
+		err.Reason = ErrChallenge
+	case !h.givenUp(time.Now(), t.cfg):
+		err.Reason = ErrThrottled
+	}
+	return err
 }
 
 func (t *Transport) attemptsFor(req *http.Request) *retry.Attempts {
@@ -83,33 +131,14 @@ func (t *Transport) attemptsFor(req *http.Request) *retry.Attempts {
 		return retry.NewAttempts(req, retry.Page, retry.Limits{})
 	}
 	set := t.Limiter.settings.Load()
-	return retry.AttemptsFor(req, retry.KindOf(req.Context()), retry.Limits{Throttles: set.retries, Failures: set.transientRetries, Resends: maxResends, Repeatable: set.repeatable})
-}
-
-func deliver(req *http.Request, resp *http.Response, attempts *retry.Attempts) *http.Response {
-	if resp == nil {
-		return nil
-	}
-	resp.Request = req
-	if retry.QueuedIn(req.Context()) != nil {
-		resp.Body = &retriedBody{ReadCloser: resp.Body, host: urls.Host(req.URL), attempts: attempts}
-	}
-	return resp
+	return retry.AttemptsFor(req, retry.KindOf(req.Context()), retry.Limits{
+		Throttles: set.retries, Failures: set.transientRetries, FailuresChosen: set.transientChosen, Resends: maxResends, Repeatable: set.repeatable,
+	})
 }
 
 func withAttempts(err error, attempts *retry.Attempts) error {
 	if paced, ok := errors.AsType[*Error](err); ok {
 		paced.StatusCode, paced.header, paced.Attempts = attempts.LastRefusal, new(attempts.RefusalHeader), attempts.Count
-	}
-	return err
-}
-
-// refusal is the error for a request that has no retry left.
-func (l *Limiter) refusal(name string) *Error {
-	status := l.Status(name)
-	err := &Error{Reason: ErrThrottled, Host: name, RetryAt: status.Due}
-	if status.GaveUp {
-		err.Reason = ErrGaveUp
 	}
 	return err
 }

@@ -1,7 +1,7 @@
 package limits
 
 import (
-	"net/http"
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -12,15 +12,26 @@ import (
 type turn struct {
 	limiter *Limiter
 	host    *host
+	cfg     pace.Config
 	ticket  pace.Ticket
+	name    string // of its leases
 	lease   *lease // nil outside a fleet
+	shared  *fleet // nil unless the domain's turn was taken in the store
 	ended   atomic.Bool
 }
 
 // startTurn needs h.mu.
-func (l *Limiter) startTurn(h *host, ticket pace.Ticket) *turn {
+func (l *Limiter) startTurn(h *host, cfg pace.Config, ticket pace.Ticket, name string) *turn {
 	h.inFlight++
-	return &turn{limiter: l, host: h, ticket: ticket}
+	l.inFlight.Add(1)
+	return &turn{limiter: l, host: h, cfg: cfg, ticket: ticket, name: name}
+}
+
+// changeDomain changes the record in which the turn was taken, if its host has a domain.
+func (t *turn) changeDomain(change func(*pace.Domain, time.Time)) {
+	if d := t.host.domainUnder(t.cfg); d != nil {
+		d.change(context.Background(), t.shared, change)
+	}
 }
 
 // written notes that the request has reached the wire. If connecting took a
@@ -35,6 +46,9 @@ func (t *turn) written() {
 		t.lease.leftLate()
 	}
 	h.slots.moveLast(left)
+	if t.shared == nil {
+		t.changeDomain(func(d *pace.Domain, now time.Time) { d.Left(now.Add(-pace.Slack(t.cfg.DomainInterval)), h.name) })
+	}
 }
 
 // countFromNow makes the next request wait a whole interval from this one's reply.
@@ -44,12 +58,9 @@ func (t *turn) countFromNow() {
 	t.host.slots.moveLast(time.Now())
 }
 
-// answered applies the response to the host's pace and reports whether it is a throttle.
-func (t *turn) answered(resp *http.Response) (throttled bool) {
-	h, set, now := t.host, t.limiter.settings.Load(), time.Now()
-	cfg := set.forHost(h.name)
-	reply := pace.ReadReply(now, resp.StatusCode, resp.Header, set.statedLimits)
-
+// observe applies a reply to the host's pace and health.
+func (t *turn) observe(sent result, reply pace.Reply) {
+	h, cfg, now := t.host, t.cfg, time.Now()
 	h.mu.Lock()
 	before := h.state
 	effect := h.state.Observe(now, cfg, t.ticket, reply)
@@ -69,14 +80,21 @@ func (t *turn) answered(resp *http.Response) (throttled bool) {
 		if unshared {
 			h.state.Merge(after) // another request's last word from the store may have replaced it
 		}
-		if effect.GaveUp {
+		if effect.GaveUp && h.state.GivenUp(now) {
 			h.failWaiting()
 		}
 		h.wakeHead()
 		h.mu.Unlock()
 	}
-	t.limiter.report(h, resp.StatusCode, reply.Throttle || cfg.Adaptive && reply.HasRetryAfter, effect)
-	return reply.Throttle
+	if reply.Throttle && effect.Held {
+		hold := after.Held().Until.Sub(now)
+		t.changeDomain(func(d *pace.Domain, now time.Time) { d.Throttle(now, h.name, now.Add(hold)) })
+	}
+	status := 0
+	if sent.resp != nil {
+		status = sent.resp.StatusCode
+	}
+	t.limiter.report(h, status, reply.Throttle || cfg.Adaptive && reply.HasRetryAfter, effect)
 }
 
 // end frees the turn. Only the first call counts.
@@ -84,6 +102,8 @@ func (t *turn) end() {
 	if t.ended.Swap(true) {
 		return
 	}
+	t.limiter.inFlight.Add(-1)
+	t.changeDomain(func(d *pace.Domain, _ time.Time) { d.Release(t.host.name, t.name) })
 	if t.lease != nil {
 		t.lease.release()
 	}

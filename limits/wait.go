@@ -3,7 +3,9 @@ package limits
 import (
 	"container/list"
 	"context"
+	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/pace"
@@ -14,37 +16,43 @@ import (
 // A queue looks again after this long at a host that others keep busy, in case no wake-up comes.
 const askAgainAfter = time.Second
 
-// turnFor gets req its host's turn, in the way that its context asks for.
-func (l *Limiter) turnFor(req *http.Request) (*turn, error) {
+// Out of sockets, a request asks again within this time.
+const socketsWait = 200 * time.Millisecond
+
+// turnFor gets req its host's turn, in the way that its context asks for. kept may be a place from keepPlace.
+func (l *Limiter) turnFor(req *http.Request, kept *list.Element) (*turn, error) {
 	ctx, name := req.Context(), urls.Host(req.URL)
 	if queued := retry.QueuedIn(ctx); queued != nil {
-		t, err := l.turnIfDue(ctx, name, queued)
-		if err != nil || retry.KindOf(ctx) != retry.Page {
-			return t, err
-		}
-		if err := queued.Sending(); err != nil {
-			t.end()
-			return nil, err
-		}
-		return t, nil
+		return l.turnIfDue(ctx, name, queued)
 	}
 	var deadline time.Time
 	if patience, ok := ctx.Value(patienceKey{}).(time.Duration); ok && patience >= 0 && req.Response == nil {
 		deadline = time.Now().Add(patience)
 	}
-	return l.waitForTurn(ctx, name, deadline)
+	return l.waitForTurn(ctx, name, deadline, kept)
+}
+
+// keepPlace puts a blocking request at the head of the line while its turn still keeps
+// the others out. The place must be given to turnFor or to leave.
+func (t *turn) keepPlace(ctx context.Context) *list.Element {
+	if retry.QueuedIn(ctx) != nil {
+		return nil
+	}
+	t.host.mu.Lock()
+	defer t.host.mu.Unlock()
+	return t.host.waiters.PushFront(&waiter{wake: make(chan struct{}, 1)})
 }
 
 // turnIfDue is waitForTurn for a queue, which does the waiting itself.
 func (l *Limiter) turnIfDue(ctx context.Context, name string, queued *retry.Queued) (*turn, error) {
 	h := l.hosts.lock(name)
 	defer h.mu.Unlock()
-	now, cfg := time.Now(), l.settings.Load().forHost(name)
+	now, cfg := time.Now(), l.settings.Load().forRequest(ctx, name)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if h.state.GivenUp(now) {
-		return nil, &Error{Reason: ErrGaveUp, Host: name, RetryAt: h.due(cfg)}
+	if h.givenUp(now, cfg) {
+		return nil, h.gaveUpError(cfg)
 	}
 	if queued.Waited > 0 {
 		l.deferrals.Add(1)
@@ -70,20 +78,22 @@ func (l *Limiter) turnIfDue(ctx context.Context, name string, queued *retry.Queu
 // waitForTurn stands in the host's line until a request may leave. It gives up
 // with ErrDeferred at the deadline, if there is one, or as soon as the turn is
 // known to come after it.
-func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time) (*turn, error) {
+func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time, place *list.Element) (*turn, error) {
 	h := l.hosts.lock(name)
-	w := &waiter{wake: make(chan struct{}, 1)}
-	place := h.waiters.PushBack(w)
+	if place == nil {
+		place = h.waiters.PushBack(&waiter{wake: make(chan struct{}, 1)})
+	}
+	w := place.Value.(*waiter)
 	defer h.leave(place)
 
 	var sleptUntil time.Time
 	for waited := false; ; waited = true {
-		now, cfg := time.Now(), l.settings.Load().forHost(name)
+		now, cfg := time.Now(), l.settings.Load().forRequest(ctx, name)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if w.gaveUp || h.state.GivenUp(now) {
-			return nil, &Error{Reason: ErrGaveUp, Host: name, RetryAt: h.due(cfg)}
+		if w.gaveUp || h.givenUp(now, cfg) {
+			return nil, h.gaveUpError(cfg)
 		}
 
 		var wakeAt time.Time
@@ -119,21 +129,32 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 // tryTurn takes the host's turn for the head of its line, or says when to try
 // again. It needs h.mu, which it lets go of while it asks a fleet.
 func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now, sleptUntil time.Time) (*turn, time.Time) {
-	if f := l.fleet.Load(); f != nil {
+	switch f := l.fleet.Load(); {
+	case l.inFlight.Load() >= l.maxInFlight:
+		return nil, now.Add(socketsWait/2 + rand.N(socketsWait/2))
+	case h.booking.at.After(now):
+		return nil, h.booking.at
+	case f != nil:
 		return f.tryTurn(ctx, h, cfg)
 	}
 	due := h.due(cfg)
-	if h.state.Held().Until.After(now) {
-		return nil, due
-	}
 	slot := now
 	if due.Equal(sleptUntil) && !due.IsZero() && due.Before(now) { // a late timer costs no pace
-		slot = latest(due, now.Add(-pace.Slack(h.slots.interval)))
+		slot = pace.Latest(due, now.Add(-pace.Slack(h.slots.interval)))
 	}
-	if !h.slots.take(slot) {
+	if h.state.NotBefore().After(now) {
 		return nil, due
 	}
-	return l.startTurn(h, h.state.Send(h.inFlight)), time.Time{}
+	cancel, free := h.slots.take(slot)
+	if !free {
+		return nil, due
+	}
+	name := strconv.FormatUint(h.state.Sent, 36)
+	if !l.enterDomain(ctx, h, cfg, name, nil) {
+		cancel()
+		return nil, h.booking.at
+	}
+	return l.startTurn(h, cfg, h.state.Send(h.inFlight), name), time.Time{}
 }
 
 // leave takes a request out of the line and unlocks the host.

@@ -27,7 +27,7 @@ type Pace struct {
 	// HoldUntil is when the host's hold ends; zero or past if there is none.
 	HoldUntil time.Time
 	// Reason says why the host is held or slow: "retry-after", "back-off",
-	// "quota", "crawl-delay", or "" at its usual pace.
+	// "quota", "down", "blocked", "challenge", "crawl-delay", or "" at its usual pace.
 	Reason string
 	// Asked is the length of the hold that was asked for.
 	Asked time.Duration

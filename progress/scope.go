@@ -1,25 +1,16 @@
 package progress
 
 import (
+	"cmp"
 	"container/list"
-	"strings"
 	"time"
 
-	"golang.org/x/net/publicsuffix"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 // Scope returns the registrable domain of a lower-case host name, or the host
 // itself where there is none, as with IP addresses and localhost.
-func Scope(host string) string {
-	// No domain ends in a number, so this finds the IP addresses.
-	if strings.Contains(host, ":") || strings.Trim(host[strings.LastIndexByte(host, '.')+1:], "0123456789") == "" {
-		return host
-	}
-	if domain, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil {
-		return domain
-	}
-	return host
-}
+func Scope(host string) string { return cmp.Or(urls.Domain(host), host) }
 
 // counts are kept for each scope, and as a sum for the whole crawl.
 type counts struct {

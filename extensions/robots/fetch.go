@@ -7,8 +7,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/challenge"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/sidefile"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 const (
@@ -42,9 +45,13 @@ func (f fetcher) attempt(ctx context.Context) (*record, error) {
 		return nil, err
 	}
 	switch status := resp.StatusCode; {
+	case challenge.InHeader(resp.Header) || challenge.InBody(resp.Header, body):
+		return nil, limits.ErrChallenge
+	case pace.ReadReply(time.Now(), status, resp.Header, false).Throttle:
+		return nil, newStatusError(resp)
 	case status == http.StatusNotFound:
 		return &record{note: noteNotFound}, nil
-	case status == http.StatusTooManyRequests, status < 200, status >= 500:
+	case status < 200, status >= 500:
 		return nil, newStatusError(resp)
 	case status >= 400:
 		return &record{note: fmt.Sprintf("robots.txt answered %d, so there are no rules.", status)}, nil

@@ -19,11 +19,11 @@ func (f fetcher) fetch(ctx context.Context) (*record, error) {
 		if _, later := errors.AsType[*retry.Later](err); later {
 			return nil, err
 		}
-		action, pause := attempts.Judge(retry.Answer{Err: err, Wait: askedWait(err)})
-		if _, slow := errors.AsType[sidefile.SlowError](err); slow || action != retry.Again {
+		verdict := attempts.Judge(answerOf(err))
+		if _, slow := errors.AsType[sidefile.SlowError](err); slow || verdict.Action != retry.Again {
 			return nil, newFetchError(urls.Origin(f.first.URL), err)
 		}
-		if err := retry.Pause(ctx, urls.Host(f.first.URL), retry.Robots, pause); err != nil {
+		if err := retry.Pause(ctx, urls.Host(f.first.URL), false, verdict.Pause); err != nil {
 			return nil, err
 		}
 		r, err = f.attemptBy(ctx, attempts.Deadline, err)
@@ -42,9 +42,12 @@ func (f fetcher) attemptBy(ctx context.Context, deadline time.Time, earlier erro
 	return r, err
 }
 
-func askedWait(err error) time.Duration {
+func answerOf(err error) retry.Answer {
+	answer := retry.Answer{Err: err, Challenge: errors.Is(err, limits.ErrChallenge)}
 	if held, ok := errors.AsType[*limits.Error](err); ok {
-		return time.Until(held.RetryAt)
+		answer.Status, answer.Wait, answer.Throttle = held.StatusCode, time.Until(held.RetryAt), errors.Is(err, limits.ErrThrottled)
+	} else if refused, ok := errors.AsType[*statusError](err); ok {
+		answer.Status, answer.Wait = refused.status, refused.retryAfter
 	}
-	return retryAfter(err)
+	return answer
 }

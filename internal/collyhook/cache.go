@@ -13,6 +13,7 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
+	"github.com/collycrawl/collycrawl/internal/base/challenge"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/polite"
 )
@@ -34,7 +35,8 @@ func (h *Hook) checkCache(c *colly.Collector, r *colly.Request) {
 	if cached == nil {
 		return
 	}
-	if cached.StatusCode == http.StatusTooManyRequests && h.Settings().Has(polite.Pace) {
+	refusal := cached.StatusCode == http.StatusTooManyRequests || challenge.InHeader(*cached.Headers) || challenge.InBody(*cached.Headers, cached.Body)
+	if refusal && h.Settings().Has(polite.Pace) {
 		if os.Remove(path) != nil { // it stands where the page belongs
 			bypassCache(r)
 		}

@@ -56,6 +56,7 @@ func newFetcher(cfg *Config) *fetcher {
 	}, cfg.Limits...)...)
 	set := cfg.Polite
 	set.Rules, set.Log, set.MaxPageSize = polite.AllRules, cfg.Log, int64(cfg.MaxPageSize)
+	set.CannotLogIn = true
 	f.Configure(set)
 	return f
 }

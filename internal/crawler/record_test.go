@@ -43,12 +43,12 @@ func TestRecordsHaveTheDocumentedFields(t *testing.T) {
 			`{"url":"http://a.test/0","outcome":"read","status":200,"content_type":"text/html","bytes":30,"title":"A & �[2J B"}
 {"url":"http://a.test/1","final_url":"http://a.test/empty","outcome":"read","status":200,"content_type":"text/plain","bytes":0}
 {"url":"http://a.test/2","outcome":"failed","status":404,"reason":"http-status","error":"404 Not Found"}
-{"url":"http://a.test/3","outcome":"failed","status":500,"reason":"http-status","error":"500 Internal Server Error","retryable":true}
 {"url":"http://a.test/4","outcome":"skipped","reason":"robots","evidence":"robots.txt line 2: Disallow: /4"}
 {"url":"http://a.test/5","outcome":"skipped","reason":"noai","evidence":"noai in a meta tag","signals":[{"name":"noai","source":"meta","skips":true}]}
 {"url":"http://a.test/6","outcome":"skipped","status":200,"content_type":"application/pdf","reason":"content-type"}
 {"url":"http://a.test/7","outcome":"read","status":203,"content_type":"text/plain","bytes":4,"signals":[{"name":"noindex","source":"header"}]}
 {"url":"http://a.test/8","outcome":"failed","status":206,"reason":"http-status","error":"206 Partial Content"}
+{"url":"http://a.test/3","outcome":"failed","status":500,"reason":"http-status","error":"500 Internal Server Error","retryable":true}
 `)
 	})
 }

@@ -2,6 +2,7 @@ package crawler_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,7 +43,7 @@ func TestPassingFailuresAreRetriedTwiceAtThePace(t *testing.T) {
 }
 
 func TestOtherFailuresAreNotRetriedAndNoneIsWithRetriesZero(t *testing.T) {
-	site := testsite.Routes{"/0": http.NotFound, "/1": testsite.Reply(500, ""), "/2": testsite.Reply(502, ""), "/3": testsite.Throttle("1")}
+	site := testsite.Routes{"/0": http.NotFound, "/1": testsite.Reply(501, ""), "/2": testsite.Reply(502, ""), "/3": testsite.Throttle("1")}
 	for retries, pages := range map[int]int{3: 2, 0: 4} {
 		onSite(t, site, func(t *testing.T, r *rig) {
 			r.Retries = retries
@@ -97,7 +98,8 @@ func TestNoPageIsRequestedWhileRobotsTxtCannotBeFetched(t *testing.T) {
 	onSite(t, site, func(t *testing.T, r *rig) {
 		res := r.crawl(home+"0", home+"1")
 		res.want(ends{"/0": "robots-unreachable", "/1": "robots-unreachable"})
-		wantPaths(t, r.net.Arrivals(), "/robots.txt", "/robots.txt", "/robots.txt")
+		wantPaths(t, r.net.Arrivals(), slices.Repeat([]string{"/robots.txt"}, 8)...)
+		equal(t, "time waited", r.net.Arrivals().Span(), time.Minute)
 		equal(t, "warnings", res.logged(`"level":"warn"`), 1)
 	})
 	onSite(t, site, func(_ *testing.T, r *rig) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
@@ -48,12 +49,18 @@ type Page struct {
 	RobotsAllowed bool
 }
 
+const maxRestarts = 2
+
 // Page sends one hop of a request for a page.
 func (c Chain) Page(req *http.Request, opts PageOptions) (Page, error) {
 	page, err := c.page(req, opts)
-	if errors.Is(err, errRobotsExpired) {
-		if req, err = attempt.Rewound(req); err == nil {
-			return c.Page(req, opts)
+	// Nothing of the page has been handed over yet, so after these it can start again.
+	for range maxRestarts {
+		if !errors.Is(err, errRobotsExpired) && !errors.Is(err, retry.ErrBodyChanged) {
+			break
+		}
+		if again, rewindErr := attempt.Rewound(req); rewindErr == nil {
+			page, err = c.page(again, opts)
 		}
 	}
 	if skip, ok := err.(*Skip); ok { //nolint:errorlint // A wrapped one concerns another request.
@@ -73,7 +80,8 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 		return Page{}, err
 	}
 
-	resp, err := c.send(req.WithContext(attempt.CountOnlyReads(req.Context())), verdict.CrawlDelay, c.recheckRobots(req))
+	var skipped atomic.Bool
+	resp, err := c.send(req.WithContext(retry.WithSkipped(attempt.CountOnlyReads(req.Context()), &skipped)), verdict.CrawlDelay, c.recheckRobots(req))
 	if err != nil {
 		return Page{}, orRefusedAddress(req, err)
 	}
@@ -81,6 +89,7 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 	delivered := false
 	defer func() {
 		if !delivered { // also after a panic in one of the user's hooks
+			skipped.Store(true)
 			_ = resp.Body.Close()
 		}
 	}()
@@ -109,15 +118,22 @@ func (c Chain) Unchecked(req *http.Request) (*http.Response, error) { return c.s
 // send gives the request to the transport, in its host's turn if the host is paced.
 func (c Chain) send(req *http.Request, crawlDelay time.Duration, stillAllowed func() error) (resp *http.Response, err error) {
 	last := wire{c, stillAllowed}
+	if c.set.CannotLogIn {
+		req = req.WithContext(retry.WithoutLogin(req.Context()))
+	}
 	if c.set.Has(Pace) || crawlDelay > 0 || retry.QueuedIn(req.Context()) != nil {
 		resp, err = (&limits.Transport{Limiter: c.Limiter, Base: last, Timeout: c.Timeout}).RoundTrip(req)
 	} else {
 		resp, err = attempt.Send(last, req, c.Timeout, func() {})
 	}
-	if err == nil && redirect.Is(resp) {
+	if err != nil {
+		return nil, err
+	}
+	resp.Request = req
+	if redirect.Is(resp) {
 		redirect.MendLocation(resp, req.URL)
 	}
-	return resp, err
+	return resp, nil
 }
 
 // ReportSkip logs a skip and tells the user's hooks.

@@ -40,6 +40,8 @@ type Settings struct {
 	ObserveOnly            bool
 	// RobotsExempt picks the requests that robots.txt does not stop, and Repeatable more that are safe to repeat.
 	RobotsExempt, Repeatable func(*http.Request) bool
+	// CannotLogIn is set if no program would act on a 403, and NeverWaits if nobody wants to wait out an outage of robots.txt.
+	CannotLogIn, NeverWaits bool
 	// MaxPageSize is 0 for no limit.
 	MaxPageSize int64
 	OnSkip      []func(*Skip)

@@ -26,6 +26,8 @@ const (
 	ReasonRobotsUnreachable = "robots-unreachable"
 	ReasonThrottled         = "throttled"
 	ReasonGaveUp            = "gave-up"
+	ReasonBlocked           = "blocked"
+	ReasonChallenge         = "challenge"
 	ReasonHTTPStatus        = "http-status"
 	ReasonTooLarge          = "too-large"
 	ReasonTimeout           = "timeout"
@@ -105,6 +107,10 @@ func Classify(err error) Result {
 	}
 	netErr, _ := errors.AsType[net.Error](err)
 	switch {
+	case errors.Is(err, limits.ErrChallenge):
+		return Failed(ReasonChallenge)
+	case errors.Is(err, limits.ErrBlocked):
+		return Failed(ReasonBlocked)
 	case errors.Is(err, limits.ErrGaveUp):
 		return Failed(ReasonGaveUp)
 	case errors.Is(err, limits.ErrThrottled):

@@ -91,7 +91,11 @@ func (c Chain) Verdict(req *http.Request) robots.Verdict {
 }
 
 func (c Chain) robotsVerdict(req *http.Request) robots.Verdict {
-	verdict := c.robotsClient(req).CheckRequest(sideRequest(req))
+	asking := sideRequest(req)
+	if !c.set.NeverWaits && c.Limiter.WaitsOutOutages() && !c.set.FailOpen && c.set.ObeysRobots() {
+		asking = asking.WithContext(retry.WithRobotsPatience(req.Context()))
+	}
+	verdict := c.robotsClient(req).CheckRequest(asking)
 	host := urls.Host(req.URL)
 	_, later := errors.AsType[*retry.Later](verdict.Err)
 	if verdict.Err != nil && !later && req.Context().Err() == nil && !refusesOwnAddress(req, verdict.Err) {

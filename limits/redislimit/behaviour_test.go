@@ -172,7 +172,7 @@ func givingUp(t *testing.T, newCrew makeCrew) {
 	var refusals atomic.Int64
 	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if refusals.Add(1) < 10 {
-			testsite.Throttle("0")(w, r)
+			testsite.Throttle("0.001")(w, r)
 		} else {
 			testsite.Throttle("200")(w, r)
 		}

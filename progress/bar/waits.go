@@ -70,6 +70,12 @@ func whyHeld(w progress.Wait) string {
 		return "asked for " + exactSpan(w.Asked)
 	case w.Reason == "back-off":
 		return "is busy, backing off"
+	case w.Reason == "down":
+		return "is down, waiting for it"
+	case w.Reason == "blocked":
+		return "refuses us (403), waiting"
+	case w.Reason == "challenge":
+		return "sends a bot check, waiting"
 	case w.Reason == "quota":
 		return "has no quota left"
 	default:

@@ -39,7 +39,7 @@ func Send(base http.RoundTripper, req *http.Request, limit time.Duration, ended 
 	if b.onlyReads {
 		clock.pause()
 	}
-	resp.Request, resp.Body = req, b
+	resp.Request, resp.Body = cmp.Or(resp.Request, req), b
 	return resp, nil
 }
 

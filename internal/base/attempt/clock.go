@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,8 @@ type clock struct {
 	deadline time.Time   // the earliest at which it can run out
 	left     time.Duration
 	resumed  time.Time
+	// running is the timer's only way back here. The runtime keeps a stopped timer for a while, and would keep the request with it.
+	running *atomic.Pointer[clock]
 }
 
 func startClock(parent context.Context, limit time.Duration) *clock {
@@ -24,7 +27,13 @@ func startClock(parent context.Context, limit time.Duration) *clock {
 	c.Context, c.cancel = context.WithCancelCause(parent)
 	if limit > 0 {
 		c.deadline = c.resumed.Add(limit)
-		c.timer = time.AfterFunc(limit, func() { c.cancel(timeoutError{limit}) })
+		running := new(atomic.Pointer[clock])
+		running.Store(c)
+		c.running, c.timer = running, time.AfterFunc(limit, func() {
+			if c := running.Load(); c != nil {
+				c.cancel(timeoutError{limit})
+			}
+		})
 	}
 	return c
 }
@@ -45,6 +54,7 @@ func (c *clock) resume() {
 func (c *clock) stop() {
 	if c.timer != nil {
 		c.timer.Stop()
+		c.running.Store(nil)
 	}
 	c.cancel(nil)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/collycrawl/collycrawl/internal/base/peek"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
 const (
@@ -47,28 +46,15 @@ func Body(r io.Reader, contentEncoding string) (io.ReadCloser, error) {
 	if len(codings) == 0 && unknown != "" {
 		codings = []string{""} // a charset or junk: only the bytes can tell
 	}
-	return open(r, codings, actualCoding)
-}
 
-// NewReader is like Body, but takes contentEncoding at its word.
-func NewReader(r io.Reader, contentEncoding string) (io.ReadCloser, error) {
-	codings, unknown := parseCodings(contentEncoding)
-	if unknown != "" {
-		return nil, fmt.Errorf("%w %q", ErrUnsupported, safetext.Clean(unknown, 40))
-	}
-	return open(r, codings, func(_ []byte, label string) string { return label })
-}
-
-// open stacks a decoder for each label. choose returns a layer's coding, or "" for none.
-func open(r io.Reader, labels []string, choose func(head []byte, label string) string) (io.ReadCloser, error) {
-	if len(labels) > maxCodings {
+	if len(codings) > maxCodings {
 		return nil, fmt.Errorf("%w: more than %d codings", ErrUnsupported, maxCodings)
 	}
 	result := &stack{Reader: r}
-	for _, label := range slices.Backward(labels) {
+	for _, label := range slices.Backward(codings) {
 		var head []byte
 		head, result.Reader = peek.Head(result.Reader, sniffSize)
-		coding := choose(head, label)
+		coding := actualCoding(head, label)
 		if len(head) == 0 || coding == "" {
 			break
 		}

@@ -1,10 +1,14 @@
 package pace
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 const (
 	firstBackOff     = 5 * time.Second
 	refusalsToGiveUp = 10
+	longestReset     = 24 * time.Hour
 )
 
 // Streak is the run of refusals since the last success.
@@ -25,28 +29,46 @@ type Effect struct {
 	GaveUp bool
 	// Cut is set when the site asked for a longer wait than Config.MaxHold.
 	Cut bool
+	// Sick and Recovered are the two ends of an outage. Crawling is set when too many URLs in a row have failed.
+	Sick, Recovered, Crawling bool
 }
 
 // GivenUp reports whether requests should fail rather than wait. Once the hold
 // is over, the host gets another chance.
 func (s *State) GivenUp(now time.Time) bool { return s.Streak.GaveUp && now.Before(s.Hold.Until) }
 
+// AwaitsReset reports whether r refuses a request that came before the quota's stated
+// reset, as one may after the longest hold. That says nothing new of the host.
+func (s *State) AwaitsReset(now time.Time, r Reply) bool {
+	return r.Throttle && s.Reset.Sub(now) > time.Second
+}
+
 // Observe takes in the reply to the request that t stands for.
 func (s *State) Observe(now time.Time, cfg Config, t Ticket, r Reply) Effect {
 	before, fresh := s.Held(), t.Seq > s.Streak.Covered
 	var effect Effect
-	if r.Throttle || cfg.Adaptive && r.HasRetryAfter {
+	switch {
+	case s.AwaitsReset(now, r):
+		effect.Cut = s.holdFor(now, cfg, max(s.Reset.Sub(now), r.RetryAfter), ReasonQuota)
+	case s.Health.isBrokenURL(r):
+	case r.Throttle || cfg.Adaptive && r.HasRetryAfter:
 		effect = s.refused(now, cfg, r, fresh)
-	} else {
+	default:
 		if r.Redirect && r.HasRetryAfter {
 			effect.Cut = s.holdFor(now, cfg, r.RetryAfter, ReasonRetryAfter)
 		}
 		effect.Cut = s.noteQuota(now, cfg, t, r) || effect.Cut
-		if fresh && !r.ServerError {
+		if fresh && !r.ServerError && r.Trouble == "" {
 			s.Streak = Streak{Covered: s.Streak.Covered}
 			effect.Raised = cfg.Adaptive && s.Slowed.succeeded(now, 1/s.fastest(cfg).Seconds())
 		}
 	}
+	if r.Limit.spent() && r.Limit.Reset > cfg.MaxHold && !s.Reset.After(now) {
+		s.Reset = now.Add(min(r.Limit.Reset, longestReset))
+	} else if r.Served && !r.Limit.spent() {
+		s.Reset = time.Time{}
+	}
+	s.observeHealth(now, cfg, t, r, &effect)
 	after := s.Held()
 	effect.Held = after.Until.After(now) && after.Until.After(before.Until)
 	return effect
@@ -60,12 +82,22 @@ func (s *State) refused(now time.Time, cfg Config, r Reply, fresh bool) Effect {
 		}
 		s.Streak.Count++
 		s.Streak.Covered = s.Sent
-		effect.Halved = s.halve(cfg)
+		switch {
+		case cfg.Adaptive && r.status == http.StatusServiceUnavailable && s.isScattered(now, cfg):
+		case r.Unavailable && r.CanProbe && !r.Probe && s.Health.HadBroken:
+			s.Health.OwesHalving = true
+		default:
+			effect.Halved = s.halve(cfg)
+		}
 		s.Streak.GaveUp = cfg.GiveUpAfter > 0 && s.Streak.Count >= refusalsToGiveUp &&
 			now.Sub(s.Streak.Since) >= cfg.GiveUpAfter
 		effect.GaveUp = s.Streak.GaveUp
 	}
 	switch {
+	case r.Probe && r.Unavailable:
+		s.holdFor(now, cfg, min(backOff(s.Streak.Count, cfg.MaxHold), s.Health.probeWaitLimit(now, cfg)), ReasonBackOff)
+	case r.HasRetryAfter && r.RetryAfter == 0 && s.Streak.Count > 1: // it has not helped, so it says nothing
+		s.holdFor(now, cfg, backOff(s.Streak.Count-1, cfg.MaxHold), ReasonBackOff)
 	case r.HasRetryAfter:
 		s.Quota = Quota{} // Retry-After wins over a stated limit
 		effect.Cut = s.holdFor(now, cfg, r.RetryAfter, ReasonRetryAfter)

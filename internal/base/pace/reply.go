@@ -8,32 +8,49 @@ import (
 
 // Reply is what a response says about pace.
 type Reply struct {
-	// Throttle is set for 429, 503 and a 403 that says the quota is spent.
-	Throttle      bool
-	Redirect      bool
-	ServerError   bool
-	HasRetryAfter bool
-	RetryAfter    time.Duration
-	Limit         Limit
+	// Throttle is set for 429, 503, a 403 that says the quota is spent, and any error
+	// status with a Retry-After. Unavailable is set too for a 503 that names no wait.
+	Throttle, Unavailable bool
+	Redirect              bool
+	ServerError           bool
+	HasRetryAfter         bool
+	RetryAfter            time.Duration
+	Limit                 Limit
+
+	// The rest is for Health, and is set by the caller.
+
+	// Trouble is set for a bad answer, Served for a page, and Inconclusive for an answer that is neither good nor bad.
+	Trouble              Trouble
+	Served, Inconclusive bool
+	// Probe is set for the answer to one, and CanProbe if there is a page to ask for.
+	Probe, CanProbe bool
+	// Repeated is set if the URL has had a bare 503 before, and Blamed if one was taken for its own fault.
+	Repeated, Blamed bool
+	// EndsURL is set if the URL fails with this answer.
+	EndsURL bool
+	// Rest is how long to leave the host idle.
+	Rest   time.Duration
+	status int
 }
 
 // ReadReply reads a response that was received at now. Stated limits are read
 // only if statedLimits is set.
 func ReadReply(now time.Time, status int, h http.Header, statedLimits bool) Reply {
-	r := Reply{Redirect: status/100 == 3, ServerError: status >= 500}
+	r := Reply{Redirect: status/100 == 3, ServerError: status >= 500, status: status}
 	for _, value := range h["Retry-After"] {
 		if wait, ok := retryAfter(now, h, value); ok {
 			r.RetryAfter, r.HasRetryAfter = max(r.RetryAfter, wait), true
 		}
 	}
 	if statedLimits {
-		if limit := readLimit(now, h); limit.Stated && !fromCache(h) {
+		if limit := readLimit(now, h); limit.Stated && !FromCache(h) {
 			r.Limit = limit
 		}
 	}
 	r.Throttle = status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable ||
-		status == http.StatusForbidden && r.Limit.spent()
-	if statedLimits && !r.Throttle && !r.Limit.Stated && !fromCache(h) {
+		status == http.StatusForbidden && r.Limit.spent() || status >= http.StatusBadRequest && r.HasRetryAfter
+	r.Unavailable = status == http.StatusServiceUnavailable && !r.HasRetryAfter && !r.Limit.spent()
+	if statedLimits && !r.Throttle && !r.Limit.Stated && !FromCache(h) {
 		r.Limit = readRate(h)
 	}
 	return r
@@ -76,7 +93,8 @@ func waitIn(now time.Time, h http.Header, value string) (time.Duration, bool) {
 	return 0, false
 }
 
-func fromCache(h http.Header) bool {
+// FromCache reports whether a response has come from a cache, and so tells nothing of its host.
+func FromCache(h http.Header) bool {
 	age, _ := number(h.Get("Age"))
 	return age > 0
 }

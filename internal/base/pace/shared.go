@@ -85,11 +85,7 @@ func (s *Shared) Encode(now time.Time, cfg Config) (data []byte, keep time.Durat
 
 // Due returns the earliest time for the fleet's next request.
 func (s *Shared) Due(cfg Config) time.Time {
-	due := s.Last.Add(s.State.Interval(cfg))
-	if hold := s.State.Held().Until; hold.After(due) {
-		return hold
-	}
-	return due
+	return Latest(s.Last.Add(s.State.Interval(cfg)), s.State.NotBefore())
 }
 
 // Started notes that a request left at the given time.
@@ -103,6 +99,8 @@ func (s *Shared) Started(at time.Time) {
 type Answer struct {
 	Granted bool
 	Ticket  Ticket
+	// Last is the record's before the grant, and Slot after it.
+	Last, Slot time.Time
 	// Without a grant, NotBefore is when the turn is expected at the earliest,
 	// and AskAgain when to ask again unless woken.
 	NotBefore, AskAgain time.Time
@@ -124,6 +122,7 @@ func (s *Shared) Ask(now time.Time, cfg Config, member, lease string) Answer {
 	}
 
 	if place == 0 && !due.After(now) && len(s.Leases) < s.State.Parallel(now, cfg) {
+		last := s.Last
 		if waited {
 			s.Started(due)
 			s.Started(now.Add(-Slack(interval)))
@@ -133,11 +132,12 @@ func (s *Shared) Ask(now time.Time, cfg Config, member, lease string) Answer {
 		ticket := s.State.Send(len(s.Leases))
 		s.Line = without(s.Line, member)
 		s.Renew(now, lease)
-		return Answer{Granted: true, Ticket: ticket}
+		return Answer{Granted: true, Ticket: ticket, Last: last, Slot: s.Last}
 	}
 
 	answer := Answer{NotBefore: due.Add(time.Duration(place) * interval)}
-	if answer.AskAgain = answer.NotBefore; !answer.AskAgain.After(now) {
+	answer.AskAgain = answer.NotBefore
+	if !answer.AskAgain.After(now) {
 		answer.AskAgain = now.Add(heartbeat)
 	}
 	s.Line = with(s.Line, member, answer.AskAgain.Add(placeGrace))
@@ -151,6 +151,14 @@ func (s *Shared) Renew(now time.Time, lease string) {
 
 // Release ends a lease.
 func (s *Shared) Release(lease string) { s.Leases = without(s.Leases, lease) }
+
+// Cancel gives back a turn that was granted and will not be used.
+func (s *Shared) Cancel(granted Answer, lease string) {
+	s.Release(lease)
+	if s.Last.Equal(granted.Slot) {
+		s.Last = granted.Last
+	}
+}
 
 // Next returns the member that would sleep through its turn unless woken, or "".
 func (s *Shared) Next(now time.Time, cfg Config) string {

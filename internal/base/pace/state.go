@@ -26,6 +26,12 @@ type Config struct {
 	MaxHold     time.Duration
 	GiveUpAfter time.Duration
 	Adaptive    bool
+	// OutageLimit is how long a sick host is waited for, or 0 for ever.
+	OutageLimit time.Duration
+	// DomainInterval and DomainParallel are the ceiling on the host's domain. OwnLimits exempts it.
+	DomainInterval time.Duration
+	DomainParallel int
+	OwnLimits      bool
 }
 
 // State is what has been learnt about a host. Its JSON form is part of the
@@ -37,6 +43,10 @@ type State struct {
 	Streak     Streak     `json:"streak,omitzero"`
 	Quota      Quota      `json:"quota,omitzero"`
 	Slowed     Slowed     `json:"slowed,omitzero"`
+	Health     Health     `json:"health,omitzero"`
+	Scatter    Scatter    `json:"scatter,omitzero"`
+	// Reset is the end of a spent quota, which may lie beyond the longest hold.
+	Reset time.Time `json:"reset,omitzero"`
 }
 
 // CrawlDelay is the delay that robots.txt asks for, and when it was last stated.
@@ -65,6 +75,9 @@ func (s *State) Interval(cfg Config) time.Duration {
 	if s.Slowed.Rate > 0 {
 		interval = max(interval, Every(s.Slowed.Rate))
 	}
+	if s.Health.Failed >= failuresToCrawl {
+		interval = max(interval, crawlInterval)
+	}
 	return interval
 }
 
@@ -74,6 +87,9 @@ func (s *State) fastest(cfg Config) time.Duration { return max(cfg.Interval, s.C
 func (s *State) Parallel(now time.Time, cfg Config) int {
 	if s.Quota.lapsed(now) {
 		return 1 // one reply must tell the size of the new quota first
+	}
+	if s.Health.NeedsProbe() || now.Before(s.Health.RestUntil.Add(s.Interval(cfg)+time.Second)) {
+		return 1
 	}
 	return cfg.Parallel
 }
@@ -85,6 +101,9 @@ func (s *State) Held() Hold {
 	}
 	return s.Hold
 }
+
+// NotBefore returns when the latest hold or rest ends.
+func (s *State) NotBefore() time.Time { return Latest(s.Held().Until, s.Health.RestUntil) }
 
 // Send notes that a request leaves while alongside others are in flight.
 func (s *State) Send(alongside int) Ticket {
@@ -123,11 +142,24 @@ func (s *State) Merge(other State) {
 	if other.Quota.Reset.After(s.Quota.Reset) {
 		s.Quota = other.Quota
 	}
+	s.Reset = Latest(s.Reset, other.Reset)
+	s.KeepHealth(other)
+}
+
+// KeepHealth takes other's Health if that knows of an outage which s does not. A
+// process of the first release drops the field when it writes a shared record.
+func (s *State) KeepHealth(other State) {
+	if other.Health.Outages > s.Health.Outages {
+		s.Health = other.Health
+	}
 }
 
 // Shifted returns s as read on a clock that is ahead by offset.
 func (s State) Shifted(offset time.Duration) State {
-	for _, t := range []*time.Time{&s.CrawlDelay.Seen, &s.Hold.Until, &s.Streak.Since, &s.Quota.Reset, &s.Slowed.Since} {
+	for _, t := range []*time.Time{
+		&s.CrawlDelay.Seen, &s.Hold.Until, &s.Streak.Since, &s.Quota.Reset, &s.Slowed.Since,
+		&s.Health.Since, &s.Health.Probed, &s.Health.RestUntil, &s.Scatter.Last, &s.Scatter.Until, &s.Reset,
+	} {
 		if !t.IsZero() {
 			*t = t.Add(offset)
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -17,7 +18,7 @@ func Transient(err error) bool {
 	if err == nil {
 		return false
 	}
-	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
+	if IsTimeout(err) {
 		return true
 	}
 	for _, broken := range []error{io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE} {
@@ -30,9 +31,34 @@ func Transient(err error) bool {
 	}
 	// net/http exports no type for these.
 	text := err.Error()
-	return strings.Contains(text, "stream error:") || strings.Contains(text, "server sent GOAWAY") ||
-		strings.Contains(text, "server closed idle connection") || strings.Contains(text, "client connection lost")
+	return slices.ContainsFunc([]string{
+		"stream error:", "server sent GOAWAY", "server closed idle connection", "client connection lost", "connection error:",
+		"malformed HTTP", "malformed MIME header", "chunked encoding", "chunk length", "chunked line", "bad Content-Length",
+	}, func(sign string) bool { return strings.Contains(text, sign) })
 }
+
+// IsTimeout reports whether err is one.
+func IsTimeout(err error) bool {
+	netErr, ok := errors.AsType[net.Error](err)
+	return ok && netErr.Timeout()
+}
+
+// NotSent reports whether err proves that the request never reached its site.
+func NotSent(err error) bool {
+	opErr, ok := errors.AsType[*net.OpError](err)
+	return ok && (opErr.Op == "dial" || opErr.Op == "proxyconnect") || is[*net.DNSError](err) || is[*tls.CertificateVerificationError](err)
+}
+
+// FromNetwork tells what a site or the way to it did from what a guard or the user's own transport refused.
+func FromNetwork(err error) bool {
+	if e, ok := errors.AsType[retryable](err); ok && !e.Retryable() {
+		return false
+	}
+	return NotSent(err) || is[*net.OpError](err) || Transient(err) || Hopeless(err)
+}
+
+// ErrBodyChanged is a body that broke off, and could not go on from a new response.
+var ErrBodyChanged = errors.New("the page had changed when it was asked for again")
 
 // ErrUnanswered is a reused connection that closed before any answer came.
 var ErrUnanswered = fmt.Errorf("the connection was closed without an answer: %w", io.ErrUnexpectedEOF)

@@ -82,10 +82,12 @@ func (q *Queued) ForgetAttempts() {
 }
 
 // Pause acts on the verdict Again. It sleeps, or gives a queued request its Later.
-func Pause(ctx context.Context, host string, kind Kind, pause time.Duration) error {
+func Pause(ctx context.Context, host string, back bool, pause time.Duration) error {
 	if QueuedIn(ctx) != nil {
-		// Pages wait for robots.txt and tdmrep.json, so those keep their place.
-		return &Later{Host: host, NotBefore: time.Now().Add(pause), Retry: kind == Page || kind == Sitemap}
+		return &Later{Host: host, NotBefore: time.Now().Add(pause), Retry: back}
+	}
+	if pause <= 0 {
+		return ctx.Err()
 	}
 	select {
 	case <-time.After(pause):

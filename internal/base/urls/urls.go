@@ -10,6 +10,7 @@ import (
 
 	whatwg "github.com/nlnwa/whatwg-url/url"
 	"golang.org/x/net/idna"
+	"golang.org/x/net/publicsuffix"
 )
 
 // MaxLength is the longest URL, in bytes, that is crawled.
@@ -54,6 +55,17 @@ func Origin(u *url.URL) string {
 		host += ":" + port
 	}
 	return scheme + "://" + host
+}
+
+// Domain returns the registrable domain of a HostName, or "" where there is none, as with
+// IP addresses and localhost. Private suffixes such as github.io count as suffixes.
+func Domain(host string) string {
+	// No domain ends in a number, so this finds the IP addresses.
+	if strings.Contains(host, ":") || strings.Trim(host[strings.LastIndexByte(host, '.')+1:], "0123456789") == "" {
+		return ""
+	}
+	domain, _ := publicsuffix.EffectiveTLDPlusOne(host)
+	return domain
 }
 
 // IsWeb reports whether u is an http or https URL.

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package filelimit
+
+func openFiles() int { return most }

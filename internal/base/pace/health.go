@@ -1,0 +1,135 @@
+package pace
+
+import (
+	"cmp"
+	"time"
+)
+
+// Trouble is what kind of bad answer a host gives. It is also the reason of the hold that follows.
+type Trouble string
+
+// The kinds of trouble.
+const (
+	Down      Trouble = "down" // a 5xx or a network error
+	Blocked   Trouble = "blocked"
+	Challenge Trouble = "challenge"
+)
+
+const (
+	badAnswersToProbe = 2
+	firstProbeWait    = time.Second // doubles after each probe that fails
+	longestProbeWait  = time.Minute
+
+	// After this many URLs in a row have failed, a host gets one request a second.
+	failuresToCrawl = 50
+	crawlInterval   = time.Second
+)
+
+// Health tells a sick host from a broken URL. A run of failures alone cannot, so after
+// one, a page that the host served lately is asked for again: the probe.
+type Health struct {
+	// Bad counts the bad answers in a row, the first of which came at Since.
+	Bad   int       `json:"bad,omitzero"`
+	Since time.Time `json:"since,omitzero"`
+	// Covered is the last request that had left at the latest of them. Its success proves nothing.
+	Covered uint64 `json:"covered,omitzero"`
+	// Suspect is set while a probe is due.
+	Suspect bool `json:"suspect,omitzero"`
+
+	// Sick is set from a failed probe until one passes. Probes have failed, the last at Probed.
+	Sick   Trouble   `json:"sick,omitzero"`
+	Probes int       `json:"probes,omitzero"`
+	Probed time.Time `json:"probed,omitzero"`
+	// Outages counts the times that the host fell sick.
+	Outages int `json:"outages,omitzero"`
+
+	// Failed counts the URLs in a row that ended in a bad answer.
+	Failed int `json:"failed,omitzero"`
+	// Broken is set from a 503 that proved to be one URL's until another URL succeeds.
+	Broken bool `json:"broken,omitzero"`
+	// Broken URLs halve the rate once at most. After that, a bare 503's halving waits to see whose it was.
+	HadBroken   bool `json:"had_broken,omitzero"`
+	OwesHalving bool `json:"owes_halving,omitzero"`
+
+	// RestUntil keeps a host that has slowed down idle for as long as its last answer took.
+	RestUntil time.Time `json:"rest_until,omitzero"`
+}
+
+// NeedsProbe reports whether the next request should be a probe.
+func (h *Health) NeedsProbe() bool { return h.Suspect || h.Sick != "" }
+
+// SickFor reports whether probes have failed for at least limit. With zero they never have.
+func (h *Health) SickFor(limit time.Duration) bool {
+	return h.Sick != "" && limit > 0 && h.Probed.Sub(h.Since) >= limit
+}
+
+// isBrokenURL reports whether a bare 503 is taken for its URL's fault, for now or for good.
+func (h *Health) isBrokenURL(r Reply) bool {
+	return r.Unavailable && r.CanProbe && !r.Probe && (r.Repeated || h.Broken)
+}
+
+func (s *State) observeHealth(now time.Time, cfg Config, t Ticket, r Reply, effect *Effect) {
+	h := &s.Health
+	if r.Rest > 0 {
+		h.RestUntil = now.Add(r.Rest)
+	}
+	if r.EndsURL {
+		h.Failed++
+		effect.Crawling = h.Failed == failuresToCrawl
+	}
+	if r.Blamed && r.Served { // so it was the host's after all
+		h.OwesHalving = true
+	}
+	switch {
+	case r.Trouble != "":
+		s.badAnswer(now, cfg, r, effect)
+	case r.Throttle || r.Inconclusive || t.Seq <= h.Covered:
+	default:
+		effect.Recovered = h.Sick != ""
+		if h.Sick == Blocked || h.Sick == Challenge || h.OwesHalving && r.Served {
+			effect.Halved, h.OwesHalving = s.halve(cfg), false
+			s.Slowed.Since = now
+		}
+		h.Bad, h.Since, h.Suspect, h.Sick, h.Probes, h.Probed = 0, time.Time{}, false, "", 0, time.Time{}
+	}
+	if r.Served {
+		h.Failed, h.Broken = 0, false
+	}
+}
+
+func (s *State) badAnswer(now time.Time, cfg Config, r Reply, effect *Effect) {
+	h := &s.Health
+	if h.Bad == 0 {
+		h.Since = now
+	}
+	h.Bad, h.Covered = h.Bad+1, s.Sent
+	if !r.Probe {
+		if r.Unavailable && r.Repeated && r.CanProbe {
+			h.Broken, h.HadBroken, h.OwesHalving = true, true, false
+		}
+		h.Suspect = h.Suspect || r.CanProbe && (h.Bad >= badAnswersToProbe || r.Unavailable && !r.Repeated)
+		return
+	}
+	if h.Sick == "" {
+		h.Outages++
+		effect.Sick = true
+	}
+	gaveUp := h.SickFor(cfg.OutageLimit)
+	h.Sick, h.Probed, h.OwesHalving = r.Trouble, now, false
+	wait := firstProbeWait << min(h.Probes, 10)
+	if h.SickFor(cfg.OutageLimit) {
+		wait, effect.GaveUp = longestProbeWait, effect.GaveUp || !gaveUp
+	}
+	h.Probes++
+	wait = max(min(wait, h.probeWaitLimit(now, cfg)), s.Hold.Until.Sub(now))
+	s.Hold = Hold{Until: now.Add(wait), Asked: wait, Reason: string(r.Trouble)}
+}
+
+// probeWaitLimit sees to it that the last probe before giving up comes at the very end.
+func (h *Health) probeWaitLimit(now time.Time, cfg Config) time.Duration {
+	limit := min(longestProbeWait, max(cfg.MaxHold, firstProbeWait))
+	if left := cmp.Or(h.Since, now).Add(cfg.OutageLimit).Sub(now); left > 0 {
+		return min(limit, left)
+	}
+	return limit
+}

@@ -1,0 +1,85 @@
+package limits
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/base/retry"
+)
+
+// read says what an attempt's result tells of the host.
+func (t *turn) read(req *http.Request, sent result) (reply pace.Reply) {
+	if sent.err != nil {
+		return pace.Reply{Trouble: pace.Down, ServerError: true}
+	}
+	status := sent.resp.StatusCode
+	reply = pace.ReadReply(time.Now(), status, sent.resp.Header, t.limiter.settings.Load().statedLimits)
+	switch {
+	case sent.challenge && (reply.Unavailable || !reply.Throttle):
+		reply.Trouble, reply.Throttle, reply.Unavailable = pace.Challenge, false, false
+	case reply.Throttle && !reply.Unavailable:
+	case status >= http.StatusInternalServerError:
+		reply.Trouble = pace.Down
+	case status == http.StatusForbidden && mayLogIn(req, sent.resp):
+		reply.Inconclusive = true
+	case status == http.StatusForbidden:
+		reply.Trouble = pace.Blocked
+	default:
+		reply.Served = status < http.StatusBadRequest
+	}
+	return reply
+}
+
+// mayLogIn reports whether a 403 may only mean that the program's login has expired.
+func mayLogIn(req *http.Request, resp *http.Response) bool {
+	hasLogin := func(h http.Header) bool { return h.Get("Cookie") != "" || h.Get("Authorization") != "" }
+	// The response's request has what transports below us have added.
+	return retry.CanLogIn(req.Context()) && (hasLogin(req.Header) || hasLogin(resp.Request.Header))
+}
+
+// judge gives the policy's verdict on an attempt, and tells the host's state of both.
+func (t *turn) judge(req *http.Request, sent result, attempts *retry.Attempts) retry.Verdict {
+	answer := retry.Answer{Err: sent.err, Challenge: sent.challenge}
+	h := t.host
+	if sent.isOurs() {
+		h.mu.Lock()
+		answer.Served = h.served.gavePage
+		h.mu.Unlock()
+		return attempts.Judge(answer)
+	}
+	reply, kind := t.read(req, sent), retry.KindOf(req.Context())
+	reply.Served = reply.Served && kind == retry.Page
+	if sent.resp != nil {
+		answer.Status, answer.Header, answer.Spent = sent.resp.StatusCode, sent.resp.Header, reply.Limit.Stated && reply.Limit.Remaining == 0
+	}
+
+	h.mu.Lock()
+	now := time.Now()
+	if sent.resp != nil {
+		h.answered = now
+	}
+	if reply.Served && answer.Status/100 == 2 && req.ContentLength == 0 {
+		reply.Rest = h.latency.Observe(sent.took)
+	}
+	h.served.gavePage = h.served.gavePage || reply.Served
+	// A request that goes to a sick host, for want of a page to probe, is the probe.
+	reply.Probe = h.state.Health.Sick != ""
+	reply.CanProbe = h.served.best.url != "" && attempts.MayProbe()
+	answer.Served, answer.Free = h.served.gavePage, h.state.AwaitsReset(now, reply) || reply.Probe && reply.Trouble != ""
+	h.mu.Unlock()
+
+	// Many sites refuse a side file that they do not have, and robots.txt has retries of its own.
+	if !reply.Probe && (!attempts.MayProbe() || kind != retry.Page && reply.Trouble == pace.Blocked) {
+		reply.Inconclusive = reply.Inconclusive || reply.Trouble != ""
+		reply.Trouble, reply.CanProbe = "", false
+	}
+	reply.Repeated, reply.Blamed = attempts.WasUnavailable()
+	answer.Throttle, answer.Unavailable, answer.CanProbe, answer.Bad = reply.Throttle, reply.Unavailable, reply.CanProbe, reply.Trouble != ""
+	verdict := attempts.Judge(answer)
+	// A port that never answered has nobody behind it to spare.
+	nobodyThere := !answer.Served && retry.NotSent(sent.err)
+	reply.EndsURL = verdict.Action != retry.Again && kind == retry.Page && attempts.MayProbe() && (answer.Bad || reply.Inconclusive) && !nobodyThere
+	t.observe(sent, reply)
+	return verdict
+}

@@ -1,0 +1,145 @@
+package limits
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/base/filelimit"
+	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/base/redirect"
+	"github.com/collycrawl/collycrawl/internal/base/retry"
+	"github.com/collycrawl/collycrawl/internal/base/sidefile"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
+)
+
+// servedPages are pages that a host delivered lately, to be asked for again as probes.
+type servedPages struct {
+	gavePage bool // if only one that will not do
+	// Two, so that one which breaks does not make a healthy host look sick.
+	best, other servedPage
+}
+
+type servedPage struct {
+	url  string
+	rank int
+}
+
+// The ranks of a page as a probe.
+const (
+	rankCached = iota // a CDN would answer for it although the host is down
+	rankRedirected
+	rankPage
+	rankRoot
+)
+
+func rankOf(req *http.Request, resp *http.Response) int {
+	switch {
+	case pace.FromCache(resp.Header) || strings.Contains(strings.ToUpper(resp.Header.Get("Cf-Cache-Status")+resp.Header.Get("X-Cache")), "HIT"):
+		return rankCached
+	case req.URL.Path == "/" || req.URL.Path == "":
+		return rankRoot
+	case req.Response != nil:
+		return rankRedirected
+	}
+	return rankPage
+}
+
+func (p *servedPages) add(page servedPage) {
+	switch {
+	case page.url == p.best.url:
+		p.best = page
+	case page.rank >= p.best.rank:
+		p.best, p.other = page, p.best
+	case page.rank >= p.other.rank || page.url == p.other.url:
+		p.other = page
+	}
+	if p.other.rank > p.best.rank {
+		p.best, p.other = p.other, p.best
+	}
+}
+
+func (p *servedPages) remove(address string) {
+	if p.other.url == address {
+		p.other = servedPage{}
+	}
+	if p.best.url == address {
+		p.best, p.other = p.other, servedPage{}
+	}
+}
+
+// next returns the page for a probe after so many have failed. Every fourth is the other one.
+func (p *servedPages) next(failed int) string {
+	if failed%4 == 3 && p.other.url != "" && p.other.rank != rankCached {
+		return p.other.url
+	}
+	return p.best.url
+}
+
+// noteServed remembers a page that was delivered whole.
+func (h *host) noteServed(req *http.Request, resp *http.Response) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	isGet := req.Method == http.MethodGet || req.Method == ""
+	if isGet && resp.StatusCode == http.StatusOK && req.URL.RawQuery == "" && !req.URL.ForceQuery {
+		page := url.URL{Scheme: req.URL.Scheme, Host: req.URL.Host, Path: req.URL.Path, RawPath: req.URL.RawPath}
+		h.served.add(servedPage{page.String(), rankOf(req, resp)})
+	}
+}
+
+// probeFor returns the page to ask for in this turn in place of the request, or "".
+func (t *turn) probeFor(attempts *retry.Attempts) string {
+	h := t.host
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	health := &h.state.Health
+	attempts.Refund(health.Outages)
+	if page := h.served.next(health.Probes); page != "" && attempts.NeedsProbe(health.NeedsProbe(), health.Bad > 0) {
+		return page
+	}
+	return ""
+}
+
+// probe asks for page in req's name. Nobody but the host's health sees the answer.
+func (t *Transport) probe(req *http.Request, page string, turn *turn, attempts *retry.Attempts) {
+	u, _ := url.Parse(page) // noteServed has written it
+	probe := sidefile.NewGet(u)
+	probe.Header = redirect.OnlyUserAgent(req.Header)
+	if urls.Origin(u) == urls.Origin(req.URL) {
+		probe = sidefile.NewRequest(req, "")
+		probe.URL = u
+	}
+	probe.Header = probe.Header.Clone()
+	probe.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
+	probe.Header.Set("Cache-Control", "no-cache")
+	probe = probe.WithContext(req.Context())
+
+	sent := t.send(probe, turn)
+	defer sent.discard()
+	if sent.isOurs() {
+		if !sent.cancelled && !errors.Is(sent.err, retry.ErrUnanswered) && !filelimit.Exhausted(sent.err) {
+			turn.host.dropServed(page) // the user's transport will not send it
+		}
+		return
+	}
+	reply := turn.read(probe, sent)
+	reply.Probe, reply.Served, reply.Inconclusive = true, false, false
+	turn.observe(sent, reply)
+	if reply.Trouble != "" || reply.Throttle {
+		return
+	}
+	attempts.ProbePassed()
+	if sent.resp.StatusCode == http.StatusOK {
+		turn.host.noteServed(probe, sent.resp)
+	} else {
+		turn.host.dropServed(page)
+	}
+}
+
+func (h *host) dropServed(page string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.served.remove(page)
+}
