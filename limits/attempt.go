@@ -91,6 +91,9 @@ func (w *wireWatch) trace() *httptrace.ClientTrace {
 		GotConn: func(info httptrace.GotConnInfo) {
 			conn, _ := info.Conn.(*tls.Conn)
 			w.conn.Store(conn)
+			if w.resent.Load() && !isHTTP2(conn) {
+				_ = info.Conn.Close() // HTTP/1 would write the request before it looks at the context
+			}
 		},
 		WroteHeaders: func() {
 			w.awaiting.Store(true)
@@ -127,7 +130,11 @@ func (w *wireWatch) closeIfSilent() {
 	h.mu.Lock()
 	silent := !h.answered.After(w.started)
 	h.mu.Unlock()
-	if silent && conn != nil && conn.ConnectionState().NegotiatedProtocol == "h2" {
+	if silent && isHTTP2(conn) {
 		_ = conn.NetConn().Close() // TLS would first try to say goodbye
 	}
+}
+
+func isHTTP2(conn *tls.Conn) bool {
+	return conn != nil && conn.ConnectionState().NegotiatedProtocol == "h2"
 }

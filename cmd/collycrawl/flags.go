@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/limits"
 )
@@ -13,16 +14,17 @@ import (
 const defaultContact = "https://github.com/collycrawl/collycrawl"
 
 type flags struct {
-	rate                                                      float64
-	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, timeout time.Duration
-	parallel, retries, maxDepth, maxPages, maxPageMiB         int
+	rate                                                                     float64
+	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, timeout, refreshMaxAge time.Duration
+	parallel, retries, maxDepth, maxPages, maxPageMiB                        int
 
-	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly bool
-	subdomains, noSitemaps, allowPrivate, httpsOnly                         bool
-	progress, verbose, quiet                                                bool
+	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly    bool
+	subdomains, noSitemaps, allowPrivate, httpsOnly, ignoreNofollow, skipTraps bool
+	refresh, trustFreshness, prune                                             bool
+	progress, verbose, quiet                                                   bool
 
-	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix string
-	agents, purposes, headers, include, exclude, accept                     []string
+	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix      string
+	agents, purposes, headers, include, exclude, accept, stripParams, keepParams []string
 }
 
 // addPolite adds the flags that check shares with a crawl.
@@ -39,7 +41,7 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 	s.BoolVar(&f.failOpen, "robots-fail-open", false, "go on when robots.txt cannot be fetched")
 	s.StringSliceVar(&f.purposes, "purpose", nil, "obey site-wide signals for these `USES`: search, ai-input, ai-train")
 	s.BoolVar(&f.respectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
-	s.BoolVar(&f.ignoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai or tdm-reservation")
+	s.BoolVar(&f.ignoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai, noml or tdm-reservation")
 	s.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` to the origins that you name; repeatable")
 	s.StringVar(&f.proxy, "proxy", "", "proxy `URL`, in place of HTTP_PROXY and HTTPS_PROXY")
 	s.BoolVar(&f.httpsOnly, "https-only", false, "never send a plain http request")
@@ -59,12 +61,20 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringArrayVar(&f.exclude, "exclude", nil, "leave out URLs that match `REGEXP`; repeatable")
 	s.BoolVar(&f.subdomains, "subdomains", false, "crawl the named hosts' subdomains too")
 	s.BoolVar(&f.noSitemaps, "no-sitemaps", false, "do not read sitemaps")
+	s.BoolVar(&f.ignoreNofollow, "ignore-nofollow", false, "follow links and pages marked nofollow")
+	s.BoolVar(&f.skipTraps, "skip-traps", false, "drop kinds of URL that prove to hold nothing new")
+	s.StringSliceVar(&f.stripParams, "strip-param", nil, "remove the parameter `NAME` from links, like a session id; repeatable")
+	s.StringSliceVar(&f.keepParams, "keep-param", nil, "keep the parameter `NAME`, though it looks like a session id; repeatable")
 	s.IntVar(&f.maxDepth, "max-depth", -1, "follow at most `N` links from a named URL (0: only those; -1: no limit)")
 	s.IntVar(&f.maxPages, "max-pages", crawler.DefaultMaxPages, "request at most `N` pages in each domain (0: no cap)")
 	s.IntVar(&f.maxPageMiB, "max-page-mib", crawler.DefaultMaxPageSize>>20, "fail a page that is over `N` MiB")
 	s.StringSliceVar(&f.accept, "accept", nil, "download these `KINDS` besides HTML and text: pdf, image/*, all")
 	s.StringVarP(&f.out, "out", "o", "", "save each page that is read in `DIR`")
 	s.StringVar(&f.state, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
+	s.BoolVar(&f.refresh, "refresh", false, "read the crawl in --state again, downloading only what has changed")
+	s.BoolVar(&f.trustFreshness, "trust-freshness", false, "in a refresh, do not ask for what max-age or a sitemap's lastmod calls unchanged")
+	s.DurationVar(&f.refreshMaxAge, "refresh-max-age", revalidate.DefaultMaxAge, "in a refresh, download a page whose copy is older than this")
+	s.BoolVar(&f.prune, "prune", false, "in a refresh, remove the files of pages that are gone or have opted out")
 	s.IntVar(&f.parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
 	s.IntVar(&f.retries, "retries", limits.DefaultRetries, "try a throttled URL `N` more times")
 	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")

@@ -14,6 +14,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
+	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
@@ -53,6 +55,10 @@ type Config struct {
 
 	Subdomains bool
 	NoSitemaps bool
+	// IgnoreNofollow follows the links that a page or a rel attribute marks nofollow.
+	IgnoreNofollow bool
+	SkipTraps      bool
+	Params         urlid.Params
 	// MaxDepth is the most links from a named URL, or negative for no limit.
 	MaxDepth int
 	// MaxPages is the most pages requested in a scope, or 0 for no limit.
@@ -60,6 +66,12 @@ type Config struct {
 	Include, Exclude []*regexp.Regexp
 	Accept           Accept
 	MaxPageSize      int
+
+	// Refresh reads the crawl in StateDir again. TrustFreshness then sends no request for what its
+	// site calls unchanged, and Prune removes the files of pages that are gone or have opted out.
+	Refresh, TrustFreshness, Prune bool
+	// RefreshMaxAge is how long a page may go without a full fetch.
+	RefreshMaxAge time.Duration
 
 	OutDir, StateDir string
 	Records          io.Writer
@@ -71,14 +83,15 @@ type Config struct {
 // DefaultConfig returns the command's defaults, with no output.
 func DefaultConfig() Config {
 	return Config{
-		Parallel:    1,
-		Retries:     limits.DefaultRetries,
-		UserAgent:   "collycrawl",
-		Timeout:     DefaultTimeout,
-		MaxDepth:    -1,
-		MaxPages:    DefaultMaxPages,
-		MaxPageSize: DefaultMaxPageSize,
-		Records:     io.Discard,
-		Log:         zerolog.Nop(),
+		Parallel:      1,
+		Retries:       limits.DefaultRetries,
+		UserAgent:     "collycrawl",
+		Timeout:       DefaultTimeout,
+		MaxDepth:      -1,
+		MaxPages:      DefaultMaxPages,
+		MaxPageSize:   DefaultMaxPageSize,
+		RefreshMaxAge: revalidate.DefaultMaxAge,
+		Records:       io.Discard,
+		Log:           zerolog.Nop(),
 	}
 }

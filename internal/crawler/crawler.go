@@ -6,15 +6,21 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/frontier/boltstore"
+	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/crawler/pagestore"
 	"github.com/collycrawl/collycrawl/internal/engine"
+	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// topicSeeds is the topic of the notes on the hosts that the user named.
-const topicSeeds = "seeds"
+// The topics of the notes on the hosts that the user named, and on those that their redirects brought in.
+const (
+	topicSeeds  = "seeds"
+	topicJoined = "joined"
+)
 
 // Crawler is one crawl: New, then AddSeed for each of the user's URLs, then Run, then Close.
 type Crawler struct {
@@ -25,7 +31,14 @@ type Crawler struct {
 	records *recordWriter
 	pages   *pagestore.Store
 	state   *boltstore.Store
-	ended   atomic.Bool
+	// asked is set once a URL has had its turn in this run.
+	ended, asked atomic.Bool
+
+	round      round
+	refreshing bool
+	lastmods   lastmods
+	// listed holds the sitemaps that were requested, and the other origins that they list.
+	listed keyset.Set[frontier.Key]
 }
 
 type task = engine.Task[*redirect.Chain]
@@ -47,15 +60,22 @@ func New(cfg Config) (*Crawler, error) {
 func (c *Crawler) open() (err error) {
 	queue := engine.Config[*redirect.Chain]{
 		MaxPages: c.cfg.MaxPages, Page: c.crawlPage, OverCap: c.overCap, Listing: c.listing, Listed: c.addListed,
+		SkipTraps: c.cfg.SkipTraps, LimitsDepth: func() bool { return c.cfg.MaxDepth >= 0 }, Discard: func(frontier.Job) {},
 		Note: func(topic, host string) {
-			if topic == topicSeeds {
+			switch topic {
+			case topicSeeds:
 				c.scope.name(host)
+			case topicJoined:
+				c.scope.join(host)
 			}
 		},
 	}
 	// The state comes first: its lock keeps a second process away from the pages too.
 	if c.cfg.StateDir != "" {
 		if c.state, err = boltstore.Open(c.cfg.StateDir); err != nil {
+			return err
+		}
+		if err := c.beginRound(); err != nil {
 			return err
 		}
 		queue.Store = c.state
@@ -76,11 +96,23 @@ func (c *Crawler) Run(ctx context.Context) error {
 	if err := c.fetcher.connect(c.scope.named); err != nil {
 		return err
 	}
-	return c.queue.Run(ctx)
+	if err := c.queue.Run(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if c.refreshing {
+		return c.setStage("")
+	}
+	if c.state != nil && !c.asked.Load() {
+		c.cfg.Log.Info().Str("event", "finished").Msg("the saved crawl is finished, so nothing was fetched; --refresh reads it again")
+	}
+	return nil
 }
 
 // Stats returns the counts so far, with those of earlier runs on the same state.
 func (c *Crawler) Stats() progress.Stats { return c.fetcher.Tracker.Stats() }
+
+// Wasted returns the n kinds of URL that took most requests and gave nothing.
+func (c *Crawler) Wasted(n int) []traps.Waste { return c.queue.Wasted(n) }
 
 // Close writes the last progress lines and saves the state.
 func (c *Crawler) Close() (err error) {

@@ -39,6 +39,10 @@ type PageOptions struct {
 	ScanLimit int64
 	// ReadsErrorPages has those checked for opt-outs too. Otherwise they are failures, not skips.
 	ReadsErrorPages bool
+	// FollowsNoindex has a page that only noindex skips returned for its links, with Page.Noindex set.
+	FollowsNoindex bool
+	// Fresh, if set, is judged in place of an answer, and nothing is sent.
+	Fresh *http.Response
 }
 
 // Page is a response that the rules let through. The caller closes its body.
@@ -47,6 +51,8 @@ type Page struct {
 	Signals optout.Signals
 	// RobotsAllowed is set if robots.txt was read, and allows the page.
 	RobotsAllowed bool
+	// Noindex is set if the page is skipped, and nothing but its links may be used.
+	Noindex *Skip
 }
 
 const maxRestarts = 2
@@ -65,6 +71,8 @@ func (c Chain) Page(req *http.Request, opts PageOptions) (Page, error) {
 	}
 	if skip, ok := err.(*Skip); ok { //nolint:errorlint // A wrapped one concerns another request.
 		c.ReportSkip(req.URL, skip)
+	} else if page.Noindex != nil {
+		c.ReportSkip(req.URL, page.Noindex)
 	}
 	return page, c.publish(err)
 }
@@ -81,7 +89,11 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 	}
 
 	var skipped atomic.Bool
-	resp, err := c.send(req.WithContext(retry.WithSkipped(attempt.CountOnlyReads(req.Context()), &skipped)), verdict.CrawlDelay, c.recheckRobots(req))
+	resp := opts.Fresh
+	if resp == nil {
+		ctx := retry.WithSkipped(attempt.CountOnlyReads(req.Context()), &skipped)
+		resp, err = c.send(req.WithContext(ctx), verdict.CrawlDelay, c.recheckRobots(req))
+	}
 	if err != nil {
 		return Page{}, orRefusedAddress(req, err)
 	}
@@ -104,7 +116,14 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 
 	page := Page{Response: resp, RobotsAllowed: verdict.Decision == robots.Allowed && verdict.Err == nil}
 	if c.set.Has(OptOuts) && (resp.StatusCode < http.StatusMultipleChoices || opts.ReadsErrorPages) {
-		if page.Signals, err = c.checkOptOuts(resp, site, cmp.Or(opts.ScanLimit, c.set.MaxPageSize)); err != nil {
+		scanLimit := cmp.Or(opts.ScanLimit, c.set.MaxPageSize)
+		page.Signals, err = c.checkOptOuts(resp, site, scanLimit)
+		if err != nil && opts.FollowsNoindex {
+			page.Noindex = c.onlyNoindex(err, resp, site, scanLimit)
+		}
+		if page.Noindex != nil {
+			page.Signals = page.Noindex.Signals
+		} else if err != nil {
 			return Page{}, err
 		}
 	}

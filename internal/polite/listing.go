@@ -20,11 +20,15 @@ import (
 type Listing struct {
 	// Site is a request for any page of the origin.
 	Site *http.Request
+	// Files, if set, are read in place of those that robots.txt names.
+	Files []string
 	// Header gives the headers for a sitemap. Without it, the origin gets
 	// those of Site and every other only User-Agent.
 	Header func(*url.URL) http.Header
 	// Entry is given each URL that is listed, while its file is still open.
 	Entry func(*url.URL)
+	// Lastmod, if set, is given the lastmod of each entry that has one.
+	Lastmod func(*url.URL, string)
 	// FileRead is called after each file once any sitemap was found, and
 	// reports whether the caller wants more.
 	FileRead func() (more bool)
@@ -43,6 +47,9 @@ func (l *Listing) Found() bool { return l.walk != nil && l.walk.Found() }
 // returns that error, and the next call goes on from there.
 func (c Chain) ReadSitemaps(ctx context.Context, l *Listing) error {
 	site, host := sidefile.NewRequest(l.Site, "/").WithContext(ctx), urls.Host(l.Site.URL)
+	if l.walk == nil && l.Files != nil {
+		l.walk = sitemap.NewWalk(site.URL, l.Files)
+	}
 	if l.walk == nil {
 		verdict := c.Verdict(site)
 		if err := Interruption(ctx, verdict.Err); err != nil {
@@ -50,6 +57,7 @@ func (c Chain) ReadSitemaps(ctx context.Context, l *Listing) error {
 		}
 		l.walk = sitemap.NewWalk(site.URL, verdict.Sitemaps)
 	}
+	l.walk.Lastmod = l.Lastmod
 	client := c.client(retry.Sitemap)
 	for l.walk.Next() != nil {
 		// What the caller does with the entries must not count against the site.
