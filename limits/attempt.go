@@ -55,7 +55,7 @@ func (t *Transport) send(req *http.Request, turn *turn) (r result) {
 		// It opens the first connection, and a busy server may get to that long after it was written.
 		turn.countFromNow()
 	case r.err != nil && w.resent.Load():
-		r.err = retry.ErrUnanswered
+		r.err = w.whyUnanswered()
 	case errors.Is(r.err, context.DeadlineExceeded) && !r.cancelled:
 		w.closeIfSilent()
 	case filelimit.Exhausted(r.err):
@@ -71,11 +71,13 @@ type wireWatch struct {
 	cancel  func()
 	started time.Time
 
-	conn             atomic.Pointer[tls.Conn]
-	connecting       atomic.Int64 // the time until the request was written
-	awaiting, resent atomic.Bool
-	took             time.Duration
-	challenge        bool
+	conn       atomic.Pointer[tls.Conn]
+	connecting atomic.Int64 // the time until the request was written
+	// idleSince is the connection's, and stopped is when its resend was.
+	idleSince, stopped time.Time
+	awaiting, resent   atomic.Bool
+	took               time.Duration
+	challenge          bool
 }
 
 func (w *wireWatch) trace() *httptrace.ClientTrace {
@@ -84,6 +86,7 @@ func (w *wireWatch) trace() *httptrace.ClientTrace {
 		// again at once. That must wait for a turn of its own.
 		GetConn: func(string) {
 			if w.awaiting.Load() {
+				w.stopped = time.Now()
 				w.resent.Store(true)
 				w.cancel()
 			}
@@ -91,7 +94,9 @@ func (w *wireWatch) trace() *httptrace.ClientTrace {
 		GotConn: func(info httptrace.GotConnInfo) {
 			conn, _ := info.Conn.(*tls.Conn)
 			w.conn.Store(conn)
-			if w.resent.Load() && !isHTTP2(conn) {
+			if !w.resent.Load() {
+				w.idleSince = time.Now().Add(-info.IdleTime)
+			} else if !isHTTP2(conn) {
 				_ = info.Conn.Close() // HTTP/1 would write the request before it looks at the context
 			}
 		},
@@ -121,6 +126,20 @@ func (w *wireWatch) RoundTrip(req *http.Request) (*http.Response, error) {
 		}{whole, resp.Body}
 	}
 	return resp, nil
+}
+
+// whyUnanswered tells a connection that the server had closed while it was idle from a new one
+// that it dropped. net/http calls that one reused too, if it was dialled for a resend that we stopped.
+func (w *wireWatch) whyUnanswered() error {
+	h := w.turn.host
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	neverUsed := h.resendStopped.After(h.answered) && !w.idleSince.Before(h.resendStopped)
+	h.resendStopped = w.stopped
+	if neverUsed && !isHTTP2(w.conn.Load()) {
+		return io.EOF // as net/http says of a new connection
+	}
+	return retry.ErrUnanswered
 }
 
 // closeIfSilent ends an HTTP/2 connection on which nothing has been answered since the

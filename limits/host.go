@@ -23,12 +23,13 @@ type host struct {
 	booking   booking
 	served    servedPages
 	latency   pace.Latency
-	answered  time.Time   // when its latest answer came
-	shared    *sharedView // nil until a fleet is asked
-	used      time.Time
-	warned    warning
-	evicted   bool
-	expiring  bool // it is in hostTable.expiries
+	// answered is when its latest answer came, and resendStopped when net/http was last kept from sending a request again.
+	answered, resendStopped time.Time
+	shared                  *sharedView // nil until a fleet is asked
+	used                    time.Time
+	warned                  warning
+	evicted                 bool
+	expiring                bool // it is in hostTable.expiries
 }
 
 // waiter is a request in a host's line.

@@ -60,6 +60,7 @@ func (f *flags) checkValues() error {
 		{f.delay >= 0, "--delay cannot be negative"},
 		{f.maxCrawlDelay >= 0, "--max-crawl-delay cannot be negative"},
 		{f.maxRetryAfter >= 0, "--max-retry-after cannot be negative"},
+		{f.domainRate == 0 || f.domainRate >= limits.MinRate, "--domain-rate must be at least 1, or 0 for no limit"},
 		{f.giveUpAfter >= 0, "--give-up-after cannot be negative"},
 		{f.timeout >= 0, "--timeout cannot be negative"},
 		{f.retries >= 0, "--retries cannot be negative"},
@@ -107,7 +108,7 @@ func (f *flags) policy(userAgent string) (optout.Policy, error) {
 func (f *flags) limits() []limits.Option {
 	opts := []limits.Option{
 		limits.WithRate(f.rate), limits.WithDelay(f.delay), limits.WithMaxCrawlDelay(f.maxCrawlDelay),
-		limits.WithMaxRetryAfter(f.maxRetryAfter), limits.WithGiveUpAfter(f.giveUpAfter),
+		limits.WithMaxRetryAfter(f.maxRetryAfter), limits.WithGiveUpAfter(f.giveUpAfter), limits.WithDomainRate(f.domainRate),
 	}
 	if f.adaptive {
 		opts = append(opts, limits.WithAdaptiveRateLimit())

@@ -14,7 +14,7 @@ import (
 const defaultContact = "https://github.com/collycrawl/collycrawl"
 
 type flags struct {
-	rate                                                                     float64
+	rate, domainRate                                                         float64
 	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, timeout, refreshMaxAge time.Duration
 	parallel, retries, maxDepth, maxPages, maxPageMiB                        int
 
@@ -32,6 +32,7 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 	s := cmd.Flags()
 	s.SortFlags = false
 	s.Float64Var(&f.rate, "rate", limits.DefaultRate, "at most `N` requests a second to each host, from 1 to 50")
+	s.Float64Var(&f.domainRate, "domain-rate", limits.DefaultDomainRate, "at most `N` requests a second to all the hosts of one domain (0: no limit)")
 	s.DurationVar(&f.delay, "delay", 0, "least time between requests to a host, such as 2s")
 	s.DurationVar(&f.maxCrawlDelay, "max-crawl-delay", limits.DefaultMaxCrawlDelay, "cut a longer Crawl-delay to this")
 	s.DurationVar(&f.timeout, "timeout", crawler.DefaultTimeout, "limit for each attempt, from when it is sent (0: none)")
@@ -78,7 +79,7 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.IntVar(&f.parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
 	s.IntVar(&f.retries, "retries", limits.DefaultRetries, "try a throttled URL `N` more times")
 	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")
-	s.DurationVar(&f.giveUpAfter, "give-up-after", limits.DefaultGiveUpAfter, "give up on a host that only refuses for this long (0: never)")
+	s.DurationVar(&f.giveUpAfter, "give-up-after", limits.DefaultGiveUpAfter, "give up on a host that is down or only refuses for this long (0: never)")
 	s.BoolVar(&f.adaptive, "adaptive-rate-limit", false, "climb back to just under the rate that a host refused")
 	s.BoolVar(&f.observeOnly, "observe-only", false, "report what opt-outs would skip, and skip nothing")
 	s.BoolVar(&f.ignoreRobots, "ignore-robots", false, "ignore robots.txt; for your own sites")

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/collycrawl/collycrawl/internal/base/filelimit"
 )
 
 type notHTTPSError struct{}
@@ -13,12 +15,13 @@ func (notHTTPSError) Error() string   { return "plain http is not allowed with -
 func (notHTTPSError) Retryable() bool { return false }
 
 func newTransport(cfg *Config) *http.Transport {
+	idle := min(idleConnections, filelimit.Sockets())
 	t := &http.Transport{
 		DialContext:            cfg.Dial,
 		ForceAttemptHTTP2:      true,
 		TLSHandshakeTimeout:    cfg.Timeout,
-		MaxIdleConns:           idleConnections,
-		MaxIdleConnsPerHost:    idleConnections, // behind a proxy, all plain http hosts count as one
+		MaxIdleConns:           idle,
+		MaxIdleConnsPerHost:    idle, // behind a proxy, all plain http hosts count as one
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: maxHeaderBytes,
 		Proxy:                  cfg.Proxy,

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/base/filelimit"
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
@@ -84,7 +85,7 @@ func New[W any](crawl *polite.Crawl, cfg Config[W]) (*Queue[W], error) {
 		crawl.Tracker.SetCap(cfg.MaxPages)
 	}
 	q.frontier = frontier.New[*Task[W]](q.store, frontier.Config{
-		Workers: cmp.Or(cfg.Workers, defaultWorkers), MaxRunning: cmp.Or(cfg.Workers, maxRunning),
+		Workers: cmp.Or(cfg.Workers, defaultWorkers), MaxRunning: cmp.Or(cfg.Workers, min(maxRunning, filelimit.Sockets())),
 		Cap: cfg.MaxPages, Pace: q.pace, Pin: crawl.PinRobots,
 	})
 	if cfg.Store != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
+	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -77,11 +78,29 @@ func (s Style) Summary(w io.Writer, summary Summary) {
 	if n := sum(stats.Observed); n > 0 {
 		fmt.Fprintf(w, "  Pages that opt-outs would skip: %d%s.\n", n, byReason(stats.Observed))
 	}
+	writeAdvice(w, summary)
 	writeWasted(w, summary)
 	if stats.Queued > 0 && summary.Resumable {
 		fmt.Fprintf(w, "  Still queued: %d. Run the same command to go on.\n", stats.Queued)
 	} else if stats.Queued > 0 {
 		fmt.Fprintf(w, "  Still queued: %d. With --state DIR a crawl can be resumed.\n", stats.Queued)
+	}
+}
+
+// writeAdvice says what to do about the URLs of hosts that were given up on.
+func writeAdvice(w io.Writer, summary Summary) {
+	again := "With --state DIR, a later run would try only those."
+	if summary.Resumable {
+		again = "Run the same command later to try them again."
+	}
+	for _, given := range []struct{ reason, what string }{
+		{polite.ReasonGaveUp, "their host was down or kept refusing. --give-up-after waits longer."},
+		{polite.ReasonBlocked, "their host answers 403 to everything. Ask its owner, or lower --rate."},
+		{polite.ReasonChallenge, "their host sends a bot check, which is never solved. Ask its owner to let you in."},
+	} {
+		if n := summary.Stats.FailedBy[given.reason]; n > 0 {
+			fmt.Fprintf(w, "  URLs given up on: %d, because %s %s\n", n, given.what, again)
+		}
 	}
 }
 
