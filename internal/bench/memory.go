@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -40,18 +39,9 @@ func millionURLs() {
 	s := serve(testsite.Routes{"*": testsite.HTML(strings.Repeat("<p>Some words of an article.</p>", 16_000))}, 1, true)
 	defer s.close()
 	cmd := command(1_000_000, func(i int) string { return articleURL(s.addresses[0], i) }, "--max-pages", "0", "--rate", "50")
-	check(cmd.Start())
-	for start := time.Now(); len(s.Arrivals()) < 500; time.Sleep(100 * time.Millisecond) {
-		if time.Since(start) > 2*time.Minute {
-			_ = cmd.Process.Kill()
-			check(errors.New("the crawl did not get going"))
-		}
-	}
-	peak := peakResident(cmd.Process.Pid)
-	check(cmd.Process.Kill())
-	_ = cmd.Wait()
+	used := watch(cmd, 2*time.Minute, func() bool { return len(s.Arrivals()) >= 500 })
 	row("Async Colly, 20,000", inChild(asyncQueueJob, s.addresses))
-	judged("command", fmt.Sprintf("%.0f MB", peak), peak > 0 && peak <= 250)
+	judged("command", fmt.Sprintf("%.0f MB", used.resident), used.finished && used.resident <= 250)
 }
 
 func asyncQueue(address string) {
@@ -61,7 +51,7 @@ func asyncQueue(address string) {
 		check(c.Visit(articleURL(address, i)))
 	}
 	time.Sleep(5 * time.Second)
-	fmt.Printf("%.0f MB", peakResident(os.Getpid()))
+	fmt.Printf("%.0f MB", memoryOf(os.Getpid(), peakResident))
 }
 
 func endlessInput() {
@@ -90,15 +80,10 @@ func endlessInput() {
 	defer s.close()
 	pages := s.pages(2)
 	cmd := command(len(pages), func(i int) string { return pages[i] }, "--max-pages", "5")
-	check(cmd.Start())
-	start, peak := time.Now(), 0.0
-	for now := peakResident(cmd.Process.Pid); now > 0; now = peakResident(cmd.Process.Pid) {
-		peak = now
-		time.Sleep(10 * time.Millisecond)
-	}
-	check(cmd.Wait())
+	used := watch(cmd, 2*time.Minute, nil)
 	after := len(s.Arrivals().Path("/1"))
-	judged("command", fmt.Sprintf("%.0f MB, %.1f s, %d of 50 next pages read", peak, time.Since(start).Seconds(), after), peak < 250 && after == 50)
+	judged("command", fmt.Sprintf("%.0f MB, %.1f s, %d of 50 next pages read", used.resident, used.took.Seconds(), after),
+		used.finished && used.resident < 250 && after == 50)
 }
 
 func idleHosts() {

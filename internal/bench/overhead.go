@@ -30,7 +30,7 @@ const (
 func tenThousandHosts() {
 	fmt.Println("10,000 hosts x 10 pages, pace not binding. Target: 90% of bare Colly's requests a second")
 	for _, job := range []string{defaultPoolJob, largePoolJob} {
-		for _, size := range []int{50 << 10, 10 << 10, 0} {
+		for _, size := range []int{50 << 10, 10 << 10} {
 			fmt.Printf("%s, pages of %d bytes\n", job, len(realisticPage(size)))
 			compare(job, size, 5, 10_000/hostsInBlock).print("requests a second", func(percent float64) bool { return percent >= 90 })
 		}

@@ -8,12 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"sync"
 )
-
-const megabyte = 1e6
 
 var scratchDir string
 
@@ -43,28 +39,21 @@ var binary = sync.OnceValue(func() string {
 	return path
 })
 
-// command prepares a run of the real binary on a list of n URLs.
-func command(n int, page func(i int) string, args ...string) *exec.Cmd {
-	file := must(os.Create(scratch("urls.txt")))
+// urlList writes n URLs to a new file, and returns its path.
+func urlList(n int, page func(i int) string) string {
+	file := must(os.CreateTemp(scratch(""), "urls-"))
 	list := bufio.NewWriter(file)
 	for i := range n {
 		fmt.Fprintln(list, page(i))
 	}
 	check(list.Flush())
 	check(file.Close())
-	return exec.Command(binary(), append([]string{"--quiet", "--urls", file.Name()}, args...)...)
+	return file.Name()
 }
 
-var peakField = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-// peakResident returns the most memory, in megabytes, that a live process has held, or 0.
-// The figure from wait4 would not do: it includes the parent's, from before the exec.
-func peakResident(pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if match := peakField.FindSubmatch(status); match != nil {
-		return must(strconv.ParseFloat(string(match[1]), 64)) * 1024 / megabyte
-	}
-	return 0
+// command prepares a run of the real binary on a list of n URLs.
+func command(n int, page func(i int) string, args ...string) *exec.Cmd {
+	return exec.Command(binary(), append([]string{"--quiet", "--urls", urlList(n, page)}, args...)...)
 }
 
 const childVariable = "COLLYCRAWL_BENCH_CHILD"
@@ -92,6 +81,8 @@ func child() bool {
 		playTurns(cpuUse, os.Args[1], os.Args[2])
 	case stockHostsJob, politeHostsJob:
 		readHosts(job, os.Args[1:])
+	case queueProgramJob:
+		queueProgram(os.Args[1], os.Args[2:])
 	case asyncQueueJob:
 		asyncQueue(os.Args[1])
 	default:

@@ -33,7 +33,7 @@ func serve(handler http.Handler, addresses int, logged bool) *site {
 	}
 	s.server = &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	for i := range addresses {
-		listener := must(net.Listen("tcp", fmt.Sprintf("127.0.0.%d:0", i+1)))
+		listener := must(net.Listen("tcp", fmt.Sprintf("127.0.%d.%d:0", i/250, i%250+1)))
 		s.addresses = append(s.addresses, listener.Addr().String())
 		go func() { _ = s.server.Serve(listener) }()
 	}
@@ -49,6 +49,9 @@ func (s *site) pages(n int) (pages []string) {
 	}
 	return pages
 }
+
+// home returns the home page on the site's i-th address.
+func (s *site) home(i int) string { return "http://" + s.addresses[i] + "/" }
 
 // dialer sends every host name to one of the given loopback addresses.
 func dialer(addresses []string) func(context.Context, string, string) (net.Conn, error) {
