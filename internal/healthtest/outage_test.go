@@ -1,0 +1,156 @@
+package healthtest
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/testsite"
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+const forGood = 1000 * time.Hour
+
+var challenges = map[string]http.HandlerFunc{
+	"AWS":        testsite.Reply(202, "<html>wait", "Content-Type", "text/html", "X-Amzn-Waf-Action", "challenge"),
+	"Cloudflare": testsite.Reply(403, "<html>wait", "Content-Type", "text/html", "Cf-Mitigated", "challenge"),
+	"with 503":   testsite.Reply(503, "<html>wait", "Content-Type", "text/html", "Cf-Mitigated", "challenge"),
+	"Anubis":     testsite.HTML(`<html><head><script id="anubis_challenge" type="application/json">{}</script>`),
+}
+
+func TestAnOutageOfFifteenSecondsLosesNoPage(t *testing.T) {
+	for name, trouble := range map[string]http.HandlerFunc{
+		"502": status(502), "522": status(522), "500": status(500), "503": status(503), "403": status(403), "501": status(501),
+		"reset": testsite.Reset, "challenge": challenges["AWS"],
+	} {
+		for _, parallel := range []int{1, 4} {
+			t.Run(name, func(t *testing.T) {
+				withEachClient(t, during(2*second, 17*second, trouble), func(r *run) {
+					r.read(pages(200), limits.WithParallel(parallel))
+					r.wantDelivered(pages(200))
+					atMost(r, "requests while down", len(r.between(2*second, 17*second)), 12)
+					atMost(r, "early", r.Arrivals().Early(50*ms), 0)
+					if banned := name == "403" || name == "challenge"; banned {
+						atMost(r, "early at half the rate", r.between(20*second, forGood).Early(100*ms), 0)
+					} else if name != "503" {
+						atMost(r, "the last gap", slices.Min(r.between(20*second, forGood).Gaps()), 50*ms)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestRefusedConnectionsForFifteenSecondsLoseNoPage(t *testing.T) {
+	withEachClient(t, during(2*second, 17*second, testsite.Reset), func(r *run) {
+		r.closedPort = func() bool { return r.elapsed() >= 2*second && r.elapsed() < 17*second }
+		r.read(pages(200))
+		r.wantDelivered(pages(200))
+		atMost(r, "tries while down", r.refused+len(r.between(2*second, 17*second)), 12)
+	})
+}
+
+func TestAHostThatStaysSickIsGivenUpOn(t *testing.T) {
+	cases := map[string]struct {
+		trouble http.HandlerFunc
+		reason  string
+	}{"502": {status(502), "gave-up"}, "503": {status(503), "gave-up"}, "403": {status(403), "blocked"}}
+	for name, challenge := range challenges {
+		c := cases["502"]
+		c.trouble, c.reason = challenge, "challenge"
+		cases[name] = c
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			withEachClient(t, during(2*second+ms, forGood, c.trouble), func(r *run) {
+				r.read(pages(200))
+				r.wantDelivered(pages(40))
+				r.wantFailed(pages(200)[40:], c.reason)
+				atMost(r, "requests in the first 100 s", len(r.between(2*second+ms, 102*second)), 12)
+				patience := limits.DefaultGiveUpAfter
+				if r.blocks() {
+					patience = 3 * time.Minute
+				}
+				atMost(r, "time beyond the patience", (r.elapsed() - 2*second - patience).Abs(), second)
+			})
+		})
+	}
+}
+
+func TestGiveUpAfterSetsThePatienceOfEveryClient(t *testing.T) {
+	withEachClient(t, during(2*second, 10*time.Minute, status(502)), func(r *run) {
+		r.read(pages(200), limits.WithGiveUpAfter(11*time.Minute))
+		r.wantDelivered(pages(200))
+		atMost(r, "the longest wait between probes", slices.Max(r.Arrivals().Gaps()), time.Minute)
+	})
+}
+
+func TestWithoutTransientRetriesAFailureComesBackAtOnce(t *testing.T) {
+	withEachClient(t, during(2*second+ms, forGood, status(502)), func(r *run) {
+		r.read(pages(200), limits.WithTransientRetries(0))
+		atMost(r, "requests", len(r.Arrivals().Pages()), 200)
+		atMost(r, "time", r.elapsed(), 11*second)
+		atMost(r, "failures without a status", 502-r.failed[home+"199"].status, 0)
+	})
+}
+
+func TestAServerErrorOnRobotsTxtIsWaitedOutForAMinute(t *testing.T) {
+	withEachClient(t, during(0, 15*second, status(502)), func(r *run) {
+		r.read(pages(200))
+		r.wantDelivered(pages(200))
+		atMost(r, "requests while down", len(r.between(0, 15*second)), 12)
+	})
+	withEachClient(t, during(0, forGood, status(502)), func(r *run) {
+		r.read(pages(200))
+		r.wantFailed(pages(200), "robots-unreachable")
+		atMost(r, "time beyond a minute", (r.elapsed() - time.Minute).Abs(), second)
+	})
+}
+
+func TestAChallengedRobotsTxtIsUnreachable(t *testing.T) {
+	for name, challenge := range challenges {
+		t.Run(name, func(t *testing.T) {
+			withEachClient(t, broken(map[string]http.HandlerFunc{home + "robots.txt": challenge}), func(r *run) {
+				r.read(pages(5))
+				r.wantFailed(pages(5), "robots-unreachable")
+				atMost(r, "page requests", len(r.Arrivals().Pages()), 0)
+			})
+		})
+	}
+}
+
+func TestAHostThatNeverGaveAPageIsNotWaitedFor(t *testing.T) {
+	t.Run("closed port", func(t *testing.T) {
+		withEachClient(t, broken(nil), func(r *run) {
+			r.closedPort = func() bool { return true }
+			r.read(pages(200))
+			r.wantFailed(pages(200), "robots-unreachable")
+			atMost(r, "time", r.elapsed(), 2*second)
+		})
+	})
+	t.Run("its pages' own 500", func(t *testing.T) {
+		withEachClient(t, func(*run) http.Handler { return testsite.Routes{"*": status(500)} }, func(r *run) {
+			r.read(pages(10))
+			for _, page := range pages(10) {
+				if got := r.failed[page].status; got != 500 {
+					r.Errorf("%s ended with status %d", page, got)
+				}
+			}
+			atMost(r, "requests beyond three each", len(r.Arrivals().Pages())-30, 0)
+			atMost(r, "time", r.elapsed(), 2*second)
+		})
+	})
+}
+
+func TestAnyErrorWithARetryAfterIsAThrottle(t *testing.T) {
+	for _, code := range []int{403, 404, 500, 502} {
+		for _, from := range []time.Duration{0, 2 * second} { // the first meets robots.txt
+			withEachClient(t, during(from, from+second, status(code, "Retry-After", "6")), func(r *run) {
+				r.read(pages(200))
+				r.wantDelivered(pages(200))
+				atMost(r, "requests inside the wait", len(r.between(from+ms, from+6*second)), 0)
+			})
+		}
+	}
+}
