@@ -35,7 +35,10 @@ func (r *rig) newRun(dir string, opts ...extensions.Option) *revisit {
 	return run
 }
 
-func (run *revisit) downloaded() []string { return run.pages()[run.before:].Status(200).Paths() }
+// downloaded leaves out the probes of the host's health.
+func (run *revisit) downloaded() []string {
+	return run.pages()[run.before:].Status(200).Where(func(a testsite.Arrival) bool { return a.Header.Get("Cache-Control") == "" }).Paths()
+}
 
 // storedIn returns the content of all files in dir.
 func storedIn(t *testing.T, dir string) (all string) {

@@ -52,7 +52,7 @@ func (h *Hook) fetchPage(chain polite.Chain, req *http.Request, options polite.P
 		return chain.Page(req, options)
 	}
 	c := &comparison{Revalidation: set, hook: h, visit: v}
-	c.wire = revalidate.Transport{Base: chain.Transport, Find: c.find}
+	c.wire = revalidate.Transport{Base: chain.Transport, URL: req.URL, Find: c.find}
 	chain.Transport = &c.wire
 	page, err := chain.Page(req, options)
 

@@ -132,7 +132,8 @@ func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain, opts getOp
 	req := redirects.Request(ctx)
 	req.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
 	chain, page := f.chain, polite.PageOptions{FollowsNoindex: true}
-	conditional := revalidate.Transport{Base: chain.Transport, Find: func(*http.Request) (*revalidate.Copy, []byte) { return opts.stored, opts.storedBody }}
+	conditional := revalidate.Transport{Base: chain.Transport, URL: req.URL}
+	conditional.Find = func(*http.Request) (*revalidate.Copy, []byte) { return opts.stored, opts.storedBody }
 	if opts.trusted {
 		page.Fresh = opts.stored.Response(req, opts.storedBody)
 	} else if opts.stored != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 )
 
@@ -11,6 +12,8 @@ import (
 // stands for. The rules above it thus judge an unchanged page as they do any other.
 type Transport struct {
 	Base http.RoundTripper
+	// URL is the page's. A request for another, such as a probe of the host's health, passes untouched.
+	URL *url.URL
 	// Find is given the request as it leaves. It returns the copy to ask about and its body, or nil.
 	Find func(*http.Request) (*Copy, []byte)
 
@@ -21,6 +24,9 @@ type Transport struct {
 
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.String() != t.URL.String() {
+		return t.Base.RoundTrip(req)
+	}
 	t.NotModified = false
 	stored, body := t.Find(req)
 	asking := req
