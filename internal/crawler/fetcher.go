@@ -168,7 +168,7 @@ func (f *fetcher) readBody(got *response, u *url.URL, opts getOptions) (err erro
 	if got.unwanted && !opts.lists {
 		return nil
 	}
-	got.body, err = io.ReadAll(body)
+	got.body, err = peek.All(body)
 	if err == nil && got.contentType == "" {
 		media = mediaType(http.DetectContentType(got.body))
 		got.contentType, got.unwanted = media, !f.cfg.Accept.allows(media)
