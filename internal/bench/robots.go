@@ -46,6 +46,7 @@ func largeRobots() {
 	}, hosts, false)
 	defer s.close()
 	used := watch(command(hosts, s.home, "--delay", "5s", "--max-pages", "3"), 200*time.Second, nil)
-	judged("command", fmt.Sprintf("%d pages, %d robots.txt requests, %.0f s, %.0f MB", pages.Load(), robots.Load(), used.took.Seconds(), used.resident),
+	judged("command", fmt.Sprintf("%d pages, %d robots.txt requests, %.0f s (%.0f s of CPU), %.0f MB",
+		pages.Load(), robots.Load(), used.took.Seconds(), used.cpu.Seconds(), used.resident),
 		used.finished && pages.Load() == 3*hosts && robots.Load() == hosts)
 }

@@ -12,19 +12,19 @@ import (
 
 const (
 	floor = 160 << 20
-	// headroom is for stacks and the runtime's own tables.
+	// headroom is for the runtime's own tables.
 	headroom = 16 << 20
 )
 
 // Follow sets the process's soft memory limit until ctx ends. The limit rises with
-// the live heap, so that a crawl that needs more is not slowed by constant
-// collection. GOMEMLIMIT or GOGC in the environment switches it off.
+// the live heap and the stacks, so that a crawl that needs more is not slowed by
+// constant collection. GOMEMLIMIT or GOGC in the environment switches it off.
 func Follow(ctx context.Context) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return
 	}
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(floor))
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	for limit, tick := int64(floor), time.Tick(250*time.Millisecond); ; {
 		select {
 		case <-ctx.Done():
@@ -32,7 +32,7 @@ func Follow(ctx context.Context) {
 		case <-tick:
 		}
 		metrics.Read(live)
-		if wanted := limitFor(int64(live[0].Value.Uint64())); wanted != limit {
+		if wanted := limitFor(int64(live[0].Value.Uint64() + live[1].Value.Uint64())); wanted != limit {
 			limit = wanted
 			debug.SetMemoryLimit(limit)
 		}
