@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/fetchcache"
@@ -50,8 +51,23 @@ func (c *Cache) Pin(host string) (unpin func()) { return c.entries.Pin(host) }
 
 // record is what a fetch found: a file, or a note that says why there is none.
 type record struct {
-	source source
-	note   string
+	body []byte
+	note string
+}
+
+// largeParses lets one file over largeBody be parsed at a time. Parsing takes ten times
+// the file's size in memory, and the scheduler would interleave any number of them.
+var largeParses sync.Mutex
+
+const largeBody = 64 << 10
+
+// fileFor parses the record, and keeps what applies to agents.
+func (r *record) fileFor(agents []string) *File {
+	if len(r.body) > largeBody {
+		largeParses.Lock()
+		defer largeParses.Unlock()
+	}
+	return parse(newSource(r.body)).trimmedFor(agents)
 }
 
 // entry is what is known of one origin. It never changes once it is cached.
@@ -104,7 +120,7 @@ func (c *Cache) load(req *http.Request, agents []string, fetch func(context.Cont
 			if r, err := fetch(ctx); err != nil {
 				result = failedResult(err, stale)
 			} else {
-				result.Value = &entry{file: parse(r.source).trimmedFor(agents), note: r.note}
+				result.Value = &entry{file: r.fileFor(agents), note: r.note}
 			}
 			result.Group, result.Size = host, len(key)+len(host)+result.Value.size()
 			return result

@@ -56,5 +56,5 @@ func (f fetcher) attempt(ctx context.Context) (*record, error) {
 	case status >= 400:
 		return &record{note: fmt.Sprintf("robots.txt answered %d, so there are no rules.", status)}, nil
 	}
-	return &record{source: newSource(body)}, nil
+	return &record{body: body}, nil
 }
