@@ -24,7 +24,7 @@ func TestURLsThatWereGivenUpOnAreExplainedAndTriedByTheNextRun(t *testing.T) {
 					trouble(w, r)
 				}
 			}})
-			args := []string{s.URL, "--state", t.TempDir(), "--give-up-after", "500ms", "--rate", "50"}
+			args := []string{s.URL, "--state", t.TempDir(), "--give-up-after", "500ms", "--max-retry-after", "1s", "--rate", "50"}
 			holds(t, run(t, args...).stderr.String(), "URLs given up on: 3", advice, "Run the same command later")
 			close(sick)
 			run(t, args...).exits(0, "4 read, 0 failed")
@@ -36,7 +36,7 @@ func TestCheckDoesNotWaitForASickHost(t *testing.T) {
 	down := testsite.Reply(502, "")
 	s := serve(t, testsite.Routes{"/": testsite.InTurn(testsite.Page(), down), "*": down})
 	run(t, "check", "--rate", "50", s.URL+"/", s.URL+"/a", s.URL+"/b")
-	equal(t, "probes", len(s.Arrivals().Path("/"))-1, 1)
+	equal(t, "requests for pages", len(s.Arrivals().Pages()), 3)
 
 	s = serve(t, down)
 	run(t, "check", s.URL)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
@@ -58,7 +57,6 @@ type Check struct {
 func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, report func(*Report) error) error {
 	cfg.Accept = nil
 	cfg.Polite.ObserveOnly, cfg.Polite.NeverWaits = true, true
-	cfg.Limits = append(slices.Clip(cfg.Limits), limits.WithGiveUpAfter(time.Nanosecond)) // the first failed probe ends it
 	f, hosts := newFetcher(&cfg), map[string]bool{}
 	bare := make([]*url.URL, len(targets))
 	for i, u := range targets {
