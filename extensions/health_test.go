@@ -80,7 +80,7 @@ func TestErrorPagesAreStillParsedButAChallengeIsNeverDeliveredOrCached(t *testin
 
 func TestAfterGivingUpRequestsFailAtOnceButForOneProbeAMinute(t *testing.T) {
 	var down atomic.Bool
-	simulate(t, routes{"*": func(w http.ResponseWriter, req *http.Request) {
+	simulate(t, routes{"*": func(w http.ResponseWriter, _ *http.Request) {
 		if down.Load() {
 			w.WriteHeader(http.StatusBadGateway)
 		}

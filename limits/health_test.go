@@ -1,8 +1,10 @@
 package limits_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -47,6 +49,27 @@ func TestInAFleetOneProcessProbesForAll(t *testing.T) {
 			}
 		})
 	}
+}
+
+// forgetfulStore drops from every record what a process of the first release would.
+type forgetfulStore struct{ *memoryStore }
+
+var healthField = regexp.MustCompile(`,"health":\{[^}]*\}`)
+
+func (s forgetfulStore) Update(ctx context.Context, name string, step func([]byte, time.Time) limits.Change) error {
+	return s.memoryStore.Update(ctx, name, func(record []byte, now time.Time) limits.Change {
+		return step(healthField.ReplaceAll(record, nil), now)
+	})
+}
+
+func TestAnOutageIsWaitedOutBesideAProcessThatKnowsNoHealth(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, downFor(time.Minute), limits.WithStore(forgetfulStore{&memoryStore{records: map[string][]byte{}}}))
+		r.read(pages(100)...)
+		if n := len(r.Arrivals().Status(502)); n > 9 {
+			t.Errorf("%d requests while down", n)
+		}
+	})
 }
 
 func TestAFleetSharesTheCeilingOfADomainAndThePaceOfTwins(t *testing.T) {

@@ -107,4 +107,3 @@ func TestWhateverTheSitesDoEveryPageIsDeliveredOnceAndNothingArrivesEarly(t *tes
 		})
 	}
 }
-

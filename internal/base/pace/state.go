@@ -146,10 +146,10 @@ func (s *State) Merge(other State) {
 	s.KeepHealth(other)
 }
 
-// KeepHealth takes other's Health if that knows of an outage which s does not. A
+// KeepHealth takes other's Health if that knows of trouble which s does not. A
 // process of the first release drops the field when it writes a shared record.
 func (s *State) KeepHealth(other State) {
-	if other.Health.Outages > s.Health.Outages {
+	if h := other.Health; h.Outages > s.Health.Outages || h.Outages == s.Health.Outages && h.Covered > s.Health.Covered {
 		s.Health = other.Health
 	}
 }
