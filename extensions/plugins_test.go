@@ -176,3 +176,16 @@ func TestPackagesLinkOnlyWhatTheyNeed(t *testing.T) {
 		}
 	}
 }
+
+// Clones are only paced because they share the client that was hooked. Colly may change that.
+func TestCollysCloneSharesItsClient(t *testing.T) {
+	simulate(t, routes{}, func(r *rig) {
+		clone, carried := r.c.Clone(), 0
+		r.c.WithTransport(roundTripper(func(req *http.Request) (*http.Response, error) {
+			carried++
+			return r.Transport().RoundTrip(req)
+		}))
+		visit(clone, "/a")
+		equal(r.T, "requests of the clone through its parent's new transport", carried, 1)
+	})
+}

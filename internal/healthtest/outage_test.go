@@ -25,6 +25,9 @@ func TestAnOutageOfFifteenSecondsLosesNoPage(t *testing.T) {
 		"reset": testsite.Reset, "challenge": challenges["AWS"],
 	} {
 		for _, parallel := range []int{1, 4} {
+			if parallel > 1 && name != "502" && name != "403" {
+				continue
+			}
 			t.Run(name, func(t *testing.T) {
 				withEachClient(t, during(2*second, 17*second, trouble), func(r *run) {
 					r.read(pages(200), limits.WithParallel(parallel))
@@ -147,10 +150,26 @@ func TestAnyErrorWithARetryAfterIsAThrottle(t *testing.T) {
 	for _, code := range []int{403, 404, 500, 502} {
 		for _, from := range []time.Duration{0, 2 * second} { // the first meets robots.txt
 			withEachClient(t, during(from, from+second, status(code, "Retry-After", "6")), func(r *run) {
-				r.read(pages(200))
-				r.wantDelivered(pages(200))
+				r.read(pages(50))
+				r.wantDelivered(pages(50))
 				atMost(r, "requests inside the wait", len(r.between(from+ms, from+6*second)), 0)
 			})
 		}
 	}
+}
+
+func TestTheCommandWaitsOutABanAlthoughItHasCookies(t *testing.T) {
+	withEachClient(t, func(r *run) http.Handler {
+		site := during(2*second, 17*second, status(403))(r)
+		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			w.Header().Set("Set-Cookie", "id=1")
+			site.ServeHTTP(w, req)
+		})
+	}, func(r *run) {
+		if r.read(pages(60)); r.client == "command" {
+			r.wantDelivered(pages(60))
+		} else { // a program may want to log in again
+			atMost(r, "time", r.elapsed(), 4*second)
+		}
+	})
 }

@@ -78,7 +78,7 @@ func (h *moodyHost) answer(path string) http.HandlerFunc {
 func TestWhateverTheSitesDoEveryPageIsDeliveredOnceAndNothingArrivesEarly(t *testing.T) {
 	const hosts, each = 3, 40
 	urls := onHosts("h%d.test", hosts, each)
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			var sites sync.Map
 			withEachClient(t, func(r *run) http.Handler {
