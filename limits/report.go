@@ -57,10 +57,13 @@ func (l *Limiter) report(h *host, statusCode int, throttled bool, effect pace.Ef
 		h.mu.Unlock()
 		return log.WithLevel(level).Str("event", name).Str("host", h.name)
 	}
-	if effect.Sick {
+	switch {
+	case effect.Sick:
 		event("sick", warnedSick).Int("status", statusCode).Str("reason", status.HoldReason).
 			Msg("a page that the host served before fails too, so its URLs wait until it is back")
-	} else if effect.Held {
+	case effect.StillSick:
+		log.Debug().Str("event", "probe").Str("host", h.name).Int("status", statusCode).Msg("the host is not back yet")
+	case effect.Held:
 		event("hold", warnedHold).Int("status", statusCode).Str("reason", status.HoldReason).
 			Float64("wait_s", status.HoldFor.Seconds()).Msg("holding every request to the host")
 	}

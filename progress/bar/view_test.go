@@ -93,3 +93,16 @@ func TestSpan(t *testing.T) {
 		}
 	}
 }
+
+func TestASickHostsLineSaysWhatHappenedAndWhatToDo(t *testing.T) {
+	now := time.Now()
+	for reason, want := range map[string]string{
+		"down":      "a.test is down, next try in 8 s; its pages wait, so leave this running",
+		"blocked":   "a.test refuses us (403), next try in 8 s; if it lasts, ask its owner",
+		"challenge": "a.test sends a bot check, next try in 8 s; if it lasts, ask its owner",
+	} {
+		if got := (view{width: 80, now: now}).wait(progress.Wait{Host: "a.test", Held: true, Reason: reason, Until: now.Add(8 * time.Second)}); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -46,10 +46,21 @@ func (v view) wait(w progress.Wait) string {
 	return keepEnd(host, min(room, maxHostWidth)) + " " + words
 }
 
+// troubles are the reasons for which a sick host is held.
+var troubles = map[string]struct{ what, advice string }{
+	"down":      {"is down", "its pages wait, so leave this running"},
+	"blocked":   {"refuses us (403)", "if it lasts, ask its owner"},
+	"challenge": {"sends a bot check", "if it lasts, ask its owner"},
+}
+
 // wordings returns ways to explain w, the longest first.
 func (v view) wordings(w progress.Wait) []string {
 	left := max(w.Until.Sub(v.now), 0)
 	countdown, every := span(left), exactSpan(w.Interval)
+	if sick, ok := troubles[w.Reason]; ok && w.Held {
+		why := sick.what + ", next try in " + countdown
+		return []string{why + "; " + sick.advice, why, sick.what + " (" + countdown + ")", "wait " + countdown}
+	}
 	if w.Held {
 		why := whyHeld(w)
 		return []string{why + ", " + countdown + " to go", why + " (" + countdown + ")", "wait " + countdown}
@@ -70,12 +81,6 @@ func whyHeld(w progress.Wait) string {
 		return "asked for " + exactSpan(w.Asked)
 	case w.Reason == "back-off":
 		return "is busy, backing off"
-	case w.Reason == "down":
-		return "is down, waiting for it"
-	case w.Reason == "blocked":
-		return "refuses us (403), waiting"
-	case w.Reason == "challenge":
-		return "sends a bot check, waiting"
 	case w.Reason == "quota":
 		return "has no quota left"
 	default:

@@ -110,9 +110,8 @@ func (s *State) badAnswer(now time.Time, cfg Config, r Reply, effect *Effect) {
 		h.Suspect = h.Suspect || r.CanProbe && (h.Bad >= badAnswersToProbe || r.Unavailable && !r.Repeated)
 		return
 	}
-	if h.Sick == "" {
+	if effect.Sick, effect.StillSick = h.Sick == "", h.Sick != ""; effect.Sick {
 		h.Outages++
-		effect.Sick = true
 	}
 	gaveUp := h.SickFor(cfg.OutageLimit)
 	h.Sick, h.Probed, h.OwesHalving = r.Trouble, now, false

@@ -29,8 +29,10 @@ type Effect struct {
 	GaveUp bool
 	// Cut is set when the site asked for a longer wait than Config.MaxHold.
 	Cut bool
-	// Sick and Recovered are the two ends of an outage. Crawling is set when too many URLs in a row have failed.
-	Sick, Recovered, Crawling bool
+	// Sick and Recovered are the two ends of an outage, and StillSick a probe that fails between them.
+	Sick, StillSick, Recovered bool
+	// Crawling is set when too many URLs in a row have failed.
+	Crawling bool
 }
 
 // GivenUp reports whether requests should fail rather than wait. Once the hold
