@@ -23,12 +23,14 @@ type input struct {
 }
 
 // Read gives at most longTag bytes, so a longer tag cannot pass between two calls.
+// It stops after a ">", so that the tokenizer seldom holds bytes past the end of a tag.
 func (in *input) Read(p []byte) (int, error) {
 	if in.window.Len() < in.fed+len("<a") {
 		in.fill()
 	}
+	size := 0
 	if !in.inRawText && startsWithTag(in.window.Bytes()) {
-		switch size := in.tagSize(); {
+		switch size = in.tagSize(); {
 		case size < 0:
 			return 0, in.err
 		case size > longTag:
@@ -39,7 +41,13 @@ func (in *input) Read(p []byte) (int, error) {
 	if in.fed == in.window.Len() {
 		return 0, in.err
 	}
-	n := copy(p[:min(len(p), longTag)], in.window.Bytes()[in.fed:])
+	next := in.window.Bytes()[in.fed:min(in.window.Len(), in.fed+longTag)]
+	if size > in.fed {
+		next = next[:size-in.fed]
+	} else if end := bytes.IndexByte(next, '>'); end >= 0 {
+		next = next[:end+1]
+	}
+	n := copy(p, next)
 	in.fed += n
 	return n, nil
 }

@@ -32,6 +32,7 @@ type Tokenizer struct {
 	cdata  bool
 
 	raw, name  []byte
+	plain      bool // the current token has not passed through z
 	moreAttrs  bool
 	attributes []Attribute
 }
@@ -59,6 +60,14 @@ func (t *Tokenizer) AllowCDATA(allow bool) {
 
 // Next moves to the next token. After html.ErrorToken, Err gives the cause.
 func (t *Tokenizer) Next() html.TokenType {
+	t.attributes = t.attributes[:0]
+	if t.in.fed == 0 && !t.in.inRawText {
+		if kind, name, size := plainToken(t.in.window.Bytes()); size > 0 {
+			t.raw, t.name, t.plain, t.moreAttrs = t.in.window.Next(size), name, true, kind == html.StartTagToken
+			return kind
+		}
+	}
+	t.plain = false
 	kind := t.z.Next()
 	size := len(t.z.Raw())
 	if t.in.longTagSize > 0 {
@@ -67,7 +76,6 @@ func (t *Tokenizer) Next() html.TokenType {
 	}
 	t.raw = t.in.advance(size)
 	t.name, t.moreAttrs = t.z.TagName()
-	t.attributes = t.attributes[:0]
 	// Whoever wrote <script/> or <title/> meant it to end there, as in XHTML.
 	t.in.inRawText = kind == html.StartTagToken && holdsRawText(atom.Lookup(t.name))
 	if !t.in.inRawText {
@@ -119,7 +127,15 @@ func (t *Tokenizer) Err() error { return t.z.Err() }
 func (t *Tokenizer) Raw() []byte { return t.raw }
 
 // Text returns a text, comment or doctype, unescaped by HTML's rules.
-func (t *Tokenizer) Text() string { return string(t.z.Text()) }
+func (t *Tokenizer) Text() string {
+	switch {
+	case !t.plain:
+		return string(t.z.Text())
+	case t.name != nil:
+		return ""
+	}
+	return plainText(t.raw)
+}
 
 // Name returns the current tag's name in lower case, or nil for another token.
 func (t *Tokenizer) Name() []byte { return t.name }
@@ -132,13 +148,17 @@ func (t *Tokenizer) Attr(name string) string {
 
 // LookupAttr is like Attr, and tells an absent attribute from an empty one.
 func (t *Tokenizer) LookupAttr(name string) (value string, found bool) {
+	if t.plain && t.moreAttrs {
+		t.moreAttrs = false
+		ScanTag(t.raw, func(a Attribute) { t.attributes = append(t.attributes, a) })
+	}
 	for t.moreAttrs {
 		var a Attribute
 		a.Name, a.Value, t.moreAttrs = t.z.TagAttr()
 		t.attributes = append(t.attributes, a)
 	}
 	for _, a := range t.attributes {
-		if string(a.Name) == name {
+		if len(a.Name) == len(name) && bytes.EqualFold(a.Name, []byte(name)) { // the length rules out "ſrc"
 			return string(a.Value), true
 		}
 	}
