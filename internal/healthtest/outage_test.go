@@ -173,3 +173,11 @@ func TestTheCommandWaitsOutABanAlthoughItHasCookies(t *testing.T) {
 		}
 	})
 }
+
+func TestAHostThatHangsForTwoMinutesLosesNoPage(t *testing.T) {
+	withEachClient(t, during(2*second, 2*time.Minute, testsite.Slow(forGood, nil)), func(r *run) {
+		r.read(pages(60))
+		r.wantDelivered(pages(60))
+		atMost(r, "requests while it hangs", len(r.between(2*second, 2*time.Minute)), 9)
+	})
+}
