@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -36,7 +37,7 @@ func besideWget2() {
 		if read != hosts*pagesEach {
 			check(fmt.Errorf("%s requested %d pages", cmd.Path, read))
 		}
-		row("", fmt.Sprintf("%s: %.1f s, %.1f s of CPU", cmd.Path[strings.LastIndex(cmd.Path, "/")+1:], used.took.Seconds(), used.cpu.Seconds()))
+		row("", fmt.Sprintf("%s: %.1f s, %.1f s of CPU", filepath.Base(cmd.Path), used.took.Seconds(), used.cpu.Seconds()))
 		return float64(read) / used.took.Seconds()
 	}
 	var theirs, ours, percent []float64
