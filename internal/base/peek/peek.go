@@ -29,7 +29,7 @@ func All(r io.Reader) ([]byte, error) {
 	}
 	defer replay.release()
 	all := append([]byte{}, replay.head.Bytes()...)
-	if replay.err == io.EOF {
+	if replay.err == io.EOF { //nolint:errorlint // as for io.ReadAll, a wrapped EOF is a failure
 		return all, nil
 	}
 	return all, replay.err
