@@ -89,9 +89,10 @@ func printable(text string) string { return safetext.Clean(text, maxShown) }
 // with other names can share it.
 const maxUntrimmedSize = 4 << 10
 
-// trimmedFor returns f, or for a large file a copy with only the policy for agents.
+// trimmedFor returns f, or for a large file a copy with only the policy for agents. So it
+// does for a file that names only "*", which loses nothing and spares each test a merge.
 func (f *File) trimmedFor(agents []string) *File {
-	if f.size() <= maxUntrimmedSize {
+	if f.size() <= maxUntrimmedSize && f.names != " * " {
 		return f
 	}
 	return &File{only: merge(f.groups, f.chooseName(agents)), names: f.names, sitemaps: f.sitemaps, truncated: f.truncated}

@@ -44,7 +44,8 @@ func InBody(h http.Header, start []byte) bool {
 		defer plain.Close()
 		start, _ = io.ReadAll(io.LimitReader(plain, BodySize)) // it is cut, and counts as far as it goes
 	}
-	if !bytes.Contains(start, []byte(anubisID)) {
+	// Every page is searched, which is fastest from a byte that is rare in text.
+	if !bytes.Contains(start, []byte(anubisID[len("anubis"):])) {
 		return false
 	}
 	for tokens := html.NewTokenizer(bytes.NewReader(start)); tokens.Next() != html.ErrorToken; {
