@@ -2,7 +2,9 @@
 package examples_test
 
 import (
+	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -28,11 +30,9 @@ func shop() testsite.Routes {
 	}
 }
 
-// run returns the lines that an example prints, without the site's address. It
-// fails the test if the site was not treated politely.
-func run(t *testing.T, example string, paths ...string) []string {
+// build returns the path of an example's program.
+func build(t *testing.T, example string) string {
 	t.Helper()
-	t.Parallel()
 	if _, err := exec.LookPath("go"); err != nil {
 		testsite.Missing(t, "the go command")
 	}
@@ -40,6 +40,15 @@ func run(t *testing.T, example string, paths ...string) []string {
 	if out, err := exec.Command("go", "build", "-o", program, "./"+example).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
+	return program
+}
+
+// run returns the lines that an example prints, without the site's address. It
+// fails the test if the site was not treated politely.
+func run(t *testing.T, example string, paths ...string) []string {
+	t.Helper()
+	t.Parallel()
+	program := build(t, example)
 	var log testsite.Log
 	site := httptest.NewServer(log.Record(shop()))
 	defer site.Close()
@@ -59,7 +68,11 @@ func run(t *testing.T, example string, paths ...string) []string {
 	if len(arrivals.Path("/private")) > 0 || time.Since(start) < time.Duration(len(arrivals)-1)*crawlDelay-testsite.Tolerance {
 		t.Errorf("requested %v with gaps %v", arrivals.Paths(), arrivals.Gaps())
 	}
-	return strings.Split(strings.TrimSpace(strings.ReplaceAll(string(out), site.URL, "")), "\n")
+	return linesOf(string(out), site)
+}
+
+func linesOf(out string, site *httptest.Server) []string {
+	return strings.Split(strings.TrimSpace(strings.ReplaceAll(out, site.URL, "")), "\n")
 }
 
 func want(t *testing.T, got []string, lines ...string) {
@@ -76,6 +89,40 @@ func TestUpgradePrintsEveryPageThatMayBeRead(t *testing.T) {
 func TestScrapePrintsTheDetailPagesOfEveryListing(t *testing.T) {
 	want(t, slices.Sorted(slices.Values(run(t, "scrape", "/"))),
 		`{"url":"/jam","title":"Jam","heading":"Plum"}`, `{"url":"/tea","title":"Tea","heading":"Green"}`)
+}
+
+func TestQueueGoesOnAfterCtrlCAndRequestsNoPageTwice(t *testing.T) {
+	t.Parallel()
+	program, dir := build(t, "queue"), t.TempDir()
+	routes, first := shop(), make(chan *os.Process, 1)
+	tea := routes["/tea"]
+	routes["/tea"] = testsite.InTurn(func(w http.ResponseWriter, r *http.Request) {
+		if err := (<-first).Signal(os.Interrupt); err != nil {
+			t.Error(err)
+		}
+		testsite.Slow(crawlDelay, tea)(w, r)
+	}, tea)
+	var log testsite.Log
+	site := httptest.NewServer(log.Record(routes))
+	defer site.Close()
+
+	for i, line := range []string{`{"url":"/tea","title":"Tea","listing":"Shop"}`, `{"url":"/jam","title":"Jam","listing":"More"}`, ""} {
+		var stdout, stderr strings.Builder
+		cmd := exec.Command(program, dir, site.URL+"/")
+		cmd.Stdout, cmd.Stderr = &stdout, &stderr
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		if i == 0 {
+			first <- cmd.Process
+		}
+		if err := cmd.Wait(); err != nil {
+			t.Fatalf("run %d: %v: %s", i, err, &stderr)
+		}
+		want(t, linesOf(stdout.String(), site), line)
+	}
+	pages := slices.DeleteFunc(log.Arrivals().Paths(), func(path string) bool { return path == "/robots.txt" })
+	want(t, slices.Sorted(slices.Values(pages)), "/", "/art", "/jam", "/jam", "/more", "/tea") // /jam refuses once
 }
 
 func TestProgressFollowsItsChildToTheEnd(t *testing.T) {
