@@ -70,7 +70,9 @@ func TestARefreshDownloadsOnlyWhatChanged(t *testing.T) {
 		site["/sitemap.xml"], site["/delete"], site["/down"] = testsite.Sitemap(home+"listed"), testsite.Reply(410, ""), testsite.Reply(500, "")
 		res, requests := r.refresh()
 		res.wantChanges(11, changes{"/edit": "changed", "/added": "new", "/listed": "new", "/delete": "gone", "/down": ""})
-		equal(t, "pages downloaded", len(requests.Status(200)), 4)
+		probes := requests.Where(func(a testsite.Arrival) bool { return a.Header.Get("Cache-Control") == "no-cache" })
+		equal(t, "the condition of the probe that the 500 caused", probes[0].Header.Get("If-None-Match"), "")
+		equal(t, "pages downloaded", len(requests.Status(200))-len(probes), 4)
 		equal(t, "the edited file", r.saved(res.record("/edit").File), linksTo("/added"))
 		equal(t, "the file of the page that is gone", r.saved(first.record("/delete").File), "delete")
 		was, is := first.record("/same"), res.record("/same")
@@ -153,7 +155,7 @@ func TestAnInterruptedRefreshGoesOnAndStaysWithinTheCap(t *testing.T) {
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.MaxPages = 20
 		r.crawlToKeep()
-		r.stopAfter = time.Second
+		r.stopAfter = 1050 * time.Millisecond // between two requests
 		first, _ := r.refresh()
 		r.stopAfter = 0
 		second, _ := r.refresh()
