@@ -93,8 +93,8 @@ func (p *limitedPage) Read(buf []byte) (n int, err error) {
 	n, err = p.content.Read(buf)
 	p.memory.used.Add(int64(n))
 	p.read += int64(n)
-	if p.read > p.limit {
-		return 0, p.tooLarge()
+	if over := p.read - p.limit; over > 0 {
+		return n - int(over), p.tooLarge() // the start can tell the caller that it is a sitemap
 	}
 	return n, err
 }
