@@ -82,3 +82,6 @@ func (l *Limiter) Restore(saved HostStatus) {
 	h.state.Merge(state)
 	h.slots.moveLast(now)
 }
+
+// Shared reports whether the Limiter keeps its pace in a [Store].
+func (l *Limiter) Shared() bool { return l.fleet.Load() != nil }

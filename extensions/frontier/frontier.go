@@ -73,7 +73,7 @@ type Frontier[T any] struct {
 	size        int
 
 	workers, stalled int
-	stopping         bool
+	stopping, open   bool
 	err              error
 }
 

@@ -26,7 +26,7 @@ func (f *Frontier[T]) Run(ctx context.Context, do func(*Task[T]) Next) error {
 		for h := f.nextHost(ctx); h != nil; h = f.nextHost(ctx) {
 			go f.work(ctx, h, do)
 		}
-		if f.workers == 0 && (len(f.hosts) == 0 || f.stopping || ctx.Err() != nil) {
+		if f.workers == 0 && (len(f.hosts) == 0 && !f.open || f.stopping || ctx.Err() != nil) {
 			defer f.mu.Unlock()
 			err := f.err
 			f.stopping, f.err = false, nil
@@ -50,6 +50,16 @@ func (f *Frontier[T]) Stop() {
 	defer f.mu.Unlock()
 	f.stopping = true
 	f.nudge()
+}
+
+// KeepOpen makes Run wait for more jobs when none is left, or end then after all.
+func (f *Frontier[T]) KeepOpen(open bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.open != open {
+		f.open = open
+		f.nudge()
+	}
 }
 
 // promoteDue needs f.mu. A host that has left the state waiting stays in the heap, and is passed over here.

@@ -47,7 +47,8 @@ func (t *Task[W]) Linked(address string, isNew bool) {
 // Wasted returns the n kinds of URL that took most requests and gave nothing.
 func (q *Queue[W]) Wasted(n int) []traps.Waste { return q.traps.Wasted(n) }
 
-func (q *Queue[W]) learns() bool { return q.cfg.SkipTraps || !q.cfg.LimitsDepth() }
+// learns is false in a fleet, where no process sees all the pages of a kind or knows which links are new.
+func (q *Queue[W]) learns() bool { return q.fleet == nil && (q.cfg.SkipTraps || !q.cfg.LimitsDepth()) }
 
 // laneFor gives each kind of link its own lane. Under a depth limit links keep their
 // order, since a page that is first reached by a longer way would lose its own links.

@@ -53,7 +53,7 @@ type Config[W any] struct {
 	Listing func(origin *url.URL) (polite.Chain, *polite.Listing, error)
 	// Listed is given each sitemap entry, and reports whether it belongs to the crawl.
 	Listed func(origin, entry *url.URL) bool
-	// Note is told of the notes in the store that are not the queue's own.
+	// Note is told of the notes in the store that are not the queue's own. In a fleet that goes on while the queue runs.
 	Note func(topic, name string)
 }
 
@@ -63,6 +63,7 @@ type Queue[W any] struct {
 	crawl    *polite.Crawl
 	store    frontier.Store
 	frontier *frontier.Frontier[*Task[W]]
+	fleet    *fleet // nil unless the store is shared
 	traps    *traps.Learner
 	dropped  keyset.Set[frontier.Key]
 	listed   sync.Map // of the origins whose sitemaps are read or queued
@@ -84,10 +85,17 @@ func New[W any](crawl *polite.Crawl, cfg Config[W]) (*Queue[W], error) {
 	if cfg.MaxPages > 0 {
 		crawl.Tracker.SetCap(cfg.MaxPages)
 	}
-	q.frontier = frontier.New[*Task[W]](q.store, frontier.Config{
+	bounds := frontier.Config{
 		Workers: cmp.Or(cfg.Workers, defaultWorkers), MaxRunning: cmp.Or(cfg.Workers, min(maxRunning, filelimit.Sockets())),
 		Cap: cfg.MaxPages, Pace: q.pace, Pin: crawl.PinRobots,
-	})
+	}
+	if shared, ok := cfg.Store.(frontier.SharedStore); ok {
+		if err := q.joinFleet(shared, bounds); err != nil {
+			return nil, err
+		}
+		return q, nil
+	}
+	q.frontier = frontier.New[*Task[W]](q.store, bounds)
 	if cfg.Store != nil {
 		if err := q.resume(); err != nil {
 			return nil, err
@@ -105,11 +113,20 @@ func (q *Queue[W]) pace(host string) (due time.Time, parallel int) {
 }
 
 // Seen reports whether a job with this key was added, or a redirect has ended there.
-func (q *Queue[W]) Seen(key frontier.Key) bool { return q.store.Marked(key) }
+// In a fleet it knows only of what this process did lately.
+func (q *Queue[W]) Seen(key frontier.Key) bool {
+	if q.fleet != nil {
+		return q.fleet.recent.has(key)
+	}
+	return q.store.Marked(key)
+}
 
 // Add queues a job, unless its key was seen before and repeat is not set. It returns
 // "" or the reason why it did not. An error also stops the queue.
 func (q *Queue[W]) Add(job frontier.Job, repeat bool) (reason string, err error) {
+	if q.fleet != nil {
+		return q.addShared(job, repeat)
+	}
 	var last bool
 	job.Lane, last = q.laneFor(job)
 	if q.cfg.Store == nil && q.cfg.MaxPages > 0 && job.Lane != frontier.Bulk && q.frontier.Links(job.Host) >= q.cfg.MaxPages+spareLinks &&
@@ -145,7 +162,13 @@ func (q *Queue[W]) Drop(job frontier.Job, reason string) {
 func (q *Queue[W]) Full(host string) bool { return q.frontier.Full(host) }
 
 // Size returns how many jobs wait.
-func (q *Queue[W]) Size() int { return q.frontier.Size() }
+func (q *Queue[W]) Size() int {
+	if q.fleet != nil {
+		unclaimed, _ := q.fleet.store.Size() // Run reports a store that fails
+		return unclaimed + q.frontier.Size()
+	}
+	return q.frontier.Size()
+}
 
 // PutNote saves a name that Config.Note is told of after a restart.
 func (q *Queue[W]) PutNote(topic, name string) error {
@@ -176,9 +199,10 @@ func (q *Queue[W]) Run(ctx context.Context) error {
 	q.mu.Lock()
 	q.cancel = cancel
 	q.mu.Unlock()
-	if q.Sync() == nil {
-		_ = q.Fail(q.frontier.Run(ctx, func(t *frontier.Task[*Task[W]]) frontier.Next { return q.run(ctx, t) }))
-		_ = q.Sync()
+	if q.fleet != nil {
+		q.runInFleet(ctx)
+	} else {
+		q.runJobs(ctx)
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -187,8 +211,20 @@ func (q *Queue[W]) Run(ctx context.Context) error {
 	return err
 }
 
+func (q *Queue[W]) runJobs(ctx context.Context) {
+	if q.Sync() == nil {
+		_ = q.Fail(q.frontier.Run(ctx, func(t *frontier.Task[*Task[W]]) frontier.Next { return q.run(ctx, t) }))
+		_ = q.Sync()
+	}
+}
+
 // Stop lets the jobs that are running finish, and makes Run start no other.
-func (q *Queue[W]) Stop() { q.frontier.Stop() }
+func (q *Queue[W]) Stop() {
+	if q.fleet != nil {
+		q.fleet.stopping.Store(true)
+	}
+	q.frontier.Stop()
+}
 
 func (q *Queue[W]) running() bool {
 	q.mu.Lock()

@@ -40,7 +40,7 @@ func (q *Queue[W]) ListLate(u *url.URL) { q.list(u, true) }
 func (q *Queue[W]) list(u *url.URL, late bool) {
 	origin := urls.Origin(u)
 	if _, known := q.listed.LoadOrStore(origin, true); !known {
-		q.frontier.AddWork(urls.Host(u), &Task[W]{listing: &listing{name: origin, late: late}})
+		q.addListing(urls.Host(u), &listing{name: origin, late: late})
 	}
 }
 
@@ -48,8 +48,35 @@ func (q *Queue[W]) list(u *url.URL, late bool) {
 func (q *Queue[W]) ListFiles(index *url.URL, files []string) {
 	if _, known := q.listed.LoadOrStore(index.String(), true); !known {
 		q.saveListing(index.String(), savedListing{Files: files}) // the index's own job ends before they are read
-		q.frontier.AddWork(urls.Host(index), &Task[W]{listing: &listing{name: index.String(), files: files, late: true}})
+		q.addListing(urls.Host(index), &listing{name: index.String(), files: files, late: true})
 	}
+}
+
+// listingData is the Data of a listing's job.
+type listingData struct {
+	Files []string `json:"files,omitempty"`
+	Late  bool     `json:"late,omitempty"`
+}
+
+// addListing makes a listing a job in a fleet, so that one process reads it, and another if that one dies.
+func (q *Queue[W]) addListing(host string, l *listing) {
+	if q.fleet == nil {
+		q.frontier.AddWork(host, &Task[W]{listing: l})
+		return
+	}
+	data, _ := json.Marshal(listingData{l.files, l.late})
+	job := frontier.Job{Key: frontier.KeyOf(l.name, frontier.Sitemaps), Host: host, Lane: frontier.Sitemaps, URL: l.name, Data: data}
+	_ = q.Fail(q.fleet.store.AddOnce(job))
+}
+
+// listingOf returns nil for the job of a page.
+func listingOf(job frontier.Job) *listing {
+	if job.Lane != frontier.Sitemaps {
+		return nil
+	}
+	var data listingData
+	_ = json.Unmarshal(job.Data, &data)
+	return &listing{name: job.URL, files: data.Files, late: data.Late}
 }
 
 func (q *Queue[W]) saveListing(name string, saved savedListing) {

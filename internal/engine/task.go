@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
@@ -49,14 +50,14 @@ type End struct {
 // run gives a task one run.
 func (q *Queue[W]) run(ctx context.Context, scheduled *frontier.Task[*Task[W]]) frontier.Next {
 	if scheduled.OverCap {
-		q.overCap(scheduled.Job)
+		q.countOverCap(scheduled.Job)
 		return frontier.Next{}
 	}
 	if scheduled.Work == nil {
 		if q.dropsAsTrap(&scheduled.Job) {
 			return frontier.Next{Unrequested: true}
 		}
-		scheduled.Work = &Task[W]{}
+		scheduled.Work = &Task[W]{listing: listingOf(scheduled.Job)}
 	}
 	t := scheduled.Work
 	if t.queue == nil {
@@ -70,6 +71,9 @@ func (q *Queue[W]) run(ctx context.Context, scheduled *frontier.Task[*Task[W]]) 
 	var err error
 	if t.listing != nil {
 		err = q.readSitemaps(ctx, t.Host, t.listing)
+		if err == nil && q.fleet != nil {
+			q.endShared(frontier.Result{Job: *t.Job}, t.listing.Partial)
+		}
 	} else {
 		next, err = q.runPage(ctx, t)
 	}
@@ -93,17 +97,21 @@ func (q *Queue[W]) runPage(ctx context.Context, t *Task[W]) (frontier.Next, erro
 		return frontier.Next{}, err
 	}
 	requested := t.requested || end.Outcome != progress.Skipped
-	content := q.learn(t, end)
-	if !end.Again {
-		_ = q.Fail(q.store.Finish(frontier.Result{
-			Job: *t.Job, Outcome: end.Outcome, Reason: end.Reason, FinalURL: end.FinalURL, Requested: requested, Marks: t.marks,
-			Content: content, Change: end.Change, BytesSaved: end.BytesSaved,
-		}))
+	result := frontier.Result{
+		Job: *t.Job, Outcome: end.Outcome, Reason: end.Reason, FinalURL: end.FinalURL, Requested: requested, Marks: t.marks,
+		Content: q.learn(t, end), Change: end.Change, BytesSaved: end.BytesSaved,
 	}
-	_ = q.Sync()
 	if end.Change != "" {
 		q.crawl.Tracker.CountChange(end.Change, end.BytesSaved)
 	}
+	if q.fleet != nil {
+		q.endShared(result, end.Again)
+		return frontier.Next{}, nil
+	}
+	if !end.Again {
+		_ = q.Fail(q.store.Finish(result))
+	}
+	_ = q.Sync()
 	q.crawl.Tracker.Finish(t.Host, end.Outcome, end.Reason)
 	return frontier.Next{Unrequested: !requested}, nil
 }
@@ -115,6 +123,9 @@ func (t *Task[W]) putOff(later *retry.Later) frontier.Next {
 			_ = t.setSent(false)
 		}
 		t.queue.crawl.Settings().Log.Debug().Str("event", "retry").Str("host", later.Host).Msg("trying again")
+	}
+	if t.queue.fleet != nil {
+		t.queue.putOffShared(*t.Job, later)
 	}
 	return frontier.Next{Host: later.Host, NotBefore: later.NotBefore, Back: later.Retry}
 }
@@ -135,7 +146,12 @@ func (t *Task[W]) setSent(sent bool) error {
 }
 
 // LeaveHost lets the host's next job start while this one is still running.
-func (t *Task[W]) LeaveHost() { t.scheduled.LeaveHost() }
+func (t *Task[W]) LeaveHost() {
+	t.scheduled.LeaveHost()
+	if t.queue.fleet != nil {
+		t.queue.leaveShared(*t.Job, time.Time{})
+	}
+}
 
 // Fetched reports whether the page with this key was fetched for another job. A URL
 // that is only queued does not count: the cap may drop it, or it may redirect back.
@@ -149,6 +165,9 @@ func (t *Task[W]) Fetched(key frontier.Key) bool {
 func (t *Task[W]) Arrive(key frontier.Key, isPage bool) bool {
 	if key != t.Key {
 		t.mark(key)
+		if t.queue.fleet != nil {
+			t.queue.fleet.recent.add(key)
+		}
 	}
 	return !isPage || t.mark(key.Fetched())
 }
@@ -161,18 +180,21 @@ func (t *Task[W]) mark(key frontier.Key) bool {
 	return slices.Contains(t.marks, key)
 }
 
-// overCap accounts for a job that MaxPages leaves out. It stays in the store, for a run with a higher cap.
-func (q *Queue[W]) overCap(job frontier.Job) {
+// overCap tells the user and the caller of a job that MaxPages leaves out. It stays in the store, for a run with a higher cap.
+func (q *Queue[W]) overCap(job frontier.Job) (skipped bool, err error) {
 	q.crawl.Warn("limit", progress.Scope(job.Host), polite.ReasonMaxPages).
 		Msgf("reached the cap of %d pages and left the rest out; a max-pages of 0 lifts it", q.cfg.MaxPages)
-	skipped, err := q.cfg.OverCap(job)
-	if q.Fail(err) != nil {
-		return
-	}
-	if skipped {
+	skipped, err = q.cfg.OverCap(job)
+	return skipped, q.Fail(err)
+}
+
+func (q *Queue[W]) countOverCap(job frontier.Job) {
+	switch skipped, err := q.overCap(job); {
+	case err != nil:
+	case skipped:
 		q.crawl.Tracker.Finish(job.Host, progress.Skipped, polite.ReasonMaxPages)
-		return
+	default:
+		q.crawl.Tracker.Unqueue(job.Host, 1)
+		q.crawl.Tracker.Drop(polite.ReasonMaxPages, 1)
 	}
-	q.crawl.Tracker.Unqueue(job.Host, 1)
-	q.crawl.Tracker.Drop(polite.ReasonMaxPages, 1)
 }

@@ -1,0 +1,4 @@
+-- Removes a worker that stops.
+dismiss(worker)
+save_hosts()
+return {clock}

@@ -1,0 +1,111 @@
+package redisstore
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/collycrawl/collycrawl/internal/base/redisclient"
+	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/limits/redislimit"
+)
+
+const poolSize = 32
+
+// Open joins the crawl with this name, or begins it. The URL is that of a Redis server
+// or of any node of a Cluster, as for [redislimit.Open]. ctx bounds only the opening.
+//
+// If no other process is working on the crawl, a new run of it begins: URLs that failed
+// for a passing reason, or that the cap left out, are queued again.
+func Open(ctx context.Context, redisURL, name string, opts ...Option) (*Store, error) {
+	keys, err := newKeyspace(name, opts)
+	if err != nil {
+		return nil, err
+	}
+	s := newStore(keys, rand.Text())
+	err = redisclient.Open(ctx, redisURL, poolSize, func(client redis.UniversalClient) error {
+		s.client = client
+		return s.start(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The pace has connections of its own, so that a large batch of links delays no request.
+	if s.pace, err = redislimit.Open(ctx, redisURL, redislimit.WithPrefix(keys.prefix)); err != nil {
+		_ = s.leave()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) start(ctx context.Context) error {
+	if err := onEveryNode(ctx, s.client, refuseEviction); err != nil {
+		return err
+	}
+	if err := s.findOrCreate(ctx); err != nil {
+		return err
+	}
+	for calls := onEveryShard(text(leaseTime.Milliseconds())); len(calls) > 0; {
+		if err := cmp.Or(ctx.Err(), s.run(joinScript, calls...)); err != nil {
+			return err
+		}
+		calls = slices.DeleteFunc(calls, func(c *call) bool { return c.reply[1] == "0" })
+	}
+	return nil
+}
+
+// findOrCreate sets the crawl's ID. The first shard settles it, and notes when all shards have it.
+// From then on a shard that is missing has been lost, and is not made anew.
+func (s *Store) findOrCreate(ctx context.Context) error {
+	id, whole := rand.Text(), false
+	for shard := range shardCount {
+		r, err := replyOf(openScript.Run(ctx, s.client, []string{s.keys.key(shard, "meta")}, id, flag(!whole)))
+		if err != nil {
+			return err
+		}
+		found := r.text()
+		if shard == 0 {
+			id, whole = found, r.text() != ""
+		}
+		if found == "" || found != id {
+			return errGone
+		}
+	}
+	s.crawlID = id
+	return explain(s.client.HSet(ctx, s.keys.key(0, "meta"), "whole", 1).Err())
+}
+
+// refuseEviction fails for a server that would make room by dropping parts of the crawl without a word.
+func refuseEviction(ctx context.Context, node *redis.Client) error {
+	info := node.Info(ctx, "memory").Val() // a server that does not say is trusted
+	if strings.Contains(info, "maxmemory_policy:allkeys") && !strings.Contains(info, "\nmaxmemory:0\r") {
+		return errors.New("it evicts keys when it is full, which would lose URLs; set maxmemory-policy to noeviction")
+	}
+	return nil
+}
+
+func onEveryNode(ctx context.Context, client redis.UniversalClient, do func(context.Context, *redis.Client) error) error {
+	if cluster, ok := client.(*redis.ClusterClient); ok {
+		return cluster.ForEachMaster(ctx, do)
+	}
+	return do(ctx, client.(*redis.Client))
+}
+
+// Pace returns the store for each host's pace in the same Redis. A queue on s uses it,
+// unless its crawl was given another with extensions.WithSharedPace.
+func (s *Store) Pace() limits.Store { return s.pace }
+
+// Close saves what is left, and gives the jobs that this process has not finished to the others.
+func (s *Store) Close() error {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	return cmp.Or(s.flush(), s.leave(), s.pace.Close())
+}
+
+func (s *Store) leave() error { return cmp.Or(s.run(leaveScript, onEveryShard()...), s.client.Close()) }

@@ -1,0 +1,85 @@
+package redisstore
+
+import (
+	"strings"
+
+	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+// pageSize bounds the notes or hosts in one answer.
+const pageSize = 500
+
+// Load implements frontier.Store, in the way of a frontier.SharedStore.
+func (s *Store) Load(load frontier.Loader) error {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	for notes := pageSize; notes == pageSize; {
+		c := &call{args: []string{text(s.notesSince), text(pageSize)}}
+		if err := s.run(notesScript, c); err != nil {
+			return err
+		}
+		r := c.reply[1:]
+		for notes = 0; len(r) > 0; notes++ {
+			s.notesSince = r.number()
+			topic, name, _ := strings.Cut(r.text(), " ")
+			if err := load.Note(topic, name, []byte(r.text())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Counts implements frontier.SharedStore. Counts that come with an error are valid.
+func (s *Store) Counts() (changed []frontier.HostCounts, err error) {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	for calls := onEveryShard(); len(calls) > 0 && err == nil; {
+		for _, c := range calls {
+			c.args = []string{text(s.countsSince[c.shard]), text(pageSize)}
+		}
+		err = s.run(countsScript, calls...)
+		var more []*call
+		for _, c := range calls {
+			if c.err != nil {
+				continue
+			}
+			hosts := 0
+			for r := c.reply[2:]; len(r) > 0; hosts++ {
+				s.countsSince[c.shard] = r.number()
+				changed = append(changed, readCounts(&r))
+			}
+			if hosts == pageSize {
+				more = append(more, c)
+			}
+		}
+		calls = more
+	}
+	return changed, err
+}
+
+func readCounts(r *reply) frontier.HostCounts {
+	counts := frontier.HostCounts{Host: r.text(), Queued: int(r.number()), Ended: map[frontier.Ending]int{}}
+	for range r.number() {
+		outcome, reason, _ := strings.Cut(r.text(), "/")
+		counts.Ended[frontier.Ending{Outcome: progress.Outcome(outcome), Reason: reason}] = int(r.number())
+	}
+	return counts
+}
+
+// Size implements frontier.SharedStore.
+func (s *Store) Size() (pages int, err error) {
+	if err := s.flush(); err != nil {
+		return 0, err
+	}
+	calls := onEveryShard("0", "0")
+	if err := s.run(countsScript, calls...); err != nil {
+		return 0, err
+	}
+	for _, c := range calls {
+		r := c.reply[1:]
+		pages += int(r.number())
+	}
+	return pages, nil
+}

@@ -1,0 +1,134 @@
+package redisstore
+
+import (
+	"context"
+	"embed"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// callTimeout is short enough for a silent node of a Cluster not to cost a worker its leases on the others.
+const callTimeout = 2 * time.Second
+
+//go:embed lua/*.lua
+var sources embed.FS
+
+var (
+	openScript   = script("open")
+	joinScript   = script("shard", "join")
+	leaveScript  = script("shard", "leave")
+	claimScript  = script("shard", "claim")
+	applyScript  = script("shard", "apply")
+	updateScript = script("shard", "update")
+	notesScript  = script("shard", "notes")
+	countsScript = script("shard", "counts")
+)
+
+func script(names ...string) *redis.Script {
+	var source []byte
+	for _, name := range names {
+		part, _ := sources.ReadFile("lua/" + name + ".lua")
+		source = append(source, part...)
+	}
+	return redis.NewScript(string(source))
+}
+
+// call is one run of a script on one shard.
+type call struct {
+	shard int
+	args  []string
+	reply reply
+	err   error
+}
+
+// run makes the calls in one round trip, and returns the worst of their errors. The
+// scripts begin with shard.lua, whose arguments and answer, the clock, are dealt with here.
+func (s *Store) run(script *redis.Script, calls ...*call) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	send := func(c *call, eval func(context.Context, redis.Scripter, []string, ...any) *redis.Cmd, to redis.Scripter) *redis.Cmd {
+		args := append([]string{s.crawlID, text(s.clocks[c.shard].Load()), s.worker}, c.args...)
+		return eval(ctx, to, []string{s.keys.key(c.shard, "meta")}, args)
+	}
+	pipe, cmds := s.client.Pipeline(), make([]*redis.Cmd, len(calls))
+	for i, c := range calls {
+		cmds[i] = send(c, script.EvalSha, pipe)
+	}
+	_, pipeErr := pipe.Exec(ctx)
+	for i, c := range calls {
+		cmd := cmds[i]
+		if redis.HasErrorPrefix(cmd.Err(), "NOSCRIPT") {
+			cmd = send(c, script.Eval, s.client)
+		}
+		if cmd.Err() == nil && cmd.Val() == nil { // it was never sent
+			cmd.SetErr(pipeErr)
+		}
+		c.reply, c.err = replyOf(cmd)
+		if c.err == nil {
+			s.sawClock(c.shard, c.reply.peek())
+		}
+		err = worse(err, c.err)
+	}
+	return err
+}
+
+func (s *Store) sawClock(shard int, clock int64) {
+	for seen := &s.clocks[shard]; ; {
+		if old := seen.Load(); old >= clock || seen.CompareAndSwap(old, clock) {
+			return
+		}
+	}
+}
+
+// onEveryShard returns a call with the same arguments for each shard.
+func onEveryShard(args ...string) []*call {
+	calls := make([]*call, shardCount)
+	for shard := range calls {
+		calls[shard] = &call{shard: shard, args: args}
+	}
+	return calls
+}
+
+// reply is what is left to read of a script's answer.
+type reply []string
+
+func replyOf(cmd *redis.Cmd) (reply, error) {
+	values, err := cmd.Slice()
+	r := make(reply, len(values))
+	for i, value := range values {
+		if n, isNumber := value.(int64); isNumber {
+			r[i] = text(n)
+		} else {
+			r[i], _ = value.(string)
+		}
+	}
+	return r, explain(err)
+}
+
+func (r *reply) text() (next string) {
+	if len(*r) > 0 {
+		next, *r = (*r)[0], (*r)[1:]
+	}
+	return next
+}
+
+func (r *reply) number() int64 {
+	n, _ := strconv.ParseInt(r.text(), 10, 64)
+	return n
+}
+
+func (r *reply) peek() int64 {
+	rest := *r
+	return rest.number()
+}
+
+func text[N int | int64 | uint64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return "0"
+}

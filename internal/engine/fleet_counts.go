@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+const countEvery = 250 * time.Millisecond
+
+// countMirror keeps a tracker in step with the counts of a whole fleet. It is for one goroutine at a time.
+type countMirror struct {
+	tracker *progress.Tracker
+	told    map[string]frontier.HostCounts
+}
+
+func (m *countMirror) follow(ctx context.Context, store frontier.SharedStore) {
+	for tick := time.Tick(countEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			_ = m.update(store) // claiming reports a store that fails
+		}
+	}
+}
+
+// update tells the tracker what has changed. What had ended before the first call counts as an earlier run.
+func (m *countMirror) update(store frontier.SharedStore) error {
+	changed, err := store.Counts()
+	first, end := m.told == nil, m.tracker.Finish
+	if first {
+		m.told, end = map[string]frontier.HostCounts{}, m.tracker.Restore
+	}
+	for _, now := range changed {
+		before := m.told[now.Host]
+		m.told[now.Host] = now
+		// A page may have come and gone since the last look. It is queued first, so that the total never dips.
+		added := now.Queued - before.Queued
+		for ending, n := range now.Ended {
+			if !first && ending.Outcome != "" {
+				added += max(n-before.Ended[ending], 0)
+			}
+		}
+		for range added {
+			m.tracker.Queue(now.Host)
+		}
+		m.tracker.Unqueue(now.Host, -added)
+		for ending, n := range now.Ended {
+			n -= before.Ended[ending]
+			if ending.Outcome == "" {
+				m.tracker.Drop(ending.Reason, n)
+				continue
+			}
+			for range n {
+				end(now.Host, ending.Outcome, ending.Reason)
+			}
+		}
+	}
+	return err
+}
