@@ -46,7 +46,7 @@ func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
 		Agents: policy.Agents, OptOut: policy, FailOpen: f.failOpen, IgnoreRobots: f.ignoreRobots, ObserveOnly: f.observeOnly,
 	}
 	cfg.Limits = f.limits()
-	return cfg, policy, cmp.Or(f.checkValues(), cmp.Or(errs[:]...))
+	return cfg, policy, cmp.Or(f.checkShared(), f.checkValues(), cmp.Or(errs[:]...))
 }
 
 func (f *flags) checkValues() error {

@@ -10,14 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	redislogging "github.com/redis/go-redis/v9/logging"
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/crawler/admin"
 	"github.com/collycrawl/collycrawl/internal/crawler/console"
-	"github.com/collycrawl/collycrawl/limits"
-	"github.com/collycrawl/collycrawl/limits/redislimit"
 	"github.com/collycrawl/collycrawl/progress"
 	"github.com/collycrawl/collycrawl/progress/bar"
 )
@@ -37,6 +34,9 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	listen, listenErr := f.listenAddress()
 	if err := cmp.Or(err, urlErr, listenErr); err != nil {
 		return err
+	}
+	if f.deleteCrawl {
+		return a.deleteCrawl(ctx, args)
 	}
 	if len(starts) == 0 && f.urls == "" {
 		return errors.New("name a URL or give --urls FILE; collycrawl demo shows a crawl")
@@ -66,12 +66,11 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	}
 
 	if f.redis != "" {
-		store, err := a.openRedis(ctx)
+		store, err := a.openRedis(ctx, &cfg)
 		if err != nil {
 			return err
 		}
 		defer store.Close()
-		cfg.Limits = append(cfg.Limits, limits.WithStore(store))
 	}
 	c, err := crawler.New(cfg)
 	if err != nil {
@@ -87,7 +86,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	display.Stop()
 	stats := c.Stats()
 	style.Summary(stderr, console.Summary{
-		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.state != "",
+		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.resumable(),
 		Wasted: c.Wasted(wastedShown), SkipsTraps: f.skipTraps,
 	})
 	if err = cmp.Or(err, c.Close()); err == nil && stats.Read == 0 && ctx.Err() == nil {
@@ -115,18 +114,6 @@ func (f *flags) listenAddress() (string, error) {
 		return "", fmt.Errorf("--listen %q: %w", f.listen, err)
 	}
 	return address, nil
-}
-
-func (a *app) openRedis(ctx context.Context) (*redislimit.Store, error) {
-	redislogging.Disable() // the limiter logs an outage, once and in the chosen style
-	store, err := redislimit.Open(ctx, a.flags.redis, redislimit.WithPrefix(a.flags.redisPrefix))
-	if errors.Is(err, redislimit.ErrBadURL) {
-		return nil, fmt.Errorf("--redis: %w", err)
-	}
-	if err != nil {
-		return nil, failure{err}
-	}
-	return store, nil
 }
 
 func serveAndRun(ctx context.Context, c *crawler.Crawler, listen string, log *zerolog.Logger) error {

@@ -25,6 +25,9 @@ type flags struct {
 
 	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix      string
 	agents, purposes, headers, include, exclude, accept, stripParams, keepParams []string
+
+	crawlName   string
+	deleteCrawl bool
 }
 
 // addPolite adds the flags that check shares with a crawl.
@@ -85,6 +88,8 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.BoolVar(&f.ignoreRobots, "ignore-robots", false, "ignore robots.txt; for your own sites")
 	s.StringVar(&f.redis, "redis", "", "share each host's pace with other processes through Redis at `URL`")
 	s.StringVar(&f.redisPrefix, "redis-prefix", "collycrawl", "start Redis keys with `TEXT`")
+	s.StringVar(&f.crawlName, "crawl", "", "split one crawl with the other processes that give this `NAME` and --redis")
+	s.BoolVar(&f.deleteCrawl, "delete-crawl", false, "remove the crawl that --crawl names from Redis, and do nothing else")
 	complete(cmd, "accept", "pdf", "json", "xml", "image", "audio", "video", "all")
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.MarkFlagDirname("state")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/guard"
 	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
@@ -72,6 +73,9 @@ type Config struct {
 	Refresh, TrustFreshness, Prune bool
 	// RefreshMaxAge is how long a page may go without a full fetch.
 	RefreshMaxAge time.Duration
+
+	// Shared, if set, holds the crawl in place of StateDir. The caller closes it.
+	Shared frontier.SharedStore
 
 	OutDir, StateDir string
 	Records          io.Writer

@@ -70,6 +70,7 @@ func (c *Crawler) open() (err error) {
 			}
 		},
 	}
+	c.share(&queue)
 	// The state comes first: its lock keeps a second process away from the pages too.
 	if c.cfg.StateDir != "" {
 		if c.state, err = boltstore.Open(c.cfg.StateDir); err != nil {

@@ -23,6 +23,8 @@ const (
 // scope decides which URLs belong to the crawl.
 type scope struct {
 	cfg *Config
+	// namedInFleet holds the hosts that any worker of a shared crawl was given. They are in scope, but only named is trusted.
+	namedInFleet sync.Map
 	// named does not change once the crawl runs.
 	named map[string]bool
 	// joined holds the hosts that named URLs redirect to. A site chose them, so they get none of a named host's trust.
@@ -42,7 +44,7 @@ func (s *scope) name(host string) bool {
 }
 
 func (s *scope) contains(host string) bool {
-	if s.named[host] || s.isNearNamed(host) {
+	if s.isNamed(host) || s.isNearNamed(host) {
 		return true
 	}
 	_, joined := s.joined.Load(host)
@@ -55,12 +57,12 @@ func (s *scope) isNearNamed(host string) bool {
 		return false
 	}
 	host = strings.TrimPrefix(host, "www.")
-	if s.named[host] || s.named["www."+host] {
+	if s.isNamed(host) || s.isNamed("www."+host) {
 		return true
 	}
 	for parent := host; s.cfg.Subdomains && parent != ""; _, parent, _ = strings.Cut(parent, ".") {
 		// The twin of www.gov.uk is a public suffix, and what lies below that is others' sites.
-		if twin := "www." + parent; s.named[parent] || s.named[twin] && progress.Scope(twin) != twin {
+		if twin := "www." + parent; s.isNamed(parent) || s.isNamed(twin) && progress.Scope(twin) != twin {
 			return true
 		}
 	}

@@ -96,7 +96,7 @@ func (q *Queue[W]) runInFleet(ctx context.Context) {
 	feeding, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var wg sync.WaitGroup
 	wg.Go(func() { q.claimJobs(feeding, ctx) })
-	wg.Go(func() { f.counts.follow(feeding, f.store) })
+	wg.Go(func() { q.followCounts(feeding) })
 	q.runJobs(ctx)
 	stop()
 	wg.Wait()

@@ -16,13 +16,15 @@ type countMirror struct {
 	told    map[string]frontier.HostCounts
 }
 
-func (m *countMirror) follow(ctx context.Context, store frontier.SharedStore) {
+// followCounts leaves it to claimJobs to report a store that fails.
+func (q *Queue[W]) followCounts(ctx context.Context) {
 	for tick := time.Tick(countEvery); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			_ = m.update(store) // claiming reports a store that fails
+			_ = q.fleet.counts.update(q.fleet.store)
+			_ = q.loadSharedNotes() // they say which hosts have a total
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -67,7 +68,10 @@ func StartRedis(t interface {
 // URL returns the server's redis:// URL.
 func (r *Redis) URL() string { return "redis://" + r.Addr }
 
-// Start runs a stopped server again, empty, on the same port.
+// Dump returns the file that SAVE writes.
+func (r *Redis) Dump() string { return filepath.Join(r.dir, "dump.rdb") }
+
+// Start runs a stopped server again on the same port, with only what it was told to save.
 func (r *Redis) Start() error {
 	host, port, _ := net.SplitHostPort(r.Addr)
 	args := []string{"--bind", host, "--port", port, "--dir", r.dir, "--save", "", "--appendonly", "no"}
