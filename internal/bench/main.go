@@ -37,6 +37,7 @@ var benchmarks = []benchmark{
 	{"idle", idleHosts},
 	{"sites", realSites},
 	{"fleet", func() { check(fleet.Run(context.Background(), os.Stdout)) }},
+	{"shared", sharedCrawl},
 }
 
 func main() {
