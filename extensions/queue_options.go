@@ -19,6 +19,9 @@ type queueSettings struct {
 // and goes on from what that holds. A URL is done only when its callbacks have returned
 // and what they added is stored. Holds and slowed rates are stored too. A URL that failed
 // for a passing reason is tried again by the next process. The caller closes the store.
+//
+// With a store from package frontier/redisstore, any number of processes split the
+// queue and share each host's pace. Run and Stats then cover the whole crawl.
 func WithQueueStore(store frontier.Store) QueueOption {
 	return func(s *queueSettings) { s.Engine.Store = store }
 }

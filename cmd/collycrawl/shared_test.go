@@ -110,6 +110,29 @@ func crawlWithAKill(t *testing.T, redis *testsite.Redis, trouble func()) {
 	t.Logf("%d requests, %d early, in %v", requests, early, time.Since(began))
 }
 
+func TestWorkersShareTheCapTheSitemapAHoldAndTheProgress(t *testing.T) {
+	t.Parallel()
+	redis := testsite.StartRedis(t)
+	s := serve(t, testsite.Routes{
+		"/sitemap.xml": testsite.Sitemap(testsite.Numbered("/", 60)...),
+		"/10":          testsite.InTurn(testsite.Throttle("2"), testsite.Page()),
+	})
+	var fleet []process
+	for range 3 {
+		fleet = append(fleet, newProcess(t, inCrawl(redis, "--rate", "50", "--max-pages", "40", "--progress", s.URL)...).start())
+	}
+	records := 0
+	for _, p := range fleet {
+		o := p.wait().exits(0)
+		records += len(o.records())
+		equal(t, "a worker's progress reaches 40 of 40", slices.ContainsFunc(o.events(), func(e event) bool { return e.Read == 40 && e.Total == 40 }), true)
+	}
+	equal(t, "records", records, 40)
+	equal(t, "pages served", len(s.Arrivals().Pages().Status(http.StatusOK)), 40)
+	equal(t, "sitemap requests", len(s.Arrivals().Path("/sitemap.xml")), 1)
+	equal(t, "pages requested during the hold", s.Arrivals().Pages().InsideHold(2*time.Second), 0)
+}
+
 func TestASharedCrawlResumesSharesItsScopeAndCanBeDeleted(t *testing.T) {
 	t.Parallel()
 	redis := testsite.StartRedis(t, "--rdbcompression", "no")

@@ -97,7 +97,7 @@ func (r *storeRig) process(use func(program), opts ...extensions.QueueOption) {
 	c.WithTransport(&http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, r.address)
 	}})
-	crawl, err := extensions.Polite(c, extensions.WithRate(50))
+	crawl, err := extensions.Polite(c, extensions.WithRate(50), extensions.WithTransientRetries(0))
 	noError(r.T, err)
 	defer crawl.Close()
 	q, err := crawl.Queue(append(opts, extensions.WithQueueStore(store))...)
@@ -225,7 +225,7 @@ func TestEveryDurableStoreResumesWithWhatFailedOrWasOverTheCap(t *testing.T) {
 	}
 	onEveryStore(t, true, site, func(r *storeRig) {
 		r.process(func(p program) { r.crawlFrom(p, "http://a.test/") }, extensions.WithQueueMaxPages(3))
-		r.wantCount("requests for the page over the cap", len(r.Arrivals().Path("/c")), 0)
+		r.wantRequested("/ /a /b")
 		for range 2 {
 			r.process(func(p program) {
 				r.crawlFrom(p, "http://a.test/")

@@ -37,13 +37,13 @@ func (s *Store) look(looks []look, pageCap int, claimed *frontier.Claimed) error
 	}
 	calls := make([]*call, len(looks))
 	for i, l := range looks {
-		calls[i] = &call{shard: l.shard, args: []string{text(leaseTime.Milliseconds()), text(l.room), text(pageCap), text(l.lastLease)}}
+		calls[i] = &call{shard: l.shard, args: []string{text(leaseTime.Milliseconds()), text(l.room), text(pageCap)}}
 	}
 	err := s.run(claimScript, calls...)
 	s.away.Store(errors.Is(err, frontier.ErrUnavailable))
 	for _, c := range calls {
 		if c.err == nil {
-			err = worse(err, s.claims.receive(c.shard, c.reply, claimed))
+			err = worse(err, s.claims.receive(c.shard, c.reply, claimed, &s.confirmed[c.shard]))
 		}
 	}
 	return err

@@ -32,7 +32,6 @@ type claims struct {
 type shardView struct {
 	clock                    int64
 	jobs, busyHosts, workers int
-	lastLease                uint64
 	// due is when it has a job to give, or zero if it has none. It is looked at by nextLook in any case.
 	due, nextLook time.Time
 	// changed is set if this worker has written to it since it was last looked at with room for a job.
@@ -51,10 +50,7 @@ func leaseOf(job frontier.Job) leaseID {
 }
 
 // look is a plan to ask a shard for up to room jobs.
-type look struct {
-	shard, room int
-	lastLease   uint64
-}
+type look struct{ shard, room int }
 
 // room returns how many more jobs the worker may claim. It stays within an equal share
 // of the busy hosts, so that a worker that joins late gets work too. It needs c.mu.
@@ -99,7 +95,7 @@ func (c *claims) plan(limit int, all bool) (looks []look) {
 	}
 	for _, shard := range rand.Perm(shardCount) {
 		v := &c.shards[shard]
-		l := look{shard: shard, lastLease: v.lastLease}
+		l := look{shard: shard}
 		if room > 0 && v.mayGive(now) {
 			l.room = (room + givers - 1) / givers
 			room, givers, v.changed = room-l.room, givers-1, false
@@ -113,7 +109,7 @@ func (c *claims) plan(limit int, all bool) (looks []look) {
 }
 
 // receive takes in an answer of claim.lua.
-func (c *claims) receive(shard int, r reply, claimed *frontier.Claimed) error {
+func (c *claims) receive(shard int, r reply, claimed *frontier.Claimed, seen *confirmed) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	v, now := &c.shards[shard], time.Now()
@@ -132,7 +128,7 @@ func (c *claims) receive(shard int, r reply, claimed *frontier.Claimed) error {
 			return err
 		}
 		job.ID, job.Host, job.Lane = id, in.host, in.name
-		v.lastLease = max(v.lastLease, id)
+		raise(&seen.lease, int64(id))
 		if overCap := r.number() == 1; overCap {
 			claimed.OverCap = append(claimed.OverCap, job)
 			continue

@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -49,7 +50,7 @@ func (s *Store) run(script *redis.Script, calls ...*call) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	send := func(c *call, eval func(context.Context, redis.Scripter, []string, ...any) *redis.Cmd, to redis.Scripter) *redis.Cmd {
-		args := append([]string{s.crawlID, text(s.clocks[c.shard].Load()), s.worker}, c.args...)
+		args := append([]string{s.crawlID, s.confirmed[c.shard].String(), s.worker}, c.args...)
 		return eval(ctx, to, []string{s.keys.key(c.shard, "meta")}, args)
 	}
 	pipe, cmds := s.client.Pipeline(), make([]*redis.Cmd, len(calls))
@@ -67,18 +68,24 @@ func (s *Store) run(script *redis.Script, calls ...*call) (err error) {
 		}
 		c.reply, c.err = replyOf(cmd)
 		if c.err == nil {
-			s.sawClock(c.shard, c.reply.peek())
+			raise(&s.confirmed[c.shard].clock, c.reply.peek())
 		}
 		err = worse(err, c.err)
 	}
 	return err
 }
 
-func (s *Store) sawClock(shard int, clock int64) {
-	for seen := &s.clocks[shard]; ; {
-		if old := seen.Load(); old >= clock || seen.CompareAndSwap(old, clock) {
-			return
-		}
+// confirmed is the most that a shard has told this worker of its clock, the worker's
+// batches and its leases. Every script is given it, and so notices if Redis has lost data.
+type confirmed struct{ clock, batch, lease atomic.Int64 }
+
+func (c *confirmed) String() string {
+	return text(c.clock.Load()) + " " + text(c.batch.Load()) + " " + text(c.lease.Load())
+}
+
+func raise(counter *atomic.Int64, to int64) {
+	for old := counter.Load(); old < to && !counter.CompareAndSwap(old, to); {
+		old = counter.Load()
 	}
 }
 

@@ -26,8 +26,7 @@ type Store struct {
 	pace            *redislimit.Store
 	keys            keyspace
 	crawlID, worker string
-	// clocks has the latest clock seen of each shard. A shard that shows an earlier one has lost data.
-	clocks [shardCount]atomic.Int64
+	confirmed       [shardCount]confirmed
 	// away is set while the last Claim could not reach Redis.
 	away, closed atomic.Bool
 	marks        keyset.Set[frontier.Key]

@@ -235,6 +235,22 @@ func TestARedisThatComesBackWithOldDataStopsEveryWorker(t *testing.T) {
 	}
 }
 
+func TestAWorkerMissesItsOwnChangeThoughOthersHaveMovedOn(t *testing.T) {
+	t.Parallel()
+	server := testsite.StartRedis(t)
+	writer, bystander := join(t, server), join(t, server)
+	do(t, server, "SAVE")
+	writer.add("a.test/1")
+	server.Stop()
+	must(t, server.Start())
+	bystander.WaitWhile(t.Context())
+	bystander.add("a.test/2")
+	bystander.add("a.test/3")
+	writer.WaitWhile(t.Context())
+	must(t, writer.AddOnce(jobAt("a.test/4")))
+	wantError(t, writer.Sync(), ErrDataLost)
+}
+
 func TestACrawlWithAShardMissingCanOnlyBeDeleted(t *testing.T) {
 	t.Parallel()
 	for _, shard := range []int{0, 7} {

@@ -52,7 +52,6 @@ type writes struct {
 	sending   sync.Mutex
 	steps     [stepCount][]*call // on their way, and kept as they are until confirmed
 	stepsUpTo int                // the value of made when steps were filled
-	batches   int
 }
 
 func (s *Store) put(changes ...change) error {
@@ -147,13 +146,15 @@ func (w *writes) fillSteps() {
 	var calls [stepCount][shardCount]*call
 	for _, c := range changes {
 		if calls[c.step][c.shard] == nil {
-			calls[c.step][c.shard] = &call{shard: c.shard, args: []string{text(w.batches + c.step + 1)}}
+			calls[c.step][c.shard] = &call{shard: c.shard, args: []string{text(w.batch(c.step))}}
 			w.steps[c.step] = append(w.steps[c.step], calls[c.step][c.shard])
 		}
 		calls[c.step][c.shard].args = append(calls[c.step][c.shard].args, c.args...)
 	}
-	w.batches += stepCount
 }
+
+// batch numbers the calls of a step that is on its way. It needs w.sending.
+func (w *writes) batch(step int) int { return w.stepsUpTo*stepCount + step }
 
 // sendSteps needs w.sending.
 func (s *Store) sendSteps() error {
@@ -163,6 +164,11 @@ func (s *Store) sendSteps() error {
 			continue
 		}
 		err := s.run(applyScript, calls...)
+		for _, c := range calls {
+			if c.err == nil {
+				raise(&s.confirmed[c.shard].batch, int64(w.batch(step)))
+			}
+		}
 		if step == stepAdd || step == stepEnd {
 			s.claims.lookAt(calls)
 		}

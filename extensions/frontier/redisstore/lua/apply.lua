@@ -1,8 +1,7 @@
 -- Applies a batch of changes, each its name and its arguments. ARGV[4] numbers the worker's
 -- batches, so that one whose answer was lost can be sent again.
 if rolled_back then return redis.error_reply('ROLLEDBACK') end
-local leases, own = base .. 'leases:' .. worker, base .. 'worker:' .. worker
-if (tonumber(call('HGET', own, 'last_batch')) or 0) >= tonumber(ARGV[4]) then return {clock} end
+if last_batch >= tonumber(ARGV[4]) then return {clock} end
 call('HSET', own, 'last_batch', ARGV[4]) -- a full Redis refuses only a script's first write
 
 local at = 4

@@ -1,7 +1,7 @@
 -- Renews a worker's leases, takes back those of dead workers, and leases jobs whose hosts are due.
 if rolled_back then return redis.error_reply('ROLLEDBACK') end
-local lease_time, room, cap, last_received = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6]), tonumber(ARGV[7])
-local workers, leases, own = base .. 'workers', base .. 'leases:' .. worker, base .. 'worker:' .. worker
+local lease_time, room, cap = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
+local workers = base .. 'workers'
 -- A job is leased this many milliseconds early, which its way to the worker takes.
 local lead = 5
 
@@ -20,9 +20,9 @@ local function give(id, lease)
 end
 
 -- An answer that never arrived is given again.
-if (tonumber(call('HGET', own, 'last_lease')) or 0) > last_received then
+if last_lease > tonumber(seen_lease) then
   for _, id in ipairs(call('HKEYS', leases)) do
-    if tonumber(id) > last_received then
+    if tonumber(id) > tonumber(seen_lease) then
       give(id, cmsgpack.unpack(call('HGET', leases, id)))
       room = 0
     end

@@ -2,7 +2,8 @@
 -- other keys have its hash tag. ARGV[1] to ARGV[3] are read here; the rest are the script's own.
 local meta = KEYS[1]
 local base = string.sub(meta, 1, -#'meta' - 1)
-local crawl_id, seen_clock, worker = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local crawl_id, worker = ARGV[1], ARGV[3]
+local leases, own = base .. 'leases:' .. worker, base .. 'worker:' .. worker
 local call = redis.call
 
 local time = call('TIME')
@@ -12,12 +13,15 @@ local stored = call('HMGET', meta, 'id', 'clock', 'rolled_back')
 if stored[1] ~= crawl_id then
   return redis.error_reply('GONE')
 end
--- The clock only goes up, so a worker that has seen a later one knows of changes that Redis has forgotten.
-local clock = tonumber(stored[2]) or 0
-if clock < seen_clock then
-  call('HSET', meta, 'rolled_back', 1)
+-- These counters only go up, so a worker that has seen a higher one knows of changes that Redis has
+-- forgotten. Others may since have moved the shard's clock on, but not the two that are the worker's own.
+local seen_clock, seen_batch, seen_lease = string.match(ARGV[2], '(%d+) (%d+) (%d+)')
+local record = call('HMGET', own, 'last_batch', 'last_lease')
+local clock, last_batch, last_lease = tonumber(stored[2]) or 0, tonumber(record[1]) or 0, tonumber(record[2]) or 0
+local rolled_back = stored[3]
+if clock < tonumber(seen_clock) or last_batch < tonumber(seen_batch) or last_lease < tonumber(seen_lease) then
+  rolled_back = call('HSET', meta, 'rolled_back', 1)
 end
-local rolled_back = clock < seen_clock or stored[3]
 
 local function tick()
   clock = call('HINCRBY', meta, 'clock', 1)
@@ -86,5 +90,5 @@ local function dismiss(name)
     if lease.out then h.out = h.out - 1 end
     if lease.counted then count_cap(h, -1, -1) end
   end
-  call('DEL', base .. 'leases:' .. name, base .. 'worker:' .. name)
+  call('DEL', base .. 'leases:' .. name)
 end
