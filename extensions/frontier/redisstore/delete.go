@@ -43,12 +43,12 @@ func deleteKeys(ctx context.Context, client redis.UniversalClient, keys keyspace
 	for _, metaToo := range []bool{false, true} {
 		err := onEveryNode(ctx, client, func(ctx context.Context, node *redis.Client) error {
 			scan := node.Scan(ctx, 0, keys.start()+"*", 1000).Iterator()
-			for scan.Next(ctx) {
+			for key := range scan.Vals(ctx) {
 				found.Store(true)
-				if !metaToo && strings.HasSuffix(scan.Val(), "}:meta") {
+				if !metaToo && strings.HasSuffix(key, "}:meta") {
 					continue
 				}
-				if err := node.Unlink(ctx, scan.Val()).Err(); err != nil {
+				if err := node.Unlink(ctx, key).Err(); err != nil {
 					return err
 				}
 			}

@@ -1,6 +1,7 @@
 package redisstore
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
@@ -35,7 +36,9 @@ func (s *Store) Load(load frontier.Loader) error {
 func (s *Store) Counts() (changed []frontier.HostCounts, err error) {
 	s.counting.Lock()
 	defer s.counting.Unlock()
-	for calls := onEveryShard(); len(calls) > 0 && err == nil; {
+	// Claiming keeps the clocks fresh, and so tells which shards have nothing new.
+	calls := slices.DeleteFunc(onEveryShard(), func(c *call) bool { return s.confirmed[c.shard].clock.Load() <= s.countsSince[c.shard] })
+	for len(calls) > 0 && err == nil {
 		for _, c := range calls {
 			c.args = []string{text(s.countsSince[c.shard]), text(pageSize)}
 		}
@@ -52,6 +55,8 @@ func (s *Store) Counts() (changed []frontier.HostCounts, err error) {
 			}
 			if hosts == pageSize {
 				more = append(more, c)
+			} else {
+				s.countsSince[c.shard] = c.reply.peek()
 			}
 		}
 		calls = more
