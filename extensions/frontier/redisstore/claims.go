@@ -55,12 +55,12 @@ type look struct{ shard, room int }
 // room returns how many more jobs the worker may claim. It stays within an equal share
 // of the busy hosts, so that a worker that joins late gets work too. It needs c.mu.
 func (c *claims) room(limit int) int {
-	places, workers := 1, 1
+	places, workers := 0, 1
 	for _, v := range c.shards {
 		places += v.busyHosts * max(c.parallel, 1)
 		workers = max(workers, v.workers)
 	}
-	return min(limit, (places+workers-1)/workers) - len(c.atHost)
+	return min(limit, max((places+workers-1)/workers, 1)) - len(c.atHost)
 }
 
 func (v *shardView) mayGive(now time.Time) bool {
