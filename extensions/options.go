@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"net"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/guard"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/collyhook"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
@@ -34,6 +36,7 @@ type settings struct {
 	showsProgress bool
 	guard         *guard.Guard
 	resolver      Resolver
+	revalidation  collyhook.Revalidation
 	onSitemapURL  func(string)
 
 	// These two last only until the options of one call are applied.
@@ -75,6 +78,13 @@ func WithRobotsFailOpen() Option { return func(s *settings) { s.FailOpen = true 
 // COLLYCRAWL_IGNORE_ROBOTS=1 in the environment. It is meant for your own sites.
 func WithIgnoreRobots() Option { return func(s *settings) { s.IgnoreRobots = true } }
 
+// WithRobotsExempt sends the requests that pick chooses, and their redirects within the origin,
+// whatever robots.txt says of them, with a warning. It is meant for a step such as a login.
+// Their Crawl-delay still holds.
+func WithRobotsExempt(pick func(*http.Request) bool) Option {
+	return func(s *settings) { s.RobotsExempt = pick }
+}
+
 // WithPurpose states what the pages are for: "search", "ai-input" or "ai-train".
 // Site-wide signals against that purpose then skip pages too.
 func WithPurpose(purposes ...optout.Purpose) Option {
@@ -93,7 +103,7 @@ func WithPurpose(purposes ...optout.Purpose) Option {
 // WithRespectNoindex also skips pages marked noindex or none.
 func WithRespectNoindex() Option { return func(s *settings) { s.OptOut.RespectNoindex = true } }
 
-// WithIgnoreAIOptOut hands over pages marked noai, noimageai or tdm-reservation.
+// WithIgnoreAIOptOut hands over pages marked noai, noimageai, noml or tdm-reservation.
 // robots.txt still holds.
 func WithIgnoreAIOptOut() Option { return func(s *settings) { s.OptOut.IgnoreAI = true } }
 

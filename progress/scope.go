@@ -1,25 +1,16 @@
 package progress
 
 import (
+	"cmp"
 	"container/list"
-	"strings"
 	"time"
 
-	"golang.org/x/net/publicsuffix"
+	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
 // Scope returns the registrable domain of a lower-case host name, or the host
 // itself where there is none, as with IP addresses and localhost.
-func Scope(host string) string {
-	// No domain ends in a number, so this finds the IP addresses.
-	if strings.Contains(host, ":") || strings.Trim(host[strings.LastIndexByte(host, '.')+1:], "0123456789") == "" {
-		return host
-	}
-	if domain, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil {
-		return domain
-	}
-	return host
-}
+func Scope(host string) string { return cmp.Or(urls.Domain(host), host) }
 
 // counts are kept for each scope, and as a sum for the whole crawl.
 type counts struct {
@@ -39,7 +30,7 @@ func (c *counts) of(o Outcome) (*int, Outcome) {
 	}
 }
 
-// scope is what is kept for good about one scope, so it stays small.
+// scope is kept until the crawl ends, so it holds only counts.
 type scope struct {
 	name string
 	counts
@@ -51,12 +42,12 @@ type scope struct {
 // work is the detail of a scope that is being crawled.
 type work struct {
 	hosts    []*host
-	latest   *host // the host that was last heard of
+	latest   *host // the host that was last updated
 	lister   *host // the host that began the listings
 	listings int
 	rate     meter
 
-	place       *list.Element // in Tracker.active, or nil
+	element     *list.Element // in Tracker.active, or nil
 	silentSince time.Time
 
 	sweptAt time.Time // when every host's pace was last looked at

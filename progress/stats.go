@@ -2,6 +2,7 @@ package progress
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 )
@@ -42,6 +43,11 @@ type Stats struct {
 	// another try. Added to the counts above it gives figures that never fall.
 	Reopened map[Outcome]map[string]int `json:"reopened,omitempty"`
 
+	// Changes counts the URLs that were compared with an earlier copy, as "new", "changed",
+	// "unchanged" or "gone". BytesSaved is the size of the pages that were not downloaded again.
+	Changes    map[string]int `json:"changes,omitempty"`
+	BytesSaved int64          `json:"bytes_saved,omitempty"`
+
 	// Scopes holds at most 100 of ScopeCount scopes: those with the most time
 	// left, then the largest finished ones.
 	Scopes     []Line `json:"scopes"`
@@ -72,14 +78,15 @@ type Wait struct {
 // seconds old.
 func (t *Tracker) Stats() Stats {
 	totals := t.totals()
+	t.walking.Lock()
+	defer t.walking.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now := time.Now()
-	t.refreshOverview(now)
+	t.refreshOverview()
 	s := Stats{
 		V: Version, Done: t.closed,
 		Read: t.sum.read, Failed: t.sum.failed, Skipped: t.sum.skipped, Queued: t.sum.queued,
-		Total: t.total, TotalKnown: t.hasTotal, Rate: thousandths(t.rate.perSecond(now)),
+		Total: t.total, TotalKnown: t.hasTotal, Rate: thousandths(t.rate.perSecond(time.Now())),
 		TimeLeft: duration(thousandths(t.overview.left.seconds)), TimeLeftKnown: t.overview.left.known,
 		Throttled: t.sum.throttled, Deferrals: totals.Deferrals, Halvings: totals.Halvings, Waited: totals.Waited,
 		FailedBy: t.ended[Failed].snapshot(), SkippedBy: t.ended[Skipped].snapshot(),
@@ -87,6 +94,7 @@ func (t *Tracker) Stats() Stats {
 		Scopes: slices.Clone(t.overview.lines), ScopeCount: len(t.scopes),
 		Waits: slices.Clone(t.overview.waits), WaitCount: t.overview.waitCount,
 	}
+	s.Changes, s.BytesSaved = maps.Clone(t.changes), t.bytesSaved
 	for o, byReason := range t.reopened {
 		if len(byReason) == 0 {
 			continue

@@ -10,12 +10,15 @@ import (
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// The lanes of a host, which take turns so that neither starves the other.
+// The lanes of a host. Each kind of link may have one more, named for its pattern.
+// Bulk takes turns with all the others together, and those take turns among themselves.
 const (
 	// Bulk is the lane of start URLs and sitemap entries.
 	Bulk = "bulk"
 	// Discovered is the lane of links.
 	Discovered = "discovered"
+	// Refresh is the lane of jobs that have ended before. It goes ahead of the others.
+	Refresh = "refresh"
 )
 
 // Job is a request that waits for its first turn. It is plain data, so that any Store can hold it.
@@ -46,6 +49,11 @@ type Result struct {
 	FinalURL string `json:"final_url,omitempty"`
 	// Requested is set if it counts towards its scope's cap.
 	Requested bool `json:"requested,omitempty"`
+	// Change is how its page compared with an earlier copy, and BytesSaved what that spared.
+	Change     string `json:"change,omitempty"`
+	BytesSaved int    `json:"bytes_saved,omitempty"`
+	// Content is a hash of its page, if no other job had found the like.
+	Content uint64 `json:"content,omitempty"`
 	// Marks are the keys that it marked besides its own.
 	Marks []Key `json:"marks,omitempty"`
 }

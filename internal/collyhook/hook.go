@@ -10,6 +10,12 @@
 //	reentryguard.go  Many programs call Retry for every error, also for a skip.
 //	visits.go        Ctx is shared with a page's children, so it cannot hold a page's own data.
 //	counter.go       A URL may be visited many times, and is counted once.
+//	visited.go       The visited set is checked and marked in two steps.
+//	panics.go        After a panic in a callback, Colly calls no other.
+//	gzip.go          Colly fails a body whose Content-Encoding is wrong.
+//	standin.go       A queue must know when a page's callbacks have returned, also under Async.
+//	job.go           The client follows redirects in one call, and a queued request cannot wait in it.
+//	request.go       Request.Marshal loses the types of Ctx values, and would store credentials.
 package collyhook
 
 import (
@@ -17,12 +23,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/weakmap"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
@@ -39,10 +46,16 @@ type Hook struct {
 	setup sync.Mutex
 	guard atomic.Pointer[guard.Guard]
 
+	revalidation atomic.Pointer[Revalidation]
+	changes      *weakmap.Map[colly.Request, revalidate.Change]
+
 	counter      *counter
 	visits       visits
 	reentry      reentryGuard
+	raceLosers   raceLosers
 	firstRequest sync.Once
+	first        atomic.Pointer[weak.Pointer[colly.Collector]] // to be attached
+	standIns     sync.Map                                      // of *standIn, by its *colly.Request
 
 	attached, readsSitemaps *weakmap.Map[colly.Collector, struct{}]
 	cachedSignals           *weakmap.Map[colly.Request, optout.Signals]
@@ -54,6 +67,7 @@ func New(crawl *polite.Crawl) *Hook {
 	return &Hook{
 		Crawl: crawl, counter: newCounter(crawl.Tracker),
 		reentry:       reentryGuard{byHeader: &weakmap.Map[byte, refusal]{}},
+		changes:       &weakmap.Map[colly.Request, revalidate.Change]{},
 		attached:      &weakmap.Map[colly.Collector, struct{}]{},
 		readsSitemaps: &weakmap.Map[colly.Collector, struct{}]{},
 		cachedSignals: &weakmap.Map[colly.Request, optout.Signals]{},
@@ -89,6 +103,7 @@ func (h *Hook) SetGuard(g *guard.Guard) { h.guard.Store(g) }
 func (h *Hook) Attach(c *colly.Collector) {
 	slot, _ := clientSlotOf(c)
 	h.bind(slot)
+	makeVisitedAtomic(c)
 	set := h.Settings()
 	if set.ObeysRobots() && !c.IgnoreRobotsTxt {
 		c.IgnoreRobotsTxt = true // ours replaces Colly's check, which misreads some files
@@ -102,22 +117,21 @@ func (h *Hook) Attach(c *colly.Collector) {
 	if ctx := Context(c); ctx.Value(ownerKey{slot}) == nil {
 		c.Context = context.WithValue(ctx, ownerKey{slot}, h)
 	}
+	h.first.CompareAndSwap(nil, new(weak.Make(c)))
 	h.addCallbacks(c, slot)
 }
 
-// ChainFor returns the way out through c's present transport, and c's cookies.
-func (h *Hook) ChainFor(c *colly.Collector) (polite.Chain, http.CookieJar, error) {
+// ChainFor returns the way out through c's present transport and cookies.
+func (h *Hook) ChainFor(c *colly.Collector) (polite.Chain, error) {
 	owner, err := Find(c)
 	if err == nil && owner != h {
 		err = errors.New("extensions: the collector is not attached to this Crawl")
 	}
 	if err != nil {
-		return polite.Chain{}, nil, err
+		return polite.Chain{}, err
 	}
 	slot, _ := clientSlotOf(c)
-	b := h.bind(slot)
-	chain, err := b.chain()
-	return chain, b.client.Jar, err
+	return h.bind(slot).chain()
 }
 
 // Signals returns what the site said about a page that is in its callbacks.
@@ -145,6 +159,8 @@ func Classify(err error) polite.Result {
 	_, visited := errors.AsType[*colly.AlreadyVisitedError](err)
 	switch {
 	case result.Reason != polite.ReasonError:
+	case errors.Is(err, ErrInterrupted):
+		return polite.Failed(ReasonInterrupted)
 	case visited:
 		return polite.Skipped(polite.ReasonDuplicate)
 	case errors.Is(err, colly.ErrRobotsTxtBlocked):

@@ -12,7 +12,9 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/base/attempt"
 	"github.com/collycrawl/collycrawl/internal/base/guard"
+	"github.com/collycrawl/collycrawl/internal/base/peek"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
+	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/sidefile"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/polite"
@@ -34,7 +36,20 @@ type response struct {
 	polite.Page
 	contentType string
 	body        []byte
-	unwanted    bool
+	// unwanted is set if it is not of an accepted kind, and lists if it is a sitemap or a feed.
+	unwanted, lists bool
+	// unchanged is set if the body is the stored one: after a 304 or, if trusted, with no request.
+	unchanged, trusted bool
+}
+
+// getOptions say what a request is for.
+type getOptions struct {
+	// lists is set if a sitemap or a feed is of use, and named if the user gave the URL.
+	lists, named bool
+	// stored, if set, is the copy to ask about. If it is trusted, nothing is asked.
+	stored     *revalidate.Copy
+	storedBody []byte
+	trusted    bool
 }
 
 func (r *response) status() int {
@@ -56,6 +71,7 @@ func newFetcher(cfg *Config) *fetcher {
 	}, cfg.Limits...)...)
 	set := cfg.Polite
 	set.Rules, set.Log, set.MaxPageSize = polite.AllRules, cfg.Log, int64(cfg.MaxPageSize)
+	set.CannotLogIn = true
 	f.Configure(set)
 	return f
 }
@@ -64,6 +80,7 @@ func newFetcher(cfg *Config) *fetcher {
 func (f *fetcher) connect(trusted map[string]bool) error {
 	plain := newTransport(f.cfg)
 	f.chain = f.Chain(plain, f.cfg.Timeout)
+	f.chain.Jar = newJar()
 	if f.cfg.AllowPrivate {
 		return nil
 	}
@@ -109,27 +126,53 @@ func (f *fetcher) request(u *url.URL) *http.Request {
 }
 
 // get requests the URL that a chain of redirects has reached. The error is nil for any status.
-func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain) (got response, err error) {
+func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain, opts getOptions) (got response, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	req := redirects.Request(ctx)
 	req.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
-	if got.Page, err = f.chain.Page(req, polite.PageOptions{}); err != nil {
+	chain, page := f.chain, polite.PageOptions{FollowsNoindex: true}
+	conditional := revalidate.Transport{Base: chain.Transport, URL: req.URL}
+	conditional.Find = func(*http.Request) (*revalidate.Copy, []byte) { return opts.stored, opts.storedBody }
+	if opts.trusted {
+		page.Fresh = opts.stored.Response(req, opts.storedBody)
+	} else if opts.stored != nil {
+		chain.Transport = &conditional
+	}
+	got.Page, err = chain.Page(req, page)
+	got.unchanged, got.trusted = opts.trusted || conditional.NotModified, opts.trusted
+	if err != nil {
 		return got, err
 	}
 	if !got.ok() {
 		attempt.Discard(got.Body, cancel)
+		got.Header.Del("Set-Cookie") // the jar has them, and a redirect must not carry a second, staler copy
 		return got, nil
 	}
 	defer got.Body.Close()
-	got.contentType = got.Header.Get("Content-Type")
-	if media := mediaType(got.contentType); media != "" && !f.cfg.Accept.allows(media) {
-		got.unwanted = true
-		return got, nil
-	}
-	if got.body, err = io.ReadAll(got.Body); err == nil && got.contentType == "" {
-		got.contentType = mediaType(http.DetectContentType(got.body))
-		got.unwanted = !f.cfg.Accept.allows(got.contentType)
-	}
+	err = f.readBody(&got, req.URL, opts)
 	return got, err
+}
+
+// readBody downloads no more of a page than is of use.
+func (f *fetcher) readBody(got *response, u *url.URL, opts getOptions) (err error) {
+	got.contentType = got.Header.Get("Content-Type")
+	media, body := mediaType(got.contentType), io.Reader(got.Body)
+	opts.lists = opts.lists && mayList(u, media)
+	got.unwanted = media != "" && (!f.cfg.Accept.allows(media) || got.Noindex != nil && !isHTML(media))
+	if got.unwanted && opts.lists {
+		var head []byte
+		head, body = peek.Head(body, sniffSize)
+		opts.lists = isList(u, media, head, opts.named) || got.ContentLength > int64(f.cfg.MaxPageSize) && got.mayBeLargeList(u)
+	}
+	if got.unwanted && !opts.lists {
+		return nil
+	}
+	got.body, err = io.ReadAll(body)
+	if err == nil && got.contentType == "" {
+		media = mediaType(http.DetectContentType(got.body))
+		got.contentType, got.unwanted = media, !f.cfg.Accept.allows(media)
+	}
+	got.lists = opts.lists && isList(u, media, got.body, opts.named)
+	return err
 }

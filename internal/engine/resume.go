@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
+	"strings"
 	"time"
 	"weak"
 
@@ -14,8 +15,10 @@ import (
 
 // The topics of the queue's own notes.
 const (
-	topicHosts    = "hosts"
-	topicListings = "listings"
+	topicHosts = "hosts"
+	// TopicListings has the notes that keep sitemaps from being read again.
+	TopicListings = "listings"
+	topicKinds    = "kinds"
 )
 
 // savedPace is what a restart must not forget about a host.
@@ -38,13 +41,19 @@ func (q *Queue[W]) resume() error {
 			switch topic {
 			case topicHosts:
 				return q.restorePace(name, value)
-			case topicListings:
+			case topicKinds:
+				host, kind, _ := strings.Cut(name, " ")
+				return q.traps.Restore(host, kind, value)
+			case TopicListings:
 				var saved savedListing
 				origin, err := url.Parse(name)
 				if err := cmp.Or(err, json.Unmarshal(value, &saved)); err != nil {
 					return err
 				}
 				q.listed.Store(name, true)
+				if saved.Files != nil {
+					q.frontier.AddWork(urls.Host(origin), &Task[W]{listing: &listing{name: name, files: saved.Files, late: true}})
+				}
 				if saved.Found {
 					withTotal = append(withTotal, urls.Host(origin))
 				}
@@ -56,6 +65,12 @@ func (q *Queue[W]) resume() error {
 		Result: func(r frontier.Result) {
 			done++
 			tracker.Restore(r.Host, r.Outcome, r.Reason)
+			if r.Change != "" {
+				tracker.CountChange(r.Change, r.BytesSaved)
+			}
+			if r.Content != 0 {
+				q.traps.RestoreContent(r.Host, r.URL, r.Content)
+			}
 			if r.Requested {
 				q.frontier.CountTowardCap(r.Host)
 			}
@@ -67,6 +82,7 @@ func (q *Queue[W]) resume() error {
 				tracker.Queue(host)
 			}
 			q.frontier.Added(host, lane, jobs)
+			q.frontier.SetLast(host, lane, q.traps.GoesLast(host, lane))
 		},
 	})
 	if err != nil {

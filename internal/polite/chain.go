@@ -2,8 +2,10 @@ package polite
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
@@ -21,12 +23,14 @@ type Chain struct {
 	// Transport is the caller's own, and Timeout the limit for each attempt on it.
 	Transport http.RoundTripper
 	Timeout   time.Duration
-	set       *Settings
+	// Jar, if set, gives each attempt its cookies as it leaves, and takes those of each answer.
+	Jar http.CookieJar
+	set *Settings
 }
 
 // Chain returns a chain with the settings of the moment.
 func (c *Crawl) Chain(transport http.RoundTripper, timeout time.Duration) Chain {
-	return Chain{c, transport, timeout, c.Settings()}
+	return Chain{Crawl: c, Transport: transport, Timeout: timeout, set: c.Settings()}
 }
 
 // PageOptions say how much of a page its reader will see.
@@ -35,6 +39,10 @@ type PageOptions struct {
 	ScanLimit int64
 	// ReadsErrorPages has those checked for opt-outs too. Otherwise they are failures, not skips.
 	ReadsErrorPages bool
+	// FollowsNoindex has a page that only noindex skips returned for its links, with Page.Noindex set.
+	FollowsNoindex bool
+	// Fresh, if set, is judged in place of an answer, and nothing is sent.
+	Fresh *http.Response
 }
 
 // Page is a response that the rules let through. The caller closes its body.
@@ -43,13 +51,28 @@ type Page struct {
 	Signals optout.Signals
 	// RobotsAllowed is set if robots.txt was read, and allows the page.
 	RobotsAllowed bool
+	// Noindex is set if the page is skipped, and nothing but its links may be used.
+	Noindex *Skip
 }
+
+const maxRestarts = 2
 
 // Page sends one hop of a request for a page.
 func (c Chain) Page(req *http.Request, opts PageOptions) (Page, error) {
 	page, err := c.page(req, opts)
+	// Nothing of the page has been handed over yet, so after these it can start again.
+	for range maxRestarts {
+		if !errors.Is(err, errRobotsExpired) && !errors.Is(err, retry.ErrBodyChanged) {
+			break
+		}
+		if again, rewindErr := attempt.Rewound(req); rewindErr == nil {
+			page, err = c.page(again, opts)
+		}
+	}
 	if skip, ok := err.(*Skip); ok { //nolint:errorlint // A wrapped one concerns another request.
 		c.ReportSkip(req.URL, skip)
+	} else if page.Noindex != nil {
+		c.ReportSkip(req.URL, page.Noindex)
 	}
 	return page, c.publish(err)
 }
@@ -65,38 +88,71 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 		return Page{}, err
 	}
 
-	resp, err := c.send(req.WithContext(attempt.CountOnlyReads(req.Context())), verdict.CrawlDelay)
+	var skipped atomic.Bool
+	resp := opts.Fresh
+	if resp == nil {
+		ctx := retry.WithSkipped(attempt.CountOnlyReads(req.Context()), &skipped)
+		resp, err = c.send(req.WithContext(ctx), verdict.CrawlDelay, c.recheckRobots(req))
+	}
 	if err != nil {
 		return Page{}, orRefusedAddress(req, err)
 	}
 	resp.Request = req
+	delivered := false
+	defer func() {
+		if !delivered { // also after a panic in one of the user's hooks
+			skipped.Store(true)
+			_ = resp.Body.Close()
+		}
+	}()
 
 	if c.set.MaxPageSize > 0 { // also for a redirect, whose body is read if it is not followed
 		c.limitPage(req, resp)
 	}
 	if redirect.Is(resp) {
+		delivered = true
 		return Page{Response: resp}, nil
 	}
 
 	page := Page{Response: resp, RobotsAllowed: verdict.Decision == robots.Allowed && verdict.Err == nil}
 	if c.set.Has(OptOuts) && (resp.StatusCode < http.StatusMultipleChoices || opts.ReadsErrorPages) {
-		if page.Signals, err = c.checkOptOuts(resp, site, cmp.Or(opts.ScanLimit, c.set.MaxPageSize)); err != nil {
-			_ = resp.Body.Close()
+		scanLimit := cmp.Or(opts.ScanLimit, c.set.MaxPageSize)
+		page.Signals, err = c.checkOptOuts(resp, site, scanLimit)
+		if err != nil && opts.FollowsNoindex {
+			page.Noindex = c.onlyNoindex(err, resp, site, scanLimit)
+		}
+		if page.Noindex != nil {
+			page.Signals = page.Noindex.Signals
+		} else if err != nil {
 			return Page{}, err
 		}
 	}
+	delivered = true
 	return page, nil
 }
 
 // Unchecked sends a request in its host's turn, and applies no other rule.
-func (c Chain) Unchecked(req *http.Request) (*http.Response, error) { return c.send(req, 0) }
+func (c Chain) Unchecked(req *http.Request) (*http.Response, error) { return c.send(req, 0, nil) }
 
 // send gives the request to the transport, in its host's turn if the host is paced.
-func (c Chain) send(req *http.Request, crawlDelay time.Duration) (*http.Response, error) {
-	if c.set.Has(Pace) || crawlDelay > 0 || retry.QueuedIn(req.Context()) != nil {
-		return (&limits.Transport{Limiter: c.Limiter, Base: c.Transport, Timeout: c.Timeout}).RoundTrip(req)
+func (c Chain) send(req *http.Request, crawlDelay time.Duration, stillAllowed func() error) (resp *http.Response, err error) {
+	last := wire{c, stillAllowed}
+	if c.set.CannotLogIn {
+		req = req.WithContext(retry.WithoutLogin(req.Context()))
 	}
-	return attempt.Send(c.Transport, req, c.Timeout, func() {})
+	if c.set.Has(Pace) || crawlDelay > 0 || retry.QueuedIn(req.Context()) != nil {
+		resp, err = (&limits.Transport{Limiter: c.Limiter, Base: last, Timeout: c.Timeout}).RoundTrip(req)
+	} else {
+		resp, err = attempt.Send(last, req, c.Timeout, func() {})
+	}
+	if err != nil {
+		return nil, err
+	}
+	resp.Request = req
+	if redirect.Is(resp) {
+		redirect.MendLocation(resp, req.URL)
+	}
+	return resp, nil
 }
 
 // ReportSkip logs a skip and tells the user's hooks.

@@ -39,7 +39,7 @@ func Send(base http.RoundTripper, req *http.Request, limit time.Duration, ended 
 	if b.onlyReads {
 		clock.pause()
 	}
-	resp.Request, resp.Body = req, b
+	resp.Request, resp.Body = cmp.Or(resp.Request, req), b
 	return resp, nil
 }
 
@@ -63,6 +63,17 @@ func Abandon(req *http.Request) {
 	if req.Body != nil {
 		_ = req.Body.Close()
 	}
+}
+
+// Rewound returns a copy of req with its body at the start again.
+func Rewound(req *http.Request) (_ *http.Request, err error) {
+	again := *req
+	if req.GetBody != nil {
+		again.Body, err = req.GetBody()
+	} else if req.Body != nil && req.Body != http.NoBody {
+		err = errors.New("the request's body cannot be sent a second time")
+	}
+	return &again, err
 }
 
 type body struct {

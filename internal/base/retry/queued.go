@@ -74,11 +74,20 @@ func AttemptsFor(req *http.Request, kind Kind, limits Limits) *Attempts {
 	return q.attempts[key]
 }
 
+// ForgetAttempts gives the job all its retries anew.
+func (q *Queued) ForgetAttempts() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.attempts = nil
+}
+
 // Pause acts on the verdict Again. It sleeps, or gives a queued request its Later.
-func Pause(ctx context.Context, host string, kind Kind, pause time.Duration) error {
+func Pause(ctx context.Context, host string, back bool, pause time.Duration) error {
 	if QueuedIn(ctx) != nil {
-		// Pages wait for robots.txt and tdmrep.json, so those keep their place.
-		return &Later{Host: host, NotBefore: time.Now().Add(pause), Retry: kind == Page || kind == Sitemap}
+		return &Later{Host: host, NotBefore: time.Now().Add(pause), Retry: back}
+	}
+	if pause <= 0 {
+		return ctx.Err()
 	}
 	select {
 	case <-time.After(pause):
