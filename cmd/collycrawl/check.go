@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -63,6 +61,10 @@ func (a *app) check(ctx context.Context, own checkFlags, args []string) error {
 	style := a.style()
 	style.Quiet = !style.Verbose // the report says it all
 	cfg.Log = style.Logger(interruptible(ctx, a.stderr))
+	warnings := a.style().Logger(interruptible(ctx, a.stderr))
+	if cfg.Cookies, err = readCookies(a.flags.cookies, &warnings); err != nil {
+		return err
+	}
 
 	stdout := interruptible(ctx, a.stdout)
 	encoder := json.NewEncoder(stdout)
@@ -88,12 +90,7 @@ func readRobotsFile(path string) (*robots.File, error) {
 	if path == "" {
 		return nil, nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("--robots-file: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, robots.MaxSize+1))
+	data, err := readFileHead(path, robots.MaxSize+1)
 	if err != nil {
 		return nil, fmt.Errorf("--robots-file: %w", err)
 	}

@@ -13,11 +13,13 @@ It stays on each URL's host, reads its sitemaps, follows links, and writes one J
 line for each URL to standard output. A bare example.com means https.
 
 Exit status: 0 the crawl ran to its end; 1 no page could be read, or the output could
-not be written; 2 wrong usage; 130 interrupted.`
+not be written; 2 wrong usage; 3 a URL failed, under --fail-on-errors; 130 interrupted.`
 
 const examples = `  collycrawl demo
   collycrawl example.com > pages.jsonl
   collycrawl --state crawl.state --out pages --max-pages 0 example.com >> pages.jsonl
+  collycrawl --no-parent --format markdown --out corpus example.com/manual/
+  collycrawl --fail-on-errors example.com > links.jsonl
   collycrawl --urls list.txt --max-depth 0 --accept pdf --out pages
   collycrawl --rate 50 --adaptive-rate-limit --listen 9090 example.com
   collycrawl check https://example.com/private/`
@@ -33,9 +35,16 @@ func (a *app) command() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.crawl(cmd.Context(), args, "") },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := mistypedCommand(cmd, args); err != nil {
+				return err
+			}
+			return a.crawl(cmd.Context(), args, "")
+		},
 	}
 	root.SetVersionTemplate("collycrawl {{.Version}}\n")
+	root.SetUsageFunc(writeUsage)
+	root.SetFlagErrorFunc(suggestFlag)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	a.flags.addPolite(root)

@@ -31,9 +31,9 @@ func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
 		HTTPSOnly: f.httpsOnly, AllowPrivate: f.allowPrivate, Subdomains: f.subdomains, NoSitemaps: f.noSitemaps,
 		MaxDepth: f.maxDepth, MaxPages: f.maxPages, MaxPageSize: f.maxPageMiB << 20, OutDir: f.out, StateDir: f.state,
 		Refresh: f.refresh, TrustFreshness: f.trustFreshness, Prune: f.prune, RefreshMaxAge: f.refreshMaxAge,
-		SkipTraps: f.skipTraps, IgnoreNofollow: f.ignoreNofollow, Params: urlid.Params{Strip: f.stripParams, Keep: f.keepParams},
+		NoParent: f.noParent, SkipTraps: f.skipTraps, IgnoreNofollow: f.ignoreNofollow, Params: urlid.Params{Strip: f.stripParams, Keep: f.keepParams},
 	}
-	var errs [6]error
+	var errs [8]error
 	cfg.Header, errs[0] = parseHeaders(f.headers)
 	cfg.Proxy, errs[1] = parseProxy(f.proxy)
 	cfg.Include, errs[2] = parsePatterns("--include", f.include)
@@ -42,6 +42,8 @@ func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
 		errs[4] = fmt.Errorf("--accept: %w", err)
 	}
 	policy, errs[5] = f.policy(cfg.UserAgent)
+	cfg.Format, errs[6] = crawler.ParseFormat(cmp.Or(f.format, "html"), f.selector)
+	cfg.RootCAs, errs[7] = readCertificates(f.caCert)
 	cfg.Polite = polite.Settings{
 		Agents: policy.Agents, OptOut: policy, FailOpen: f.failOpen, IgnoreRobots: f.ignoreRobots, ObserveOnly: f.observeOnly,
 	}

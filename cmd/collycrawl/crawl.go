@@ -22,8 +22,11 @@ import (
 	"github.com/collycrawl/collycrawl/progress/bar"
 )
 
-// wastedShown is how many kinds of URL the summary names.
-const wastedShown = 5
+// How many kinds of wasted URL, and of failure, the summary names.
+const (
+	wastedShown   = 5
+	failuresShown = 5
+)
 
 func (a *app) style() console.Style {
 	return console.Style{JSON: a.flags.progress, Verbose: a.flags.verbose, Quiet: a.flags.quiet, Colour: console.Colourful(a.stderr)}
@@ -35,7 +38,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	cfg, _, err := f.config()
 	starts, urlErr := f.parseURLs(args)
 	listen, listenErr := f.listenAddress()
-	if err := cmp.Or(err, urlErr, listenErr); err != nil {
+	if err := cmp.Or(err, mistakenArgument(args), urlErr, listenErr); err != nil {
 		return err
 	}
 	if len(starts) == 0 && f.urls == "" {
@@ -64,6 +67,10 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	if intro != "" {
 		cfg.Log.Info().Str("event", "demo").Msg(intro)
 	}
+	warnOfFileName(f.out, &cfg.Log)
+	if cfg.Cookies, err = readCookies(f.cookies, &cfg.Log); err != nil {
+		return err
+	}
 
 	if f.redis != "" {
 		store, err := a.openRedis(ctx)
@@ -85,16 +92,28 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	err = serveAndRun(ctx, c, listen, &cfg.Log)
 
 	display.Stop()
-	stats := c.Stats()
+	stats := c.Totals()
 	style.Summary(stderr, console.Summary{
 		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.state != "",
 		Wasted: c.Wasted(wastedShown), SkipsTraps: f.skipTraps,
+		Resumed: c.Resumed(), Failures: c.Failures(failuresShown), Hints: c.Hints(),
 	})
-	if err = cmp.Or(err, c.Close()); err == nil && stats.Read == 0 && ctx.Err() == nil {
-		err = errors.New("no page could be read")
-	}
-	if err != nil {
+	if err := cmp.Or(err, c.Close()); err != nil {
 		return failure{err}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return f.verdict(stats)
+}
+
+// verdict judges a crawl that ran to its end.
+func (f *flags) verdict(stats progress.Stats) error {
+	switch {
+	case f.failOnErrors && stats.Failed > 0:
+		return failure{fmt.Errorf("%w: %d", errURLsFailed, stats.Failed)}
+	case stats.Read == 0:
+		return failure{errors.New("no page could be read")}
 	}
 	return nil
 }

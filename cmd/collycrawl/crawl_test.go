@@ -58,7 +58,7 @@ func TestQuietSaysOnlyErrorsAndVerboseEveryEvent(t *testing.T) {
 	s := serve(t, testsite.Routes{"/": testsite.Page("http://b.test/1", "http://b.test/2"), "/gone": http.NotFound})
 	equal(t, "--quiet", run(t, "--quiet", s.URL, s.URL+"/gone").exits(0).stderr.String(), "")
 	equal(t, "--quiet with an error", run(t, "-q", s.URL+"/gone").exits(1).stderr.String(), "collycrawl: no page could be read\n")
-	equal(t, "by default", strings.Count(run(t, s.URL).stderr.String(), "leaving out"), 1)
+	equal(t, "by default", strings.Count(run(t, s.URL).stderr.String(), "leaving out"), 0)
 	equal(t, "--verbose", strings.Count(run(t, "-v", s.URL).stderr.String(), "leaving out"), 2)
 }
 

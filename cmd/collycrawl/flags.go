@@ -21,9 +21,11 @@ type flags struct {
 	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly    bool
 	subdomains, noSitemaps, allowPrivate, httpsOnly, ignoreNofollow, skipTraps bool
 	refresh, trustFreshness, prune                                             bool
+	noParent, failOnErrors                                                     bool
 	progress, verbose, quiet                                                   bool
 
 	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix      string
+	format, selector, cookies, caCert                                            string
 	agents, purposes, headers, include, exclude, accept, stripParams, keepParams []string
 }
 
@@ -44,11 +46,15 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 	s.BoolVar(&f.respectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
 	s.BoolVar(&f.ignoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai, noml or tdm-reservation")
 	s.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` to the origins that you name; repeatable")
+	s.StringVar(&f.cookies, "cookies", "", "send the cookies in `FILE`, a Netscape cookies.txt")
+	s.StringVar(&f.caCert, "ca-cert", "", "also trust the authority or self-signed certificate in `FILE`")
 	s.StringVar(&f.proxy, "proxy", "", "proxy `URL`, in place of HTTP_PROXY and HTTPS_PROXY")
 	s.BoolVar(&f.httpsOnly, "https-only", false, "never send a plain http request")
 	s.BoolVar(&f.allowPrivate, "allow-private", false, "follow links and redirects to private addresses")
 	s.BoolVarP(&f.verbose, "verbose", "v", false, "log every event, not only the first for a host")
 	s.BoolVarP(&f.quiet, "quiet", "q", false, "log only errors; no bar and no summary")
+	_ = cmd.MarkFlagFilename("cookies")
+	_ = cmd.MarkFlagFilename("ca-cert")
 	complete(cmd, "purpose", "search", "ai-input", "ai-train")
 	noFileCompletion(cmd)
 }
@@ -60,6 +66,7 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringVar(&f.urls, "urls", "", "read URLs from `FILE`, one a line; - is standard input")
 	s.StringArrayVar(&f.include, "include", nil, "crawl only URLs that match `REGEXP`; repeatable")
 	s.StringArrayVar(&f.exclude, "exclude", nil, "leave out URLs that match `REGEXP`; repeatable")
+	s.BoolVar(&f.noParent, "no-parent", false, "stay in or below the folder of each named URL")
 	s.BoolVar(&f.subdomains, "subdomains", false, "crawl the named hosts' subdomains too")
 	s.BoolVar(&f.noSitemaps, "no-sitemaps", false, "do not read sitemaps")
 	s.BoolVar(&f.ignoreNofollow, "ignore-nofollow", false, "follow links and pages marked nofollow")
@@ -71,6 +78,9 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.IntVar(&f.maxPageMiB, "max-page-mib", crawler.DefaultMaxPageSize>>20, "fail a page that is over `N` MiB")
 	s.StringSliceVar(&f.accept, "accept", nil, "download these `KINDS` besides HTML and text: pdf, image/*, all")
 	s.StringVarP(&f.out, "out", "o", "", "save each page that is read in `DIR`")
+	s.StringVar(&f.format, "format", "html", "`FORM` of a page: html as it was sent, or its main content as markdown or text")
+	s.StringVar(&f.selector, "select", "", "take what the selector `CSS` matches for the main content")
+	s.BoolVar(&f.failOnErrors, "fail-on-errors", false, "exit with status 3 if any URL failed")
 	s.StringVar(&f.state, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
 	s.BoolVar(&f.refresh, "refresh", false, "read the crawl in --state again, downloading only what has changed")
 	s.BoolVar(&f.trustFreshness, "trust-freshness", false, "in a refresh, do not ask for what max-age or a sitemap's lastmod calls unchanged")
@@ -86,6 +96,7 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringVar(&f.redis, "redis", "", "share each host's pace with other processes through Redis at `URL`")
 	s.StringVar(&f.redisPrefix, "redis-prefix", "collycrawl", "start Redis keys with `TEXT`")
 	complete(cmd, "accept", "pdf", "json", "xml", "image", "audio", "video", "all")
+	complete(cmd, "format", "html", "markdown", "text")
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.MarkFlagDirname("state")
 	_ = cmd.MarkFlagFilename("urls")

@@ -19,11 +19,15 @@ const (
 	exitOK          = 0
 	exitFailed      = 1
 	exitUsage       = 2
+	exitURLsFailed  = 3
 	exitInterrupted = 130
 )
 
 // errRefused ends check with exitFailed. Its report has said why.
 var errRefused = errors.New("a URL is refused")
+
+// errURLsFailed ends a crawl under --fail-on-errors with exitURLsFailed.
+var errURLsFailed = errors.New("URLs that failed")
 
 // failure is an error that is not the command line's fault. All others are wrong usage.
 type failure struct{ error }
@@ -59,6 +63,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return exitOK
 	case errors.Is(err, errRefused):
 		return exitFailed
+	case errors.Is(err, errURLsFailed):
+		style.Error(interruptible(ctx, a.stderr), err)
+		return exitURLsFailed
 	case failed:
 		style.Error(interruptible(ctx, a.stderr), err)
 		return exitFailed

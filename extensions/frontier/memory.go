@@ -91,6 +91,8 @@ type packedLane struct {
 	chunks             [][]byte
 	len                int
 	lastPush, lastTake string
+	// A page's links come together, so FoundOn is stored only when it changes.
+	pushedFoundOn, takenFoundOn string
 }
 
 func (l *packedLane) push(job Job) {
@@ -101,37 +103,43 @@ func (l *packedLane) push(job Job) {
 	if n := len(l.chunks); n == 0 || len(l.chunks[n-1]) >= chunkSize {
 		l.chunks = append(l.chunks, nil)
 	}
-	flags := 0
-	for bit, set := range [...]bool{job.Named, job.Start} {
+	flags, foundOn, sameFoundOn := 0, job.FoundOn, job.FoundOn == l.pushedFoundOn
+	if sameFoundOn {
+		foundOn = ""
+	}
+	for bit, set := range [...]bool{job.Named, job.Start, sameFoundOn} {
 		if set {
 			flags |= 1 << bit
 		}
 	}
 	chunk := binary.BigEndian.AppendUint64(l.chunks[len(l.chunks)-1], uint64(job.Key))
-	for _, field := range [...]int{job.Depth, flags, shared, len(job.URL) - shared, len(job.Data)} {
+	for _, field := range [...]int{job.Depth, flags, shared, len(job.URL) - shared, len(job.Data), len(foundOn)} {
 		chunk = binary.AppendVarint(chunk, int64(field))
 	}
-	l.chunks[len(l.chunks)-1] = append(append(chunk, job.URL[shared:]...), job.Data...)
-	l.lastPush = job.URL
+	l.chunks[len(l.chunks)-1] = append(append(append(chunk, foundOn...), job.URL[shared:]...), job.Data...)
+	l.lastPush, l.pushedFoundOn = job.URL, job.FoundOn
 	l.len++
 }
 
 func (l *packedLane) take() Job {
 	key, chunk := Key(binary.BigEndian.Uint64(l.chunks[0])), l.chunks[0][8:]
-	var fields [5]int64
+	var fields [6]int64
 	for i := range fields {
 		var width int
 		fields[i], width = binary.Varint(chunk)
 		chunk = chunk[width:]
 	}
 	depth, flags, shared, rest, data := fields[0], fields[1], fields[2], fields[3], fields[4]
+	if flags&4 == 0 {
+		l.takenFoundOn, chunk = string(chunk[:fields[5]]), chunk[fields[5]:]
+	}
 	l.lastTake = l.lastTake[:shared] + string(chunk[:rest])
 	l.chunks[0] = chunk[rest+data:]
 	if len(l.chunks[0]) == 0 {
 		l.chunks[0], l.chunks = nil, l.chunks[1:]
 	}
 	l.len--
-	job := Job{Key: key, URL: l.lastTake, Depth: int(depth), Named: flags&1 != 0, Start: flags&2 != 0}
+	job := Job{Key: key, URL: l.lastTake, Depth: int(depth), FoundOn: l.takenFoundOn, Named: flags&1 != 0, Start: flags&2 != 0}
 	job.Data = append(job.Data, chunk[rest:rest+data]...)
 	return job
 }

@@ -31,6 +31,8 @@ type Job struct {
 
 	URL   string `json:"url"`
 	Depth int    `json:"depth,omitempty"`
+	// FoundOn is the page or sitemap that first led to URL, if that is known.
+	FoundOn string `json:"found_on,omitempty"`
 	// Named is set for a URL that the user gave, and Start if it was the command's argument.
 	Named bool `json:"named,omitempty"`
 	Start bool `json:"start,omitempty"`
@@ -45,6 +47,8 @@ type Result struct {
 	Job
 	Outcome progress.Outcome `json:"outcome"`
 	Reason  string           `json:"reason,omitempty"`
+	// Error is a failure in words, if the queue's user gives them.
+	Error string `json:"error,omitempty"`
 	// FinalURL is where its redirects ended, if it had any.
 	FinalURL string `json:"final_url,omitempty"`
 	// Requested is set if it counts towards its scope's cap.

@@ -170,7 +170,7 @@ func (q *Queue) listing(origin *url.URL) (polite.Chain, *polite.Listing, error) 
 	return chain, &polite.Listing{Site: SiteRequest(c, origin, nil)}, err
 }
 
-func (q *Queue) addListed(origin, entry *url.URL) bool {
+func (q *Queue) addListed(origin, entry *url.URL, _ string) bool {
 	req := request{url: entry, depth: 1, listed: true}
 	if host := urls.Host(entry); progress.Scope(host) != progress.Scope(urls.Host(origin)) {
 		q.engine.Drop(frontier.Job{Key: req.key(entry), Host: host, URL: entry.String()}, progress.OutOfScope)

@@ -92,7 +92,7 @@ func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 		Signals: check.Policy.BeforeRequest(polite.SiteOf(u, verdict)),
 	}
 	if verdict.Err != nil {
-		r.Error = safetext.Clean(verdict.Err.Error(), 500)
+		r.Error = errorText(verdict.Err)
 	}
 	for _, named := range verdict.Sitemaps {
 		if sitemap, err := urls.Resolve(urls.Origin(u), named); err == nil {
@@ -135,7 +135,7 @@ func (r *Report) fetchPage(ctx context.Context, f *fetcher, u *url.URL) {
 	case paced != nil && paced.Deferred():
 		r.PageNote = fmt.Sprintf("its turn is %v away; a longer --wait fetches it", time.Until(paced.RetryAt).Round(time.Second))
 	case err != nil:
-		r.PageNote = safetext.Clean(err.Error(), 500)
+		r.PageNote = errorText(err)
 	case got.ok():
 		r.Status, r.Signals = got.StatusCode, got.Signals
 	default:

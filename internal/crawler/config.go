@@ -4,6 +4,7 @@ package crawler
 
 import (
 	"context"
+	"crypto/x509"
 	"io"
 	"net"
 	"net/http"
@@ -46,6 +47,10 @@ type Config struct {
 	Timeout      time.Duration
 	HTTPSOnly    bool
 	AllowPrivate bool
+	// Cookies holds the user's cookies, and may be nil.
+	Cookies *CookieJar
+	// RootCAs are the certificates to trust. Nil means the system's.
+	RootCAs *x509.CertPool
 	// Proxy chooses a request's proxy, and may be nil.
 	Proxy func(*http.Request) (*url.URL, error)
 	// Dial opens connections. Nil means the system's way.
@@ -54,6 +59,8 @@ type Config struct {
 	Resolver guard.Resolver
 
 	Subdomains bool
+	// NoParent keeps found URLs in or below the folders of the named ones.
+	NoParent   bool
 	NoSitemaps bool
 	// IgnoreNofollow follows the links that a page or a rel attribute marks nofollow.
 	IgnoreNofollow bool
@@ -73,6 +80,8 @@ type Config struct {
 	// RefreshMaxAge is how long a page may go without a full fetch.
 	RefreshMaxAge time.Duration
 
+	// Format is the form in which a page is saved, or put in its record without OutDir.
+	Format           Format
 	OutDir, StateDir string
 	Records          io.Writer
 	// Progress gets the progress lines, and may be nil.

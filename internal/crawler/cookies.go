@@ -1,6 +1,7 @@
 package crawler
 
 import (
+	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/crawler/cookiefile"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -20,9 +22,9 @@ const (
 	maxCookieBytes = 7 << 10
 )
 
-// boundedJar keeps cookies in memory, and forgets a site's oldest past its limits.
-type boundedJar struct {
-	http.CookieJar
+// CookieJar keeps cookies in memory, and forgets a site's oldest past its limits.
+type CookieJar struct {
+	jar   http.CookieJar
 	mu    sync.Mutex
 	sites map[string][]heldCookie // oldest first
 }
@@ -33,12 +35,24 @@ type heldCookie struct {
 	size                     int
 }
 
-func newJar() *boundedJar {
+func newJar() *CookieJar {
 	jar, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it never fails
-	return &boundedJar{CookieJar: jar, sites: map[string][]heldCookie{}}
+	return &CookieJar{jar: jar, sites: map[string][]heldCookie{}}
 }
 
-func (j *boundedJar) SetCookies(u *url.URL, cookies []*http.Cookie) {
+// ReadCookies returns a jar with the cookies of a Netscape cookie file. The limits
+// are for what sites send, so these cookies do not count towards them.
+func ReadCookies(file io.Reader) (*CookieJar, cookiefile.Summary, error) {
+	j := newJar()
+	summary, err := cookiefile.Load(j.jar, file)
+	return j, summary, err
+}
+
+// Cookies implements http.CookieJar.
+func (j *CookieJar) Cookies(u *url.URL) []*http.Cookie { return j.jar.Cookies(u) }
+
+// SetCookies implements http.CookieJar.
+func (j *CookieJar) SetCookies(u *url.URL, cookies []*http.Cookie) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	site := progress.Scope(urls.Host(u))
@@ -52,10 +66,10 @@ func (j *boundedJar) SetCookies(u *url.URL, cookies []*http.Cookie) {
 			continue
 		}
 		held := append(slices.DeleteFunc(j.sites[site], next.replaces), next)
-		j.CookieJar.SetCookies(u, []*http.Cookie{cookie})
+		j.jar.SetCookies(u, []*http.Cookie{cookie})
 		for ; len(held) > maxCookies || sizeOf(held) > maxCookieBytes; held = held[1:] {
 			old := held[0]
-			j.CookieJar.SetCookies(&url.URL{Scheme: "https", Host: old.host}, []*http.Cookie{{Name: old.name, Domain: old.domain, Path: old.path, MaxAge: -1}})
+			j.jar.SetCookies(&url.URL{Scheme: "https", Host: old.host}, []*http.Cookie{{Name: old.name, Domain: old.domain, Path: old.path, MaxAge: -1}})
 		}
 		j.sites[site] = held
 	}

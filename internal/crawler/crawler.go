@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
@@ -39,13 +40,18 @@ type Crawler struct {
 	lastmods   lastmods
 	// listed holds the sitemaps that were requested, and the other origins that they list.
 	listed keyset.Set[frontier.Key]
+
+	// converting holds a token for each page that is being converted.
+	converting chan struct{}
+	counts     counts
+	ends       ends
 }
 
 type task = engine.Task[*redirect.Chain]
 
 // New prepares a crawl, and takes up the one in cfg.StateDir if there is one.
 func New(cfg Config) (*Crawler, error) {
-	c := &Crawler{cfg: cfg, records: newRecordWriter(cfg.Records)}
+	c := &Crawler{cfg: cfg, records: newRecordWriter(cfg.Records), converting: make(chan struct{}, maxConversions)}
 	c.scope = scope{cfg: &c.cfg, named: map[string]bool{}}
 	c.fetcher = newFetcher(&c.cfg)
 	c.fetcher.Tracker.SetOutput(cfg.Progress)
@@ -61,12 +67,18 @@ func (c *Crawler) open() (err error) {
 	queue := engine.Config[*redirect.Chain]{
 		MaxPages: c.cfg.MaxPages, Page: c.crawlPage, OverCap: c.overCap, Listing: c.listing, Listed: c.addListed,
 		SkipTraps: c.cfg.SkipTraps, LimitsDepth: func() bool { return c.cfg.MaxDepth >= 0 }, Discard: func(frontier.Job) {},
-		Note: func(topic, host string) {
+		Restored: c.restore,
+		Note: func(topic, name string) {
 			switch topic {
 			case topicSeeds:
-				c.scope.name(host)
+				c.scope.name(name)
 			case topicJoined:
-				c.scope.join(host)
+				c.scope.join(name)
+			case topicMoved:
+				from, to, _ := strings.Cut(name, " ")
+				c.scope.folders.move(from, to)
+			case topicDropped:
+				c.restoreDrop(name)
 			}
 		},
 	}
@@ -76,6 +88,9 @@ func (c *Crawler) open() (err error) {
 			return err
 		}
 		if err := c.beginRound(); err != nil {
+			return err
+		}
+		if err := c.loadCounts(); err != nil {
 			return err
 		}
 		queue.Store = c.state
@@ -93,6 +108,7 @@ func (c *Crawler) open() (err error) {
 // written. Only the last is an error.
 func (c *Crawler) Run(ctx context.Context) error {
 	defer c.ended.Store(true)
+	defer c.saveCounts()
 	if err := c.fetcher.connect(c.scope.named); err != nil {
 		return err
 	}

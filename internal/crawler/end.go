@@ -2,8 +2,9 @@ package crawler
 
 import (
 	"errors"
+	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/engine"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
@@ -12,7 +13,10 @@ import (
 
 // end writes a job's record.
 func (c *Crawler) end(t *task, record Record) (engine.End, error) {
-	record.URL = t.URL
+	record.URL, record.FoundOn, record.Depth = t.URL, t.FoundOn, t.Depth
+	if record.Status != 0 {
+		record.FetchedAt = time.Now().UTC().Truncate(time.Second)
+	}
 	if t.Work != nil && t.Work.Hops > 0 {
 		record.FinalURL = t.Work.URL.String()
 	}
@@ -27,8 +31,10 @@ func (c *Crawler) end(t *task, record Record) (engine.End, error) {
 			}
 		}
 	}
+	c.ends.add(frontier.Result{Job: *t.Job, Outcome: record.Outcome, Reason: record.Reason, Error: record.Error, FinalURL: record.FinalURL})
+	c.saveCountsIfDue()
 	return engine.End{
-		Result: polite.Result{Outcome: record.Outcome, Reason: record.Reason}, FinalURL: record.FinalURL,
+		Result: polite.Result{Outcome: record.Outcome, Reason: record.Reason}, Error: record.Error, FinalURL: record.FinalURL,
 		Change: string(record.Change), BytesSaved: record.bytesSaved, Again: record.Retryable || record.isFiltered(),
 	}, c.records.write(&record)
 }
@@ -44,7 +50,7 @@ func errorRecord(status int, err error) Record {
 		record.Evidence, record.Signals = skip.Evidence, skip.Signals
 		return record
 	}
-	record.Error, record.Retryable = safetext.Clean(err.Error(), 500), polite.Retryable(err)
+	record.Error, record.Retryable = errorText(err), polite.Retryable(err)
 	if paced, ok := errors.AsType[*limits.Error](err); ok && record.Reason != polite.ReasonRobotsUnreachable {
 		record.Status = paced.StatusCode
 	}

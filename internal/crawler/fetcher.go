@@ -80,7 +80,7 @@ func newFetcher(cfg *Config) *fetcher {
 func (f *fetcher) connect(trusted map[string]bool) error {
 	plain := newTransport(f.cfg)
 	f.chain = f.Chain(plain, f.cfg.Timeout)
-	f.chain.Jar = newJar()
+	f.chain.Jar = cmp.Or(f.cfg.Cookies, newJar())
 	if f.cfg.AllowPrivate {
 		return nil
 	}

@@ -95,6 +95,7 @@ func (w *timedWriter) Write(p []byte) (int, error) {
 
 type result struct {
 	t           *testing.T
+	crawler     *crawler.Crawler
 	records     map[string]crawler.Record
 	lines       []progress.Line
 	lineTimes   []time.Time
@@ -130,7 +131,7 @@ func (r *rig) crawl(starts ...string) *result {
 	}
 	began := time.Now()
 	must(r.t, c.Run(ctx))
-	res := &result{t: r.t, took: time.Since(began), stats: c.Stats()}
+	res := &result{t: r.t, crawler: c, took: time.Since(began), stats: c.Stats()}
 	beside.Wait()
 	must(r.t, c.Close())
 

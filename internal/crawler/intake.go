@@ -23,6 +23,9 @@ func (c *Crawler) AddSeed(u *url.URL, start bool) {
 	if c.scope.name(job.Host) {
 		_ = c.queue.PutNote(topicSeeds, job.Host)
 	}
+	if c.cfg.NoParent {
+		c.scope.folders.name(job.URL)
+	}
 	if c.readsSitemapsOf(u) {
 		c.queue.List(u)
 	}
@@ -41,7 +44,7 @@ func (c *Crawler) Offer(u *url.URL, bulk bool) (reason string) {
 	case c.ended.Load():
 		return reasonEnded
 	case c.scope.contains(job.Host) && c.queue.Full(job.Host) && !c.queue.Seen(job.Key):
-		c.queue.Drop(job, polite.ReasonMaxPages)
+		c.drop(job, polite.ReasonMaxPages)
 		return polite.ReasonMaxPages
 	}
 	return c.addFound(job, false)
@@ -80,7 +83,7 @@ func (c *Crawler) addFound(job frontier.Job, noFollow bool) (reason string) {
 		c.fetcher.Warn("trap", job.Host, "repeats").Str("url", job.URL).Msg("the path repeats itself; links like it are not followed")
 	}
 	if reason != "" {
-		c.queue.Drop(job, reason)
+		c.drop(job, reason)
 		return reason
 	}
 	reason, _ = c.queue.Add(job, false)

@@ -1,6 +1,8 @@
 package crawler
 
 import (
+	"strings"
+
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
@@ -17,6 +19,8 @@ func (c *Crawler) parse(t *task, got *response) (page htmlpage.Page) {
 		page.Links = c.entries(t, got.body)
 	case isHTML(mediaType(got.contentType)):
 		page = htmlpage.Parse(got.body, got.contentType, at)
+	case strings.HasPrefix(mediaType(got.contentType), "text/"):
+		_, page.Charset = htmlpage.Charset(got.body, got.contentType)
 	}
 	if refresh := got.Header.Get("Refresh"); refresh != "" {
 		if link, found := htmlpage.RefreshLink(refresh, at); found {
@@ -36,8 +40,13 @@ func (c *Crawler) addLinks(t *task, got *response, links []htmlpage.Link) {
 	if got.lists {
 		lane = frontier.Bulk
 	}
+	if t.Start {
+		c.noteOtherHost(links)
+	}
+	foundOn := safetext.URL(t.Work.URL)
 	for _, link := range links {
 		job := c.foundJob(link.URL, link.Host, lane, t.Depth+1)
+		job.FoundOn = foundOn
 		refused := (noFollow || link.NoFollow) && !c.cfg.IgnoreNofollow
 		if reason := c.addFound(job, refused); !refused && (reason == "" || reason == polite.ReasonDuplicate) {
 			t.Linked(job.URL, reason == "")

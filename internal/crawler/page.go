@@ -9,10 +9,8 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
-	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/engine"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
@@ -26,7 +24,7 @@ func (c *Crawler) crawlPage(ctx context.Context, t *task) (engine.End, error) {
 			return c.end(t, Record{Outcome: progress.Failed, Reason: polite.ReasonError, Error: "not a valid URL"})
 		}
 		t.Work = redirect.New(c.fetcher.request(u), polite.MaxRedirects)
-		if reason := c.scope.filters(t.URL, t.Start); reason != "" {
+		if reason := c.scope.filters(t.URL, t.Job); reason != "" {
 			return c.end(t, Record{Outcome: progress.Skipped, Reason: reason})
 		}
 	}
@@ -68,14 +66,7 @@ func (c *Crawler) crawlPage(ctx context.Context, t *task) (engine.End, error) {
 			Error: fmt.Sprint(got.StatusCode, " ", http.StatusText(got.StatusCode)), Retryable: polite.RetryableStatus(got.StatusCode),
 		})
 	}
-	record, err := c.read(t, &got, &saved)
-	if err == nil && c.state != nil && record.Outcome == progress.Read {
-		err = c.keep(t, &got, saved, &record)
-	}
-	if err != nil {
-		return engine.End{}, err
-	}
-	return c.end(t, record)
+	return c.deliver(ctx, t, &got, saved)
 }
 
 func (c *Crawler) getOptions(t *task) getOptions {
@@ -86,6 +77,9 @@ func (c *Crawler) getOptions(t *task) getOptions {
 // adopt takes the place where a named URL's redirects ended for the site itself, if it is in the same domain.
 func (c *Crawler) adopt(ctx context.Context, t *task) {
 	at, host := t.Work.URL, urls.Host(t.Work.URL)
+	if c.cfg.NoParent && c.scope.folders.move(t.URL, safetext.URL(at)) {
+		_ = c.queue.PutNote(topicMoved, t.URL+" "+safetext.URL(at))
+	}
 	joins := !c.scope.contains(host)
 	if joins {
 		if progress.Scope(host) != progress.Scope(t.Host) {
@@ -107,7 +101,7 @@ func (c *Crawler) follow(t *task, got *response) (engine.End, error) {
 		return c.end(t, Record{Outcome: progress.Failed, Reason: reasonRedirect, Status: got.StatusCode, Error: err.Error()})
 	}
 	host, target := urls.Host(t.Work.URL), t.Work.URL.String()
-	reason := c.scope.filters(target, t.Start)
+	reason := c.scope.filters(target, t.Job)
 	switch {
 	case c.scope.contains(host):
 	case t.Named && progress.Scope(host) == progress.Scope(t.Host):
@@ -129,40 +123,3 @@ func (c *Crawler) follow(t *task, got *response) (engine.End, error) {
 // mayBeDuplicate reports whether another job's page can stand for this one. Under
 // a depth limit none can for a start URL, whose links go further.
 func (c *Crawler) mayBeDuplicate(t *task) bool { return !t.Start || c.cfg.MaxDepth <= 0 }
-
-// read takes in a page: its file, title and links.
-func (c *Crawler) read(t *task, got *response, saved *savedPage) (record Record, err error) {
-	page := c.parse(t, got)
-	if !got.unwanted || got.lists {
-		t.Read(t.Work.URL, got.body, isHTML(mediaType(got.contentType)), got.Signals)
-	}
-	record = Record{Status: got.StatusCode, ContentType: safetext.Clean(mediaType(got.contentType), 128), Signals: got.Signals}
-	switch {
-	case got.Noindex != nil:
-		record = errorRecord(0, got.Noindex)
-	case got.unwanted:
-		record.Outcome, record.Reason = progress.Skipped, reasonContentType
-	case got.unchanged:
-		record.Outcome = progress.Read
-	default:
-		record.Outcome, record.Bytes, record.SHA256 = progress.Read, new(len(got.body)), revalidate.ContentHash(got.body)
-		record.Title, record.Canonical = page.Title, page.Canonical
-		if record.SHA256 == saved.SHA256 && c.hasFile(saved) {
-			record.File = saved.File
-		} else if c.pages != nil {
-			record.File, err = c.pages.Save(c.withoutIDs(t.Work.URL), got.contentType, got.body)
-		}
-	}
-	if err == nil {
-		c.addLinks(t, got, page.Links)
-	}
-	return record, err
-}
-
-// withoutIDs gives a page's file the same name in every session.
-func (c *Crawler) withoutIDs(u *url.URL) *url.URL {
-	if stripped, err := url.Parse(urlid.Strip(u.String(), c.cfg.Params)); err == nil {
-		return stripped
-	}
-	return u
-}

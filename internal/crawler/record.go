@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/base/revalidate"
@@ -35,12 +36,20 @@ type Record struct {
 	Change revalidate.Change `json:"change,omitempty"`
 	Pruned string            `json:"pruned,omitempty"`
 
-	bytesSaved int
+	// FoundOn is the page or sitemap that first led to URL, and Depth the links from a named URL.
+	FoundOn   string    `json:"found_on,omitempty"`
+	Depth     int       `json:"depth"`
+	FetchedAt time.Time `json:"fetched_at,omitzero"`
+	Charset   string    `json:"charset,omitempty"`
+	// Text is the page's main content, if it is converted and not saved as a file.
+	Text string `json:"text,omitempty"`
+
+	bytesSaved, fileSize int
 }
 
 // isFiltered reports whether the URL may end differently with other flags.
 func (r *Record) isFiltered() bool {
-	return r.Reason == reasonExcluded || r.Reason == reasonNotHTTPS || r.Reason == polite.ReasonPrivateAddress
+	return r.Reason == reasonExcluded || r.Reason == reasonNoParent || r.Reason == reasonNotHTTPS || r.Reason == polite.ReasonPrivateAddress
 }
 
 // recordWriter writes each record at once and whole, so that a kill loses none.

@@ -18,14 +18,17 @@ import (
 func (c *Crawler) compares(t *task) bool { return c.refreshing || t.Lane == frontier.Refresh }
 
 func (c *Crawler) hasFile(saved *savedPage) bool {
-	return c.pages != nil && !saved.StaleFile && c.pages.Has(saved.File, saved.FileSize)
+	return c.pages != nil && !saved.StaleFile && saved.Format == c.cfg.Format.id && c.pages.Has(saved.File, saved.FileSize)
 }
 
 // askIfChanged sets opts to spare the site a page that has not changed since it was saved.
 func (c *Crawler) askIfChanged(key frontier.Key, saved *savedPage, opts *getOptions) {
 	if saved.Header == nil || c.pages != nil && !c.hasFile(saved) || saved.Agents != c.agents() || !saved.YoungerThan(c.cfg.RefreshMaxAge) ||
-		saved.NoFollow && c.cfg.IgnoreNofollow {
+		saved.NoFollow && c.cfg.IgnoreNofollow || saved.Format != c.cfg.Format.id {
 		return
+	}
+	if c.pages == nil && c.cfg.Format.converts() && saved.Round == c.round.Number {
+		return // a kill may have lost the record that held its text
 	}
 	opts.stored, opts.storedBody = &saved.Copy, []byte(saved.Meta)
 	if lastmod := c.lastmods.get(key); lastmod != 0 {
@@ -40,7 +43,7 @@ func (c *Crawler) keep(t *task, got *response, saved savedPage, record *Record) 
 	key, next := c.pageKey(t.Work.URL), saved
 	if got.unchanged {
 		record.Bytes, record.SHA256, record.Title, record.Canonical = &saved.Size, saved.SHA256, saved.Title, saved.Canonical
-		record.Status, record.bytesSaved = 0, saved.Size
+		record.Status, record.Charset, record.bytesSaved = 0, saved.Charset, saved.Size
 		if c.pages != nil {
 			record.File = saved.File
 		}
@@ -55,13 +58,10 @@ func (c *Crawler) keep(t *task, got *response, saved savedPage, record *Record) 
 		next = savedPage{
 			Copy: revalidate.NewCopy(headerToSave(got), record.SHA256, len(got.body)), Meta: metaTags(got.Signals, got.body), Agents: c.agents(), Fingerprint: t.Fingerprint(),
 			NoFollow: got.Signals.NoFollow() && !c.cfg.IgnoreNofollow, Title: record.Title, Canonical: record.Canonical,
-			Lastmod: saved.Lastmod, File: record.File, FileSize: len(got.body),
-		}
-		if record.File == saved.File && record.SHA256 == saved.SHA256 { // the file was left as it is
-			next.FileSize = saved.FileSize
+			Lastmod: saved.Lastmod, Charset: record.Charset, Format: c.cfg.Format.id, File: record.File, FileSize: record.fileSize,
 		}
 		if c.pages == nil { // a file of an earlier run can still be pruned, but is no longer known to be current
-			next.File, next.FileSize, next.StaleFile = saved.File, saved.FileSize, saved.StaleFile || saved.SHA256 != record.SHA256
+			next.File, next.FileSize, next.StaleFile = saved.File, saved.FileSize, saved.StaleFile || saved.SHA256 != record.SHA256 || saved.Format != next.Format
 		}
 		if got.lists {
 			next.Header = nil // a list's entries are wanted each time, for their lastmod and their sitemaps
@@ -125,7 +125,8 @@ func (c *Crawler) compareUnread(t *task, record *Record) error {
 	default:
 		record.Change = revalidate.Changed
 	}
-	if !isGone && record.Evidence == "" { // only robots.txt and opt-outs give evidence
+	// All other evidence is of robots.txt or an opt-out. A mistyped selector must not prune a corpus.
+	if !isGone && (record.Evidence == "" || record.Reason == reasonNoContent) {
 		return nil
 	}
 	return c.withdraw(t, record, isGone)

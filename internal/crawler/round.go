@@ -63,7 +63,7 @@ func (c *Crawler) beginRound() error {
 		data, _ := json.Marshal(lastEnd{r.Outcome, r.Reason, r.FinalURL})
 		return data
 	})
-	if err := cmp.Or(err, c.state.DeleteNotes(engine.TopicListings)); err != nil {
+	if err := cmp.Or(err, c.state.DeleteNotes(engine.TopicListings), c.state.DeleteNotes(topicDropped), c.state.DeleteNotes(topicCounts)); err != nil {
 		return err
 	}
 	return c.setStage(stageRunning)

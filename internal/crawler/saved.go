@@ -31,8 +31,11 @@ type savedPage struct {
 
 	Title     string `json:"title,omitempty"`
 	Canonical string `json:"canonical,omitempty"`
-	File      string `json:"file,omitempty"`
-	FileSize  int    `json:"file_size,omitempty"`
+	Charset   string `json:"charset,omitempty"`
+	// Format is the form of the content that SHA256 and File stand for. It is empty for a page as it was sent.
+	Format   string `json:"format,omitempty"`
+	File     string `json:"file,omitempty"`
+	FileSize int    `json:"file_size,omitempty"`
 	// StaleFile is set if the page has changed in a run that saved no files.
 	StaleFile bool `json:"stale_file,omitempty"`
 

@@ -7,12 +7,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
 // Reasons that only the crawler has for leaving a URL out.
 const (
 	reasonExcluded    = "excluded"
+	reasonNoParent    = "no-parent"
 	reasonNotHTTPS    = "not-https"
 	reasonContentType = "content-type"
 	reasonRedirect    = "bad-redirect"
@@ -26,7 +28,8 @@ type scope struct {
 	// named does not change once the crawl runs.
 	named map[string]bool
 	// joined holds the hosts that named URLs redirect to. A site chose them, so they get none of a named host's trust.
-	joined sync.Map
+	joined  sync.Map
+	folders folders
 }
 
 // join adds the target of a named URL's redirects.
@@ -72,19 +75,21 @@ func (s *scope) refuses(host, address string) string {
 	if !s.contains(host) {
 		return progress.OutOfScope
 	}
-	return s.filters(address, false)
+	return s.filters(address, &frontier.Job{})
 }
 
-// filters returns which of the user's filters leaves a URL out, or "". A start
-// URL need not match --include, since the crawl has to begin somewhere.
-func (s *scope) filters(address string, start bool) string {
+// filters returns which of the user's filters leaves out a job's URL or its redirect's
+// target, or "". A start URL need not match --include, since the crawl has to begin somewhere.
+func (s *scope) filters(address string, job *frontier.Job) string {
 	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(address) }
 	switch {
 	case s.cfg.HTTPSOnly && !strings.HasPrefix(address, "https:"):
 		return reasonNotHTTPS
 	case slices.ContainsFunc(s.cfg.Exclude, matches),
-		!start && len(s.cfg.Include) > 0 && !slices.ContainsFunc(s.cfg.Include, matches):
+		!job.Start && len(s.cfg.Include) > 0 && !slices.ContainsFunc(s.cfg.Include, matches):
 		return reasonExcluded
+	case s.cfg.NoParent && !job.Named && !s.folders.contain(address):
+		return reasonNoParent
 	}
 	return ""
 }

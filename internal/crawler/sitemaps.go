@@ -41,11 +41,13 @@ func (c *Crawler) listing(origin *url.URL) (polite.Chain, *polite.Listing, error
 	return c.fetcher.chain, listing, nil
 }
 
-func (c *Crawler) addListed(origin, entry *url.URL) bool {
+func (c *Crawler) addListed(origin, entry *url.URL, file string) bool {
 	if entry.Host != origin.Host || entry.Scheme != origin.Scheme {
 		c.listed.Add(frontier.KeyOf(urls.Origin(entry)))
 	}
-	reason := c.addFound(c.foundJob(entry.String(), urls.Host(entry), frontier.Bulk, 1), false)
+	job := c.foundJob(entry.String(), urls.Host(entry), frontier.Bulk, 1)
+	job.FoundOn = file
+	reason := c.addFound(job, false)
 	return reason == "" || reason == polite.ReasonDuplicate
 }
 
@@ -109,7 +111,7 @@ func (c *Crawler) entries(t *task, body []byte) (pages []htmlpage.Link) {
 		case !entry.Sitemap:
 			pages = append(pages, htmlpage.Link{URL: address, Host: host})
 		case !c.scope.contains(host):
-			c.queue.Drop(newJob(address, host, frontier.Bulk, 0), c.scope.refuses(host, address))
+			c.drop(newJob(address, host, frontier.Bulk, 0), c.scope.refuses(host, address))
 		case len(files) <= sitemap.MaxFiles: // one too many, so that the walk names its limit
 			files = append(files, address)
 		}

@@ -1,18 +1,30 @@
 package crawler
 
 import (
+	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/filelimit"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
 type notHTTPSError struct{}
 
 func (notHTTPSError) Error() string   { return "plain http is not allowed with --https-only" }
 func (notHTTPSError) Retryable() bool { return false }
+
+// errorText words a request's error for a record or a report.
+func errorText(err error) string {
+	text := safetext.Clean(err.Error(), 500)
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		text += " (--ca-cert FILE trusts a private authority or a self-signed certificate, if its name and dates are right)"
+	}
+	return text
+}
 
 func newTransport(cfg *Config) *http.Transport {
 	idle := min(idleConnections, filelimit.Sockets())
@@ -25,6 +37,9 @@ func newTransport(cfg *Config) *http.Transport {
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: maxHeaderBytes,
 		Proxy:                  cfg.Proxy,
+	}
+	if cfg.RootCAs != nil {
+		t.TLSClientConfig = &tls.Config{RootCAs: cfg.RootCAs}
 	}
 	if t.DialContext == nil {
 		t.DialContext = (&net.Dialer{Timeout: cfg.Timeout}).DialContext

@@ -51,8 +51,10 @@ type Config[W any] struct {
 	Discard func(frontier.Job)
 	// Listing prepares the reading of an origin's sitemaps, but for Entry and FileRead.
 	Listing func(origin *url.URL) (polite.Chain, *polite.Listing, error)
-	// Listed is given each sitemap entry, and reports whether it belongs to the crawl.
-	Listed func(origin, entry *url.URL) bool
+	// Listed is given each sitemap entry and the URL of its file, and reports whether it belongs to the crawl.
+	Listed func(origin, entry *url.URL, file string) bool
+	// Restored, if set, is told of each job that ended in an earlier run.
+	Restored func(frontier.Result)
 	// Note is told of the notes in the store that are not the queue's own.
 	Note func(topic, name string)
 }

@@ -65,6 +65,9 @@ func (q *Queue[W]) resume() error {
 		Result: func(r frontier.Result) {
 			done++
 			tracker.Restore(r.Host, r.Outcome, r.Reason)
+			if q.cfg.Restored != nil {
+				q.cfg.Restored(r)
+			}
 			if r.Change != "" {
 				tracker.CountChange(r.Change, r.BytesSaved)
 			}

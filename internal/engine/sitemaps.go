@@ -91,7 +91,7 @@ func (q *Queue[W]) beginListing(host string, l *listing) error {
 	l.Files = l.files
 	seen := map[frontier.Key]bool{}
 	l.Entry = func(u *url.URL) {
-		if !q.cfg.Listed(origin, u) {
+		if !q.cfg.Listed(origin, u, l.File) {
 			return
 		}
 		if len(seen) < distinctEntries {

@@ -37,6 +37,8 @@ type Task[W any] struct {
 // End is how a job ended.
 type End struct {
 	polite.Result
+	// Error is a failure in words, and may be empty.
+	Error string
 	// FinalURL is where its redirects ended, if it had any.
 	FinalURL string
 	// Change and BytesSaved are set if its page was compared with an earlier copy.
@@ -96,7 +98,7 @@ func (q *Queue[W]) runPage(ctx context.Context, t *Task[W]) (frontier.Next, erro
 	content := q.learn(t, end)
 	if !end.Again {
 		_ = q.Fail(q.store.Finish(frontier.Result{
-			Job: *t.Job, Outcome: end.Outcome, Reason: end.Reason, FinalURL: end.FinalURL, Requested: requested, Marks: t.marks,
+			Job: *t.Job, Outcome: end.Outcome, Reason: end.Reason, Error: end.Error, FinalURL: end.FinalURL, Requested: requested, Marks: t.marks,
 			Content: content, Change: end.Change, BytesSaved: end.BytesSaved,
 		}))
 	}

@@ -33,6 +33,8 @@ type Listing struct {
 	// reports whether the caller wants more.
 	FileRead func() (more bool)
 
+	// File is the URL of the file that is being read, without any password.
+	File string
 	// Problems holds what was wrong with the files, and Partial is set if a later run might find more.
 	Problems []error
 	Partial  bool
@@ -60,6 +62,7 @@ func (c Chain) ReadSitemaps(ctx context.Context, l *Listing) error {
 	l.walk.Lastmod = l.Lastmod
 	client := c.client(retry.Sitemap)
 	for l.walk.Next() != nil {
+		l.File = safetext.URL(l.walk.Next())
 		// What the caller does with the entries must not count against the site.
 		fileCtx, cancel := context.WithCancel(attempt.CountOnlyReads(ctx))
 		err := l.walk.Step(fileCtx, sitemapClient{l, site, client, cancel}, l.Entry)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
@@ -24,25 +25,33 @@ type Summary struct {
 	// Wasted holds the kinds of URL that gave nothing, and SkipsTraps is set if those were dropped.
 	Wasted     []traps.Waste
 	SkipsTraps bool
+	// Resumed is set if the counts include those of earlier runs.
+	Resumed  bool
+	Failures []crawler.Failure
+	// Hints say why a crawl ended so soon.
+	Hints []string
 }
 
 type summaryLine struct {
-	Event       string         `json:"event"`
-	Read        int            `json:"read"`
-	Failed      int            `json:"failed"`
-	Skipped     int            `json:"skipped"`
-	Queued      int            `json:"queued"`
-	Throttled   int            `json:"throttled"`
-	Halvings    int            `json:"halvings"`
-	FailedBy    map[string]int `json:"failed_by"`
-	SkippedBy   map[string]int `json:"skipped_by"`
-	Dropped     map[string]int `json:"dropped"`
-	Observed    map[string]int `json:"observed"`
-	Elapsed     float64        `json:"elapsed_s"`
-	Interrupted bool           `json:"interrupted"`
-	Wasted      []traps.Waste  `json:"wasted,omitempty"`
-	Changes     map[string]int `json:"changes,omitempty"`
-	BytesSaved  int64          `json:"bytes_saved,omitempty"`
+	Event       string            `json:"event"`
+	Read        int               `json:"read"`
+	Failed      int               `json:"failed"`
+	Skipped     int               `json:"skipped"`
+	Queued      int               `json:"queued"`
+	Throttled   int               `json:"throttled"`
+	Halvings    int               `json:"halvings"`
+	FailedBy    map[string]int    `json:"failed_by"`
+	SkippedBy   map[string]int    `json:"skipped_by"`
+	Dropped     map[string]int    `json:"dropped"`
+	Observed    map[string]int    `json:"observed"`
+	Elapsed     float64           `json:"elapsed_s"`
+	Interrupted bool              `json:"interrupted"`
+	Wasted      []traps.Waste     `json:"wasted,omitempty"`
+	Changes     map[string]int    `json:"changes,omitempty"`
+	BytesSaved  int64             `json:"bytes_saved,omitempty"`
+	Resumed     bool              `json:"resumed,omitempty"`
+	Failures    []crawler.Failure `json:"failures,omitempty"`
+	Hints       []string          `json:"hints,omitempty"`
 }
 
 // Summary writes the closing summary.
@@ -55,7 +64,7 @@ func (s Style) Summary(w io.Writer, summary Summary) {
 		_ = json.NewEncoder(w).Encode(summaryLine{
 			"summary", stats.Read, stats.Failed, stats.Skipped, stats.Queued, stats.Throttled, stats.Halvings,
 			stats.FailedBy, stats.SkippedBy, stats.Dropped, stats.Observed, elapsed.Seconds(), summary.Interrupted,
-			summary.Wasted, stats.Changes, stats.BytesSaved,
+			summary.Wasted, stats.Changes, stats.BytesSaved, summary.Resumed, summary.Failures, summary.Hints,
 		})
 		return
 	}
@@ -65,6 +74,9 @@ func (s Style) Summary(w io.Writer, summary Summary) {
 	}
 	fmt.Fprintf(w, "%s %v: %d read, %d failed%s, %d skipped%s.\n",
 		verb, elapsed, stats.Read, stats.Failed, byReason(stats.FailedBy), stats.Skipped, byReason(stats.SkippedBy))
+	if summary.Resumed {
+		fmt.Fprintln(w, "  All counts include the earlier runs of this crawl.")
+	}
 	if changes := stats.Changes; changes != nil {
 		fmt.Fprintf(w, "  Refreshed: %d new, %d changed, %d gone, %d unchanged; %.1f MB not downloaded again.\n",
 			changes["new"], changes["changed"], changes["gone"], changes["unchanged"], float64(stats.BytesSaved)/1e6)
@@ -78,12 +90,31 @@ func (s Style) Summary(w io.Writer, summary Summary) {
 	if n := sum(stats.Observed); n > 0 {
 		fmt.Fprintf(w, "  Pages that opt-outs would skip: %d%s.\n", n, byReason(stats.Observed))
 	}
+	writeFailures(w, summary.Failures)
+	for _, hint := range summary.Hints {
+		fmt.Fprintf(w, "  %s\n", hint)
+	}
 	writeAdvice(w, summary)
 	writeWasted(w, summary)
 	if stats.Queued > 0 && summary.Resumable {
 		fmt.Fprintf(w, "  Still queued: %d. Run the same command to go on.\n", stats.Queued)
 	} else if stats.Queued > 0 {
 		fmt.Fprintf(w, "  Still queued: %d. With --state DIR a crawl can be resumed.\n", stats.Queued)
+	}
+}
+
+func writeFailures(w io.Writer, failures []crawler.Failure) {
+	if len(failures) > 0 {
+		fmt.Fprintln(w, "  Commonest failures:")
+	}
+	for _, f := range failures {
+		fmt.Fprintf(w, "    %s: %d, such as %s\n", f.Kind, f.Count, f.URL)
+		if f.FoundOn != "" {
+			fmt.Fprintf(w, "      found on %s\n", f.FoundOn)
+		}
+		if f.Error != "" && f.Error != f.Kind {
+			fmt.Fprintf(w, "      %s\n", f.Error)
+		}
 	}
 }
 

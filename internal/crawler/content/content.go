@@ -14,7 +14,8 @@ import (
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/charset"
+
+	"github.com/collycrawl/collycrawl/internal/crawler/htmlpage"
 )
 
 // A Format is a way of writing content.
@@ -92,9 +93,9 @@ func (c *Converter) Convert(ctx context.Context, body []byte, contentType string
 	return strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "\uFFFD") + "\n", nil
 }
 
-// decode makes the call that htmlpage makes, so that title and content agree.
+// decode goes by htmlpage's rule, so that title and content agree.
 func decode(body []byte, contentType string) string {
-	encoding, _, _ := charset.DetermineEncoding(body, contentType)
+	encoding, _ := htmlpage.Charset(body, contentType)
 	text, _ := encoding.NewDecoder().Bytes(body) // replaces what it cannot read, and never fails
 	return strings.TrimPrefix(string(text), "\uFEFF")
 }

@@ -3,7 +3,6 @@
 package cookiefile
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -79,30 +78,31 @@ func Load(jar http.CookieJar, r io.Reader) (Summary, error) {
 }
 
 func readEntries(r io.Reader) ([]entry, error) {
-	lines := bufio.NewScanner(textenc.NewReader(r))
-	lines.Split(textenc.ScanLines)
-	lines.Buffer(nil, maxLine)
+	lines := textenc.NewLineReader(textenc.NewReader(r), maxLine)
 	var entries []entry
-	number := 0
-	for lines.Scan() {
-		number++
+	for {
+		line, err := lines.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return entries, nil
+		case errors.Is(err, textenc.ErrLongLine):
+			return nil, &LineError{lines.Number, errors.New("the line is too long for a Netscape cookie file")}
+		case err != nil:
+			return nil, err
+		}
 		// Files that were joined have a byte order mark in the middle.
-		line := strings.TrimLeft(lines.Text(), " \t\uFEFF\u00A0")
+		line = strings.TrimLeft(line, " \t\uFEFF\u00A0")
 		line, httpOnly := strings.CutPrefix(line, "#HttpOnly_")
 		if line == "" || line[0] == '#' {
 			continue
 		}
 		e, err := parseLine(line)
 		if err != nil {
-			return nil, &LineError{number, err}
+			return nil, &LineError{lines.Number, err}
 		}
-		e.line, e.cookie.HttpOnly = number, httpOnly
+		e.line, e.cookie.HttpOnly = lines.Number, httpOnly
 		entries = append(entries, e)
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return nil, &LineError{number + 1, errors.New("the line is too long for a Netscape cookie file")}
-	}
-	return entries, lines.Err()
 }
 
 // checkSendable refuses what net/http would cut characters from, and complain of in the standard log.

@@ -12,19 +12,24 @@ import (
 	"golang.org/x/text/encoding/charmap"
 )
 
-// toUTF8 decodes body by the HTML standard's rules, and as UTF-8 if it is valid
-// UTF-8 and declares no charset. It also returns the encoding of the queries in its
-// links, or nil for UTF-8.
-func toUTF8(body []byte, contentType string) ([]byte, encoding.Encoding) {
+// Charset returns the encoding of a page and its standard name. It goes by the HTML
+// standard's rules, but a page that is valid UTF-8 and declares no charset is UTF-8.
+func Charset(body []byte, contentType string) (encoding.Encoding, string) {
 	ofPage, name, _ := charset.DetermineEncoding(body, contentType)
 	// The library judges by the first KiB. It gives this very value only as its
 	// default: a declared charset comes in a wrapper, whose encoder encodeQuery needs.
-	if ofPage == charmap.Windows1252 {
-		if utf8.Valid(body) {
-			return body, nil
-		}
-		ofPage, _ = charset.Lookup(name)
+	if ofPage != charmap.Windows1252 {
+		return ofPage, name
 	}
+	if utf8.Valid(body) {
+		name = "utf-8"
+	}
+	return charset.Lookup(name)
+}
+
+// toUTF8 decodes body from its Charset. It also returns the encoding of the queries
+// in its links, or nil for UTF-8.
+func toUTF8(body []byte, ofPage encoding.Encoding, name string) ([]byte, encoding.Encoding) {
 	ofQueries := ofPage
 	if strings.HasPrefix(name, "utf-") {
 		ofQueries = nil

@@ -29,6 +29,8 @@ const (
 type Page struct {
 	// Title is one line, safe to print.
 	Title string
+	// Charset is the name that the function Charset gives.
+	Charset string
 	// Canonical is the URL that its first rel="canonical" link names, if any.
 	Canonical string
 	// Links holds each URL once, in the order of the document.
@@ -50,14 +52,15 @@ type Link struct {
 // Parse reads body, which was served from pageURL as contentType. It accepts
 // any bytes and does not change them.
 func Parse(body []byte, contentType string, pageURL *url.URL) Page {
-	text, queryCharset := toUTF8(body, contentType)
+	encoding, charset := Charset(body, contentType)
+	text, queryCharset := toUTF8(body, encoding, charset)
 	p := parser{
 		tokens: markup.New(text, "href", "src", "rel", "type", "http-equiv", "content"),
 		links:  linkSet{queryCharset: queryCharset},
 	}
 	p.run()
 	links, truncated := p.links.resolve(pageURL)
-	page := Page{Title: p.title, Links: links, Truncated: truncated}
+	page := Page{Title: p.title, Charset: charset, Links: links, Truncated: truncated}
 	if p.canonical != "" {
 		page.Canonical, _, _ = p.links.baseFor(pageURL).ResolveString(encodeQuery(p.canonical, queryCharset))
 	}
