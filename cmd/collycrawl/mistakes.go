@@ -54,7 +54,7 @@ func nearest(typed string, names []string) []string {
 	}
 	for distance := 1; distance <= 2; distance++ {
 		finder.SuggestionsMinimumDistance = distance
-		if near := finder.SuggestionsFor(typed); near != nil {
+		if near := finder.SuggestionsFor(typed); len(near) > 0 {
 			return near
 		}
 	}

@@ -12,7 +12,7 @@ func TestAMistakeGetsASuggestion(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("urls.txt", nil, 0o600))
 	for line, want := range map[string]string{
-		"--max-page 3": "--max-page-mib or --max-pages?", "--formt text": "did you mean --format?", "--output x": "did you mean --out?",
+		"--max-page 3": "--max-pages or --max-page-mib?", "--formt text": "did you mean --format?", "--output x": "did you mean --out?",
 		"--depth=2": "did you mean --max-depth?", "check --jsno": "did you mean --json?", "--nonsense": "--nonsense (see",
 		"chekc a.test": "did you mean check?", "dmeo": "did you mean demo?", "urls.txt": "--urls FILE",
 		"--format md a.test": "html, markdown or text", "--select main a.test": "--select needs --format", "--format text --select [ a.test": "not a CSS selector",

@@ -80,6 +80,7 @@ func (m *model) add() {
 	item := frontier.Job{
 		Host: host, Key: frontier.Key(len(m.added)), URL: fmt.Sprint("http://", host, "/", strings.Repeat("é", r.IntN(3)*r.IntN(3000)), r.IntN(99)),
 		Depth: r.IntN(300), Lane: []string{frontier.Bulk, frontier.Discovered}[r.IntN(2)], Data: []byte(host), Named: r.IntN(2) == 0, Start: r.IntN(2) == 0,
+		FoundOn: strings.Repeat(host, len(m.added)/7%3),
 	}
 	m.added = append(m.added, item)
 	m.mu.Unlock()

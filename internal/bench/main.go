@@ -36,6 +36,7 @@ var benchmarks = []benchmark{
 	{"endless", endlessInput},
 	{"idle", idleHosts},
 	{"sites", realSites},
+	{"convert", convertedPace},
 	{"fleet", func() { check(fleet.Run(context.Background(), os.Stdout)) }},
 }
 

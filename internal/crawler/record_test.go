@@ -40,15 +40,15 @@ func TestRecordsHaveTheDocumentedFields(t *testing.T) {
 	}
 	onSite(t, site, func(t *testing.T, r *rig) {
 		equal(t, "records", r.crawl(testsite.Numbered(home, 9)...).output,
-			`{"url":"http://a.test/0","outcome":"read","status":200,"content_type":"text/html","bytes":30,"title":"A & �[2J B","sha256":"d2694a104ce950f6a3dffe2bd493e86f04182192bf6e7985694bc62a62c9f4b6"}
-{"url":"http://a.test/1","final_url":"http://a.test/empty","outcome":"read","status":200,"content_type":"text/plain","bytes":0,"sha256":"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"}
-{"url":"http://a.test/2","outcome":"failed","status":404,"reason":"http-status","error":"404 Not Found"}
-{"url":"http://a.test/4","outcome":"skipped","reason":"robots","evidence":"robots.txt line 2: Disallow: /4"}
-{"url":"http://a.test/5","outcome":"skipped","reason":"noai","evidence":"noai in a meta tag","signals":[{"name":"noai","source":"meta","skips":true}]}
-{"url":"http://a.test/6","outcome":"skipped","status":200,"content_type":"application/pdf","reason":"content-type"}
-{"url":"http://a.test/7","outcome":"read","status":203,"content_type":"text/plain","bytes":4,"signals":[{"name":"noindex","source":"header"}],"sha256":"6f5a6034e770acbfb3f797e6a7eb7948d470d45f9928f92b7d72dc7c45e6d0cd"}
-{"url":"http://a.test/8","outcome":"failed","status":206,"reason":"http-status","error":"206 Partial Content"}
-{"url":"http://a.test/3","outcome":"failed","status":500,"reason":"http-status","error":"500 Internal Server Error","retryable":true}
+			`{"url":"http://a.test/0","outcome":"read","status":200,"content_type":"text/html","bytes":30,"title":"A & �[2J B","sha256":"d2694a104ce950f6a3dffe2bd493e86f04182192bf6e7985694bc62a62c9f4b6","depth":0,"fetched_at":"2000-01-01T00:00:00Z","charset":"utf-8"}
+{"url":"http://a.test/1","final_url":"http://a.test/empty","outcome":"read","status":200,"content_type":"text/plain","bytes":0,"sha256":"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855","depth":0,"fetched_at":"2000-01-01T00:00:00Z","charset":"utf-8"}
+{"url":"http://a.test/2","outcome":"failed","status":404,"reason":"http-status","error":"404 Not Found","depth":0,"fetched_at":"2000-01-01T00:00:00Z"}
+{"url":"http://a.test/4","outcome":"skipped","reason":"robots","evidence":"robots.txt line 2: Disallow: /4","depth":0}
+{"url":"http://a.test/5","outcome":"skipped","reason":"noai","evidence":"noai in a meta tag","signals":[{"name":"noai","source":"meta","skips":true}],"depth":0}
+{"url":"http://a.test/6","outcome":"skipped","status":200,"content_type":"application/pdf","reason":"content-type","depth":0,"fetched_at":"2000-01-01T00:00:00Z"}
+{"url":"http://a.test/7","outcome":"read","status":203,"content_type":"text/plain","bytes":4,"signals":[{"name":"noindex","source":"header"}],"sha256":"6f5a6034e770acbfb3f797e6a7eb7948d470d45f9928f92b7d72dc7c45e6d0cd","depth":0,"fetched_at":"2000-01-01T00:00:00Z","charset":"utf-8"}
+{"url":"http://a.test/8","outcome":"failed","status":206,"reason":"http-status","error":"206 Partial Content","depth":0,"fetched_at":"2000-01-01T00:00:01Z"}
+{"url":"http://a.test/3","outcome":"failed","status":500,"reason":"http-status","error":"500 Internal Server Error","retryable":true,"depth":0,"fetched_at":"2000-01-01T00:00:01Z"}
 `)
 	})
 }
