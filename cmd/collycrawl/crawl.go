@@ -16,6 +16,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/crawler/admin"
 	"github.com/collycrawl/collycrawl/internal/crawler/console"
+	"github.com/collycrawl/collycrawl/internal/crawler/memlimit"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
 	"github.com/collycrawl/collycrawl/progress"
@@ -66,6 +67,9 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	}
 	if intro != "" {
 		cfg.Log.Info().Str("event", "demo").Msg(intro)
+	}
+	if f.format != "html" {
+		memlimit.CollectLess()
 	}
 	warnOfFileName(f.out, &cfg.Log)
 	if cfg.Cookies, err = readCookies(f.cookies, &cfg.Log); err != nil {

@@ -20,7 +20,7 @@ const (
 // the live heap, so that a crawl that needs more is not slowed by constant
 // collection. GOMEMLIMIT or GOGC in the environment switches it off.
 func Follow(ctx context.Context) {
-	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
+	if userHasChosen() {
 		return
 	}
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(floor))
@@ -38,5 +38,15 @@ func Follow(ctx context.Context) {
 		}
 	}
 }
+
+// CollectLess lets the heap grow to nine times its live size, within Follow's limit. Converting
+// a page makes megabytes of garbage, and a small heap would be collected for each one.
+func CollectLess() {
+	if !userHasChosen() {
+		debug.SetGCPercent(800)
+	}
+}
+
+func userHasChosen() bool { return os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" }
 
 func limitFor(live int64) int64 { return max(floor, live*4/3+headroom) }
