@@ -33,7 +33,7 @@ func writeUsage(cmd *cobra.Command) error {
 		fmt.Fprintf(&out, "\nExamples:\n%s\n", cmd.Example)
 	}
 	if cmd.HasAvailableSubCommands() {
-		fmt.Fprintln(&out, "\nCommands, each with its own --help:")
+		fmt.Fprintln(&out, "\nAvailable Commands:")
 	}
 	for _, sub := range cmd.Commands() {
 		if sub.IsAvailableCommand() {
