@@ -36,7 +36,7 @@ func writeUsage(cmd *cobra.Command) error {
 		fmt.Fprintln(&out, "\nAvailable Commands:")
 	}
 	for _, sub := range cmd.Commands() {
-		if sub.IsAvailableCommand() {
+		if sub.IsAvailableCommand() || sub.Name() == "help" {
 			fmt.Fprintf(&out, "  %-*s %s\n", sub.NamePadding(), sub.Name(), sub.Short)
 		}
 	}
