@@ -10,20 +10,21 @@ import (
 	"sync/atomic"
 	"time"
 
-	redislogging "github.com/redis/go-redis/v9/logging"
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/crawler/admin"
 	"github.com/collycrawl/collycrawl/internal/crawler/console"
-	"github.com/collycrawl/collycrawl/limits"
-	"github.com/collycrawl/collycrawl/limits/redislimit"
+	"github.com/collycrawl/collycrawl/internal/crawler/memlimit"
 	"github.com/collycrawl/collycrawl/progress"
 	"github.com/collycrawl/collycrawl/progress/bar"
 )
 
-// wastedShown is how many kinds of URL the summary names.
-const wastedShown = 5
+// How many kinds of wasted URL, and of failure, the summary names.
+const (
+	wastedShown   = 5
+	failuresShown = 5
+)
 
 func (a *app) style() console.Style {
 	return console.Style{JSON: a.flags.progress, Verbose: a.flags.verbose, Quiet: a.flags.quiet, Colour: console.Colourful(a.stderr)}
@@ -35,8 +36,11 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	cfg, _, err := f.config()
 	starts, urlErr := f.parseURLs(args)
 	listen, listenErr := f.listenAddress()
-	if err := cmp.Or(err, urlErr, listenErr); err != nil {
+	if err := cmp.Or(err, mistakenArgument(args), urlErr, listenErr); err != nil {
 		return err
+	}
+	if f.deleteCrawl {
+		return a.deleteCrawl(ctx, args)
 	}
 	if len(starts) == 0 && f.urls == "" {
 		return errors.New("name a URL or give --urls FILE; collycrawl demo shows a crawl")
@@ -64,14 +68,20 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	if intro != "" {
 		cfg.Log.Info().Str("event", "demo").Msg(intro)
 	}
+	if f.format != "html" {
+		memlimit.CollectLess()
+	}
+	warnOfFileName(f.out, &cfg.Log)
+	if cfg.Cookies, err = readCookies(f.cookies, &cfg.Log); err != nil {
+		return err
+	}
 
 	if f.redis != "" {
-		store, err := a.openRedis(ctx)
+		store, err := a.openRedis(ctx, &cfg)
 		if err != nil {
 			return err
 		}
 		defer store.Close()
-		cfg.Limits = append(cfg.Limits, limits.WithStore(store))
 	}
 	c, err := crawler.New(cfg)
 	if err != nil {
@@ -85,16 +95,28 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	err = serveAndRun(ctx, c, listen, &cfg.Log)
 
 	display.Stop()
-	stats := c.Stats()
+	stats := c.Totals()
 	style.Summary(stderr, console.Summary{
-		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.state != "",
+		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.resumable(),
 		Wasted: c.Wasted(wastedShown), SkipsTraps: f.skipTraps,
+		Resumed: c.Resumed(), Failures: c.Failures(failuresShown), Hints: c.Hints(),
 	})
-	if err = cmp.Or(err, c.Close()); err == nil && stats.Read == 0 && ctx.Err() == nil {
-		err = errors.New("no page could be read")
-	}
-	if err != nil {
+	if err := cmp.Or(err, c.Close()); err != nil {
 		return failure{err}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return f.verdict(stats)
+}
+
+// verdict judges a crawl that ran to its end.
+func (f *flags) verdict(stats progress.Stats) error {
+	switch {
+	case f.failOnErrors && stats.Failed > 0:
+		return failure{fmt.Errorf("%w: %d", errURLsFailed, stats.Failed)}
+	case stats.Read == 0:
+		return failure{errors.New("no page could be read")}
 	}
 	return nil
 }
@@ -115,18 +137,6 @@ func (f *flags) listenAddress() (string, error) {
 		return "", fmt.Errorf("--listen %q: %w", f.listen, err)
 	}
 	return address, nil
-}
-
-func (a *app) openRedis(ctx context.Context) (*redislimit.Store, error) {
-	redislogging.Disable() // the limiter logs an outage, once and in the chosen style
-	store, err := redislimit.Open(ctx, a.flags.redis, redislimit.WithPrefix(a.flags.redisPrefix))
-	if errors.Is(err, redislimit.ErrBadURL) {
-		return nil, fmt.Errorf("--redis: %w", err)
-	}
-	if err != nil {
-		return nil, failure{err}
-	}
-	return store, nil
 }
 
 func serveAndRun(ctx context.Context, c *crawler.Crawler, listen string, log *zerolog.Logger) error {

@@ -46,7 +46,9 @@ var benchmarks = []benchmark{
 	{"endless", endlessInput},
 	{"idle", idleHosts},
 	{"sites", realSites},
+	{"convert", convertedPace},
 	{"fleet", func() { check(fleet.Run(context.Background(), os.Stdout)) }},
+	{"shared", sharedCrawl},
 }
 
 func main() {
