@@ -107,3 +107,15 @@ func TestNoPageIsRequestedWhileRobotsTxtCannotBeFetched(t *testing.T) {
 		r.crawl(home).want(ends{"/": "read"})
 	})
 }
+
+func TestAHubThatIsSkippedForNoindexIsNeverAProbe(t *testing.T) {
+	site := testsite.Routes{
+		"/":       testsite.HTML(`<meta name="robots" content="noindex"><a href="/a">a</a><a href="/broken">b</a>`),
+		"/broken": testsite.Reply(500, ""),
+	}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		r.Polite.OptOut.RespectNoindex = true
+		r.crawl(home).want(ends{"/": "noindex", "/a": "read", "/broken": "http-status"})
+		wantPaths(t, r.pages(), "/", "/a", "/broken", "/broken", "/a", "/broken")
+	})
+}

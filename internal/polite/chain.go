@@ -123,6 +123,7 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 		}
 		if page.Noindex != nil {
 			page.Signals = page.Noindex.Signals
+			skipped.Store(true)
 		} else if err != nil {
 			return Page{}, err
 		}
