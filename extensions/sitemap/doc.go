@@ -5,6 +5,26 @@
 //
 // The package neither paces its requests nor consults robots.txt: give it a
 // client that does.
+//
+// # Entries
+//
+// The entries of a file are:
+//
+//   - in a urlset, url/loc, but not images, videos or xhtml:link;
+//   - in a sitemapindex, sitemap/loc, which may be another index;
+//   - in RSS, item/link, or else a guid that is a permalink;
+//   - in Atom, entry/link whose rel is "alternate" or absent, with xml:base applied;
+//   - in text, one absolute URL a line, apart from blank lines and # comments.
+//
+// XML may have any namespace, prefix or letter case, CDATA, junk around the root and
+// missing end tags inside it. A bare ampersand stays as it is, and entities that a
+// DTD defines are not expanded. UTF-8, UTF-16 and Latin-1 are recognised by their
+// bytes; any other charset needs an XML declaration.
+//
+// A misplaced URL is still read if it stands directly in url or sitemap, in an
+// element inside loc, in a link, location, url or uri element, in a loc or href
+// attribute, or in a loc outside any entry. Other entries without a URL are passed
+// over and reported together, once a file.
 package sitemap
 
 import "time"
