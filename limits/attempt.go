@@ -26,12 +26,12 @@ type result struct {
 	challenge bool
 	// cancelled is set if the caller's context had ended.
 	cancelled bool
-	cancel    func()
+	attempt   *attempt.Attempt
 }
 
 func (r result) discard() {
 	if r.resp != nil {
-		attempt.Discard(r.resp.Body, r.cancel)
+		attempt.Discard(r.resp.Body, r.attempt.Cancel)
 	}
 }
 
@@ -43,13 +43,11 @@ func (r result) isOurs() bool {
 // send makes one attempt. The turn ends with the response's body, or with the error.
 func (t *Transport) send(req *http.Request, turn *turn) (r result) {
 	// Requests that the base transport makes of its own are no queue's.
-	ctx, cancel := context.WithCancel(retry.WithQueued(req.Context(), nil))
-	w := &wireWatch{turn: turn, base: t.base(), cancel: cancel, started: time.Now()}
-	r.resp, r.err = attempt.Send(w, req.WithContext(httptrace.WithClientTrace(ctx, w.trace())), t.Timeout, func() {
-		turn.end()
-		cancel()
-	})
-	r.took, r.challenge, r.cancel, r.cancelled = w.took, w.challenge, cancel, req.Context().Err() != nil
+	ctx := retry.WithQueued(req.Context(), nil)
+	w := &wireWatch{turn: turn, base: t.base(), started: time.Now()}
+	w.attempt = attempt.Start(httptrace.WithClientTrace(ctx, w.trace()), t.Timeout, turn.end)
+	r.resp, r.err = w.attempt.Send(w, req)
+	r.took, r.challenge, r.attempt, r.cancelled = w.took, w.challenge, w.attempt, req.Context().Err() != nil
 	switch {
 	case r.err == nil && req.URL.Path == "/robots.txt":
 		// It opens the first connection, and a busy server may get to that long after it was written.
@@ -68,7 +66,7 @@ func (t *Transport) send(req *http.Request, turn *turn) (r result) {
 type wireWatch struct {
 	turn    *turn
 	base    http.RoundTripper
-	cancel  func()
+	attempt *attempt.Attempt
 	started time.Time
 
 	conn       atomic.Pointer[tls.Conn]
@@ -88,7 +86,7 @@ func (w *wireWatch) trace() *httptrace.ClientTrace {
 			if w.awaiting.Load() {
 				w.stopped = time.Now()
 				w.resent.Store(true)
-				w.cancel()
+				w.attempt.Cancel()
 			}
 		},
 		GotConn: func(info httptrace.GotConnInfo) {
@@ -118,12 +116,9 @@ func (w *wireWatch) RoundTrip(req *http.Request) (*http.Response, error) {
 	w.took = time.Since(w.started) - time.Duration(w.connecting.Load())
 	w.challenge = challenge.InHeader(resp.Header)
 	if !w.challenge && resp.Body != nil && resp.StatusCode >= http.StatusOK && challenge.MayBeInBody(resp.Header) {
-		start, whole := peek.Head(resp.Body, challenge.BodySize)
-		w.challenge = challenge.InBody(resp.Header, start)
-		resp.Body = struct {
-			io.Reader
-			io.Closer
-		}{whole, resp.Body}
+		body := peek.NewBody(resp.Body)
+		start, _ := body.Peek(challenge.BodySize) // the reader meets any error in its place
+		w.challenge, resp.Body = challenge.InBody(resp.Header, start), body
 	}
 	return resp, nil
 }

@@ -91,7 +91,7 @@ func (b *body) Close() error {
 	source, delivered := b.ReadCloser, b.whole && !b.closed
 	b.closed = true
 	b.mu.Unlock()
-	if ctx := b.req.Context(); delivered && retry.KindOf(ctx) == retry.Page && !retry.IsSkipped(ctx) {
+	if marks := retry.MarksOf(b.req.Context()); delivered && marks.Kind == retry.Page && (marks.Skipped == nil || !marks.Skipped.Load()) {
 		b.host.noteServed(b.req, &b.resp)
 	}
 	return source.Close()

@@ -35,7 +35,7 @@ func (t *turn) read(req *http.Request, sent result) (reply pace.Reply) {
 func mayLogIn(req *http.Request, resp *http.Response) bool {
 	hasLogin := func(h http.Header) bool { return h.Get("Cookie") != "" || h.Get("Authorization") != "" }
 	// The response's request has what transports below us have added.
-	return retry.CanLogIn(req.Context()) && (hasLogin(req.Header) || hasLogin(resp.Request.Header))
+	return !retry.MarksOf(req.Context()).NoLogin && (hasLogin(req.Header) || hasLogin(resp.Request.Header))
 }
 
 // judge gives the policy's verdict on an attempt, and tells the host's state of both.
@@ -48,7 +48,7 @@ func (t *turn) judge(req *http.Request, sent result, attempts *retry.Attempts) r
 		h.mu.Unlock()
 		return attempts.Judge(answer)
 	}
-	reply, kind := t.read(req, sent), retry.KindOf(req.Context())
+	reply, kind := t.read(req, sent), retry.MarksOf(req.Context()).Kind
 	reply.Served = reply.Served && kind == retry.Page
 	if sent.resp != nil {
 		answer.Status, answer.Header, answer.Spent = sent.resp.StatusCode, sent.resp.Header, reply.Limit.Stated && reply.Limit.Remaining == 0

@@ -82,8 +82,8 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 			t.probe(req, page, turn, attempts)
 			continue
 		}
-		if queued := retry.QueuedIn(ctx); queued != nil && retry.KindOf(ctx) == retry.Page {
-			if err := queued.Sending(); err != nil {
+		if marks := retry.MarksOf(ctx); marks.Queued != nil && marks.Kind == retry.Page {
+			if err := marks.Queued.Sending(); err != nil {
 				turn.end()
 				attempt.Abandon(req)
 				return nil, nil, err
@@ -131,7 +131,7 @@ func (t *Transport) attemptsFor(req *http.Request) *retry.Attempts {
 		return retry.NewAttempts(req, retry.Page, retry.Limits{})
 	}
 	set := t.Limiter.settings.Load()
-	return retry.AttemptsFor(req, retry.KindOf(req.Context()), retry.Limits{
+	return retry.AttemptsFor(req, retry.MarksOf(req.Context()).Kind, retry.Limits{
 		Throttles: set.retries, Failures: set.transientRetries, FailuresChosen: set.transientChosen, Resends: maxResends, Repeatable: set.repeatable,
 	})
 }

@@ -64,8 +64,8 @@ func moveLastToFront[Callback any](callbacks *[]Callback) {
 
 // endVisit returns r's visit, if it had one.
 func (h *Hook) endVisit(r *colly.Request) *visit {
-	v := h.visits.take(r)
-	if h.visits.count.Load() == 0 {
+	v, idle := h.visits.take(r)
+	if idle {
 		h.raceLosers.forget()
 	}
 	return v

@@ -108,11 +108,9 @@ func (c *comparison) compare(resp *http.Response) (unchanged bool) {
 		c.report(revalidate.New, 0)
 	}}
 	if c.SkipUnchanged && c.stored != nil { // without validators, only the content can tell
-		_, whole := peek.Head(resp.Body, c.stored.Size+1)
-		resp.Body = struct {
-			io.Reader
-			io.Closer
-		}{whole, resp.Body}
+		body := peek.NewBody(resp.Body)
+		_, _ = body.Peek(int64(c.stored.Size) + 1) // the reader meets any error in its place
+		resp.Body = body
 	}
 	return unchanged
 }

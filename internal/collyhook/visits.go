@@ -27,39 +27,53 @@ type visit struct {
 
 // visits holds the visits that are under way.
 type visits struct {
-	requests sync.Map // by *colly.Request
-	urls     sync.Map // by *url.URL
-	count    atomic.Int64
+	mu       sync.Mutex
+	requests map[*colly.Request]*visit
+	urls     map[*url.URL]*visit
 }
 
 func (vs *visits) add(v *visit) {
-	vs.requests.Store(v.request, v)
-	vs.urls.Store(v.url, v)
-	vs.count.Add(1)
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	if vs.requests == nil {
+		vs.requests, vs.urls = map[*colly.Request]*visit{}, map[*url.URL]*visit{}
+	}
+	vs.requests[v.request], vs.urls[v.url] = v, v
 }
 
-func (vs *visits) byURL(u *url.URL) *visit           { return asVisit(vs.urls.Load(u)) }
-func (vs *visits) byRequest(r *colly.Request) *visit { return asVisit(vs.requests.Load(r)) }
+func (vs *visits) byURL(u *url.URL) *visit {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	return vs.urls[u]
+}
 
-func (vs *visits) take(r *colly.Request) *visit {
-	v := asVisit(vs.requests.LoadAndDelete(r))
-	if v != nil {
-		vs.urls.Delete(v.url)
-		vs.count.Add(-1)
+func (vs *visits) byRequest(r *colly.Request) *visit {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	return vs.requests[r]
+}
+
+// take ends r's visit, if it has one, and reports whether none is left.
+func (vs *visits) take(r *colly.Request) (v *visit, idle bool) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	if v = vs.requests[r]; v != nil {
+		delete(vs.requests, r)
+		delete(vs.urls, v.url)
 	}
-	return v
+	if idle = len(vs.requests) == 0; idle {
+		vs.requests, vs.urls = nil, nil // a map never shrinks by itself
+	}
+	return v, idle
 }
 
 func (vs *visits) takeAnswered() (answered []*visit) {
-	for _, value := range vs.requests.Range {
-		if v := value.(*visit); v.answered.Swap(false) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	for _, v := range vs.requests {
+		if v.answered.Swap(false) {
 			answered = append(answered, v)
 		}
 	}
 	return answered
-}
-
-func asVisit(value any, _ bool) *visit {
-	v, _ := value.(*visit)
-	return v
 }

@@ -78,21 +78,21 @@ func (c Chain) Page(req *http.Request, opts PageOptions) (Page, error) {
 }
 
 func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
-	verdict, err := c.checkRobots(req, c.statesPurpose())
+	var skipped atomic.Bool
+	marked := c.mark(req, retry.Marks{OnlyReads: true, Skipped: &skipped})
+	verdict, err := c.checkRobots(marked, c.statesPurpose())
 	var site optout.Site
 	if err == nil {
-		site, err = c.checkSiteSignals(req, verdict)
+		site, err = c.checkSiteSignals(marked, verdict)
 	}
 	if err != nil {
 		attempt.Abandon(req)
 		return Page{}, err
 	}
 
-	var skipped atomic.Bool
 	resp := opts.Fresh
 	if resp == nil {
-		ctx := retry.WithSkipped(attempt.CountOnlyReads(req.Context()), &skipped)
-		resp, err = c.send(req.WithContext(ctx), verdict.CrawlDelay, c.recheckRobots(req))
+		resp, err = c.send(marked, verdict.CrawlDelay, c.recheckRobots(req))
 	}
 	if err != nil {
 		return Page{}, orRefusedAddress(req, err)
@@ -133,18 +133,24 @@ func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
 }
 
 // Unchecked sends a request in its host's turn, and applies no other rule.
-func (c Chain) Unchecked(req *http.Request) (*http.Response, error) { return c.send(req, 0, nil) }
+func (c Chain) Unchecked(req *http.Request) (*http.Response, error) {
+	return c.send(c.mark(req, retry.Marks{}), 0, nil)
+}
 
-// send gives the request to the transport, in its host's turn if the host is paced.
+// mark returns req with these marks, and with those that follow from its queue and the settings.
+func (c Chain) mark(req *http.Request, marks retry.Marks) *http.Request {
+	marks.Queued, marks.NoLogin = retry.QueuedIn(req.Context()), c.set.CannotLogIn
+	marks.RobotsPatience = !c.set.NeverWaits && c.Limiter.WaitsOutOutages() && !c.set.FailOpen && c.set.ObeysRobots()
+	return req.WithContext(retry.WithMarks(req.Context(), marks))
+}
+
+// send gives a marked request to the transport, in its host's turn if the host is paced.
 func (c Chain) send(req *http.Request, crawlDelay time.Duration, stillAllowed func() error) (resp *http.Response, err error) {
 	last := wire{c, stillAllowed}
-	if c.set.CannotLogIn {
-		req = req.WithContext(retry.WithoutLogin(req.Context()))
-	}
 	if c.set.Has(Pace) || crawlDelay > 0 || retry.QueuedIn(req.Context()) != nil {
 		resp, err = (&limits.Transport{Limiter: c.Limiter, Base: last, Timeout: c.Timeout}).RoundTrip(req)
 	} else {
-		resp, err = attempt.Send(last, req, c.Timeout, func() {})
+		resp, err = attempt.Start(req.Context(), c.Timeout, func() {}).Send(last, req)
 	}
 	if err != nil {
 		return nil, err

@@ -63,8 +63,7 @@ func (c Chain) ReadSitemaps(ctx context.Context, l *Listing) error {
 	client := c.client(retry.Sitemap)
 	for l.walk.Next() != nil {
 		l.File = safetext.URL(l.walk.Next())
-		// What the caller does with the entries must not count against the site.
-		fileCtx, cancel := context.WithCancel(attempt.CountOnlyReads(ctx))
+		fileCtx, cancel := context.WithCancel(ctx)
 		err := l.walk.Step(fileCtx, sitemapClient{l, site, client, cancel}, l.Entry)
 		cancel()
 		if err := Interruption(ctx, err); err != nil {

@@ -101,6 +101,7 @@ func (c *Crawl) ReportSignals(u *url.URL, signals optout.Signals) {
 // allow the page then. If it cannot be had, the cache works as it did offline.
 func (c Chain) Stored(req *http.Request, header http.Header, body []byte, robotsAllowed bool) (signals optout.Signals, ok bool) {
 	var verdict robots.Verdict
+	req = c.mark(req, retry.Marks{})
 	if c.statesPurpose() || c.set.ObeysRobots() && !robotsAllowed {
 		verdict = c.robotsVerdict(req)
 	} else {

@@ -87,15 +87,12 @@ func (c Chain) Verdict(req *http.Request) robots.Verdict {
 	if c.set.IgnoreRobots {
 		return robots.Verdict{Decision: robots.Allowed, Note: "robots.txt is ignored."}
 	}
-	return c.forSideFiles().robotsVerdict(req)
+	c = c.forSideFiles()
+	return c.robotsVerdict(c.mark(req, retry.Marks{}))
 }
 
 func (c Chain) robotsVerdict(req *http.Request) robots.Verdict {
-	asking := sideRequest(req)
-	if !c.set.NeverWaits && c.Limiter.WaitsOutOutages() && !c.set.FailOpen && c.set.ObeysRobots() {
-		asking = asking.WithContext(retry.WithRobotsPatience(req.Context()))
-	}
-	verdict := c.robotsClient(req).CheckRequest(asking)
+	verdict := c.robotsClient(req).CheckRequest(sideRequest(req))
 	host := urls.Host(req.URL)
 	_, later := errors.AsType[*retry.Later](verdict.Err)
 	if verdict.Err != nil && !later && req.Context().Err() == nil && !refusesOwnAddress(req, verdict.Err) {

@@ -26,15 +26,15 @@ func (s sideFiles) RoundTrip(req *http.Request) (*http.Response, error) {
 		attempt.Abandon(req)
 		return nil, urls.ErrNotWeb
 	}
-	ctx := retry.WithKind(req.Context(), s.kind)
-	if req.Response != nil {
-		ctx = retry.WithQueued(ctx, nil) // a queue could only start the file again, so a hop waits
+	if req.Response != nil { // a queue could only start the file again, so a hop waits
+		req = req.WithContext(retry.WithQueued(req.Context(), nil))
 	}
+	// What the caller does with a sitemap's entries must not count against the site.
+	req = s.chain.mark(req, retry.Marks{Kind: s.kind, OnlyReads: s.kind == retry.Sitemap})
 	if s.kind == retry.Robots {
 		// The robots client asks the policy itself, since it also judges the body.
-		return s.chain.send(req.WithContext(limits.WithPatience(ctx, -1)), 0, nil)
+		return s.chain.send(req.WithContext(limits.WithPatience(req.Context(), -1)), 0, nil)
 	}
-	req = req.WithContext(ctx)
 	verdict, err := s.chain.checkRobots(req, false)
 	if err != nil {
 		attempt.Abandon(req)

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/collycrawl/collycrawl/internal/base/retry"
 )
 
 // An unwanted body is read only to keep the connection, which is not worth much time.
@@ -16,39 +18,79 @@ const (
 	drainTime  = 200 * time.Millisecond
 )
 
-// Send gives req to base. A positive limit covers the answer and its body. ended is
-// called, perhaps more than once, when the attempt fails or its body ends, is closed or times out.
-func Send(base http.RoundTripper, req *http.Request, limit time.Duration, ended func()) (resp *http.Response, err error) {
-	clock := startClock(req.Context(), limit)
-	// A body that nobody closes must not block the host past the timeout.
-	b := &body{clock: clock, ended: ended, unwatch: clock.AfterFunc(ended)}
+// Attempt is one sending of a request, and then its response's body.
+type Attempt struct {
+	clock     clock
+	onlyReads bool
+	unwatch   func() bool // nil if the caller's context cannot end
+	source    io.ReadCloser
+}
+
+// Start starts the clock. A positive limit covers the answer and its body. ended is called, perhaps
+// more than once, when the attempt fails or times out, when its body ends or is closed, and when ctx ends.
+func Start(ctx context.Context, limit time.Duration, ended func()) *Attempt {
+	a := &Attempt{onlyReads: retry.MarksOf(ctx).OnlyReads}
+	a.clock.start(ctx, limit, ended)
+	if ctx.Done() != nil {
+		a.unwatch = context.AfterFunc(ctx, ended)
+	}
+	return a
+}
+
+// Send gives req to base, with the attempt's context in place of its own.
+func (a *Attempt) Send(base http.RoundTripper, req *http.Request) (resp *http.Response, err error) {
 	defer func() {
 		if resp == nil { // also after a panic
-			b.finish()
+			a.finish()
 		}
 	}()
-	resp, err = base.RoundTrip(req.WithContext(clock))
+	resp, err = base.RoundTrip(req.WithContext(&a.clock))
 	if err != nil {
-		return nil, clock.explain(err)
+		return nil, a.clock.explain(err)
 	}
 	if resp == nil {
 		return nil, errors.New("the base transport returned neither a response nor an error")
 	}
-	b.source = cmp.Or(resp.Body, io.ReadCloser(http.NoBody))
-	b.onlyReads = req.Context().Value(onlyReadsKey{}) != nil
-	if b.onlyReads {
-		clock.pause()
+	if a.onlyReads {
+		a.clock.pause()
 	}
-	resp.Request, resp.Body = cmp.Or(resp.Request, req), b
+	a.source = cmp.Or(resp.Body, io.ReadCloser(http.NoBody))
+	resp.Request, resp.Body = cmp.Or(resp.Request, req), a
 	return resp, nil
 }
 
-type onlyReadsKey struct{}
+// Cancel ends the attempt, even if its transport ignores the request's context.
+func (a *Attempt) Cancel() {
+	a.clock.cancel(nil)
+	a.clock.ended()
+}
 
-// CountOnlyReads keeps the time between two reads of a body from counting against
-// the limit. It is for callers that have waits of their own, and always close the body.
-func CountOnlyReads(ctx context.Context) context.Context {
-	return context.WithValue(ctx, onlyReadsKey{}, true)
+func (a *Attempt) Read(p []byte) (int, error) {
+	if a.onlyReads {
+		a.clock.resume()
+		defer a.clock.pause()
+	}
+	n, err := a.source.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = a.clock.explain(err)
+	}
+	if err != nil {
+		a.finish()
+	}
+	return n, err
+}
+
+// Close closes the response's body.
+func (a *Attempt) Close() error {
+	defer a.finish()
+	return a.source.Close()
+}
+
+func (a *Attempt) finish() {
+	if a.unwatch != nil {
+		a.unwatch()
+	}
+	a.clock.stop()
 }
 
 // Discard drains a little of a body and closes it. cancel must end its request.
@@ -74,38 +116,4 @@ func Rewound(req *http.Request) (_ *http.Request, err error) {
 		err = errors.New("the request's body cannot be sent a second time")
 	}
 	return &again, err
-}
-
-type body struct {
-	source    io.ReadCloser
-	clock     *clock
-	onlyReads bool
-	ended     func()
-	unwatch   func() bool
-}
-
-func (b *body) Read(p []byte) (int, error) {
-	if b.onlyReads {
-		b.clock.resume()
-		defer b.clock.pause()
-	}
-	n, err := b.source.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = b.clock.explain(err)
-	}
-	if err != nil {
-		b.finish()
-	}
-	return n, err
-}
-
-func (b *body) Close() error {
-	defer b.finish()
-	return b.source.Close()
-}
-
-func (b *body) finish() {
-	b.unwatch()
-	b.clock.stop()
-	b.ended()
 }

@@ -13,6 +13,8 @@ type clock struct {
 	context.Context // ends with the attempt
 	parent          context.Context
 	cancel          context.CancelCauseFunc
+	// ended is called when it is stopped or runs out. A body that nobody closes must not block its host past the timeout.
+	ended func()
 
 	timer    *time.Timer // nil without a limit
 	deadline time.Time   // the earliest at which it can run out
@@ -22,8 +24,8 @@ type clock struct {
 	running *atomic.Pointer[clock]
 }
 
-func startClock(parent context.Context, limit time.Duration) *clock {
-	c := &clock{parent: parent, left: limit, resumed: time.Now()}
+func (c *clock) start(parent context.Context, limit time.Duration, ended func()) {
+	*c = clock{parent: parent, ended: ended, left: limit, resumed: time.Now()}
 	c.Context, c.cancel = context.WithCancelCause(parent)
 	if limit > 0 {
 		c.deadline = c.resumed.Add(limit)
@@ -32,10 +34,10 @@ func startClock(parent context.Context, limit time.Duration) *clock {
 		c.running, c.timer = running, time.AfterFunc(limit, func() {
 			if c := running.Load(); c != nil {
 				c.cancel(timeoutError{limit})
+				c.ended()
 			}
 		})
 	}
-	return c
 }
 
 func (c *clock) pause() {
@@ -57,6 +59,7 @@ func (c *clock) stop() {
 		c.running.Store(nil)
 	}
 	c.cancel(nil)
+	c.ended()
 }
 
 // explain gives the timeout in place of the error that followed from it.

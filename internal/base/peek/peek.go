@@ -4,65 +4,97 @@ package peek
 import (
 	"bytes"
 	"io"
+	"net/http"
 	"sync"
 )
 
-// maxPooled keeps a rare large head from holding memory for later ones.
+// maxPooled keeps a rare huge page from holding memory for later ones.
 const maxPooled = 256 << 10
 
 // Every page passes here, and growing a new buffer for each would be most of a crawl's garbage.
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
+// Body lets the start of a body be seen before it is read. Unlike a bufio.Reader,
+// it leaves the body's error in its place.
+type Body struct {
+	source io.ReadCloser
+
+	// As with net/http's bodies, Close may be called while a Read is blocked.
+	mu     sync.Mutex
+	peeked *bytes.Buffer // nil once it is back in the pool
+	err    error         // what follows the peeked bytes; nil if source has more
+	closed bool
+}
+
+// NewBody returns a Body that gives all of source, and closes it.
+func NewBody(source io.ReadCloser) *Body {
+	return &Body{source: source, peeked: buffers.Get().(*bytes.Buffer)}
+}
+
+// Peek returns the first n bytes, or fewer if the body ends or fails. The end is no
+// error. Peek may be used, and its result is valid, only until the first Read or Close.
+func (b *Body) Peek(n int64) ([]byte, error) {
+	if missing := n - int64(b.peeked.Len()); missing > 0 && b.err == nil {
+		_, b.err = io.CopyN(b.peeked, b.source, missing)
+	}
+	if b.err == io.EOF { //nolint:errorlint // as for io.ReadAll, a wrapped EOF is a failure
+		return b.peeked.Bytes(), nil
+	}
+	return b.peeked.Bytes(), b.err
+}
+
+func (b *Body) Read(p []byte) (int, error) {
+	b.mu.Lock()
+	if b.peeked != nil && b.peeked.Len() > 0 {
+		defer b.mu.Unlock()
+		return b.peeked.Read(p)
+	}
+	b.release()
+	err := b.err
+	b.mu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	return b.source.Read(p)
+}
+
+// Close closes the source, once.
+func (b *Body) Close() error {
+	b.mu.Lock()
+	b.release()
+	wasClosed := b.closed
+	b.closed, b.err = true, http.ErrBodyReadAfterClose
+	b.mu.Unlock()
+	if wasClosed {
+		return nil
+	}
+	return b.source.Close()
+}
+
+// release needs b.mu.
+func (b *Body) release() {
+	if b.peeked != nil && b.peeked.Cap() <= maxPooled {
+		b.peeked.Reset()
+		buffers.Put(b.peeked)
+	}
+	b.peeked = nil
+}
+
 // Head returns the first n bytes of r, or fewer if r ends or fails, and a reader
-// of all of r. head is valid only until that is read from. Unlike bufio.Reader.Peek,
-// it leaves r's error in its place.
+// of all of r. head is valid only until that is read from.
 func Head(r io.Reader, n int) (head []byte, whole io.Reader) {
-	replay := fill(r, n)
-	return replay.head.Bytes(), replay
+	body := NewBody(io.NopCloser(r))
+	head, _ = body.Peek(int64(n))
+	return head, body
 }
 
 // All is io.ReadAll, but allocates only the result for a stream of a usual page's size.
 func All(r io.Reader) ([]byte, error) {
-	replay := fill(r, maxPooled/4)
-	if replay.err == nil {
-		return io.ReadAll(replay)
+	body := NewBody(io.NopCloser(r))
+	defer body.Close()
+	head, err := body.Peek(maxPooled / 4)
+	if body.err == nil {
+		return io.ReadAll(body)
 	}
-	defer replay.release()
-	all := append([]byte{}, replay.head.Bytes()...)
-	if replay.err == io.EOF { //nolint:errorlint // as for io.ReadAll, a wrapped EOF is a failure
-		return all, nil
-	}
-	return all, replay.err
-}
-
-// replay gives head, and then err if there is one, or else the rest.
-type replay struct {
-	head *bytes.Buffer // nil once it is back in the pool
-	rest io.Reader
-	err  error
-}
-
-func fill(r io.Reader, n int) *replay {
-	head := buffers.Get().(*bytes.Buffer)
-	_, err := io.CopyN(head, r, int64(n))
-	return &replay{head, r, err}
-}
-
-func (r *replay) Read(p []byte) (int, error) {
-	if r.head != nil && r.head.Len() > 0 {
-		return r.head.Read(p)
-	}
-	r.release()
-	if r.err != nil {
-		return 0, r.err
-	}
-	return r.rest.Read(p)
-}
-
-func (r *replay) release() {
-	if r.head != nil && r.head.Cap() <= maxPooled {
-		r.head.Reset()
-		buffers.Put(r.head)
-	}
-	r.head = nil
+	return append([]byte{}, head...), err
 }

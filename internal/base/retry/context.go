@@ -5,46 +5,47 @@ import (
 	"sync/atomic"
 )
 
-type (
-	kindKey    struct{}
-	noLoginKey struct{}
-	skippedKey struct{}
-	patientKey struct{}
-)
-
-// WithKind marks the requests made with ctx. Without a mark they are pages.
-func WithKind(ctx context.Context, kind Kind) context.Context {
-	return context.WithValue(ctx, kindKey{}, kind)
+// Marks are what a caller tells the transports below it of a request. They travel
+// in its context. The zero value is a page for which the caller waits.
+type Marks struct {
+	Kind Kind
+	// Queued is set if a queue does the waiting.
+	Queued *Queued
+	// NoLogin is for a caller that cannot log in again. A 403 to its cookies is then like any other.
+	NoLogin bool
+	// RobotsPatience has a server error on robots.txt waited out for a minute. It is for
+	// a caller whose pages would otherwise all be lost.
+	RobotsPatience bool
+	// OnlyReads keeps the time between two reads of a body from counting against the
+	// timeout. It is for callers that have waits of their own, and always close the body.
+	OnlyReads bool
+	// Skipped, if set, lets a caller say before it closes a page's body that the page
+	// was skipped. Such a page is never asked for again as a probe.
+	Skipped *atomic.Bool
 }
 
-// KindOf returns what WithKind set.
-func KindOf(ctx context.Context) Kind {
-	kind, _ := ctx.Value(kindKey{}).(Kind)
-	return kind
+type marksKey struct{}
+
+// MarksOf returns the marks of the requests made with ctx.
+func MarksOf(ctx context.Context) Marks {
+	marks, _ := ctx.Value(marksKey{}).(Marks)
+	return marks
 }
 
-// WithoutLogin is for a caller that cannot log in again. A 403 to its cookies is then like any other.
-func WithoutLogin(ctx context.Context) context.Context {
-	return context.WithValue(ctx, noLoginKey{}, true)
+// WithMarks replaces them.
+func WithMarks(ctx context.Context, marks Marks) context.Context {
+	return context.WithValue(ctx, marksKey{}, marks)
 }
 
-// CanLogIn reports whether ctx lacks the mark of WithoutLogin.
-func CanLogIn(ctx context.Context) bool { return ctx.Value(noLoginKey{}) == nil }
-
-// WithSkipped lets a caller say, before it closes a page's body, that the page was
-// skipped. Such a page is never asked for again as a probe.
-func WithSkipped(ctx context.Context, skipped *atomic.Bool) context.Context {
-	return context.WithValue(ctx, skippedKey{}, skipped)
+// WithQueued marks the requests made with ctx as q's. With nil they wait again.
+func WithQueued(ctx context.Context, q *Queued) context.Context {
+	marks := MarksOf(ctx)
+	if marks.Queued == q {
+		return ctx
+	}
+	marks.Queued = q
+	return WithMarks(ctx, marks)
 }
 
-// IsSkipped reads the flag of WithSkipped.
-func IsSkipped(ctx context.Context) bool {
-	skipped, ok := ctx.Value(skippedKey{}).(*atomic.Bool)
-	return ok && skipped.Load()
-}
-
-// WithRobotsPatience has a server error on robots.txt waited out for a minute. It is for
-// a caller whose pages would otherwise all be lost.
-func WithRobotsPatience(ctx context.Context) context.Context {
-	return context.WithValue(ctx, patientKey{}, true)
-}
+// QueuedIn returns what WithQueued set, or nil.
+func QueuedIn(ctx context.Context) *Queued { return MarksOf(ctx).Queued }

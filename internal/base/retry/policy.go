@@ -122,7 +122,7 @@ type spent struct {
 // NewAttempts starts the account for req.
 func NewAttempts(req *http.Request, kind Kind, limits Limits) *Attempts {
 	return &Attempts{
-		kind: kind, limits: limits, repeatable: Repeatable(req, limits.Repeatable), patient: req.Context().Value(patientKey{}) != nil,
+		kind: kind, limits: limits, repeatable: Repeatable(req, limits.Repeatable), patient: MarksOf(req.Context()).RobotsPatience,
 		rewindable: req.Body == nil || req.Body == http.NoBody || req.GetBody != nil,
 	}
 }

@@ -42,19 +42,6 @@ func (l *Later) Error() string { return "put off until " + l.Host + " is due" }
 // Deferred tells the caches that this is no answer to keep.
 func (l *Later) Deferred() bool { return true }
 
-type queuedKey struct{}
-
-// WithQueued marks the requests made with ctx as q's. With nil they wait again.
-func WithQueued(ctx context.Context, q *Queued) context.Context {
-	return context.WithValue(ctx, queuedKey{}, q)
-}
-
-// QueuedIn returns what WithQueued set, or nil.
-func QueuedIn(ctx context.Context) *Queued {
-	q, _ := ctx.Value(queuedKey{}).(*Queued)
-	return q
-}
-
 // AttemptsFor returns req's account from an earlier run, if it is queued and has one, or else a new one.
 func AttemptsFor(req *http.Request, kind Kind, limits Limits) *Attempts {
 	q := QueuedIn(req.Context())
