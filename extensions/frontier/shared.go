@@ -29,7 +29,7 @@ type SharedStore interface {
 	// AddOnce is Add, unless any process has added a job with the same key.
 	AddOnce(Job) error
 	// Claim waits a moment at most for jobs whose hosts are due. This process then has
-	// at most limit jobs that have not left their hosts. pageCap is as Config.Cap.
+	// at most limit jobs that have not left their hosts. pageCap bounds the pages in a scope, unless it is 0.
 	// Jobs that come with an error are claimed all the same.
 	Claim(ctx context.Context, limit, pageCap int) (Claimed, error)
 	// LeaveHost lets the next job of a claimed job's host be claimed. Only the first call counts.

@@ -1,3 +1,5 @@
+// Package frontier defines what a queue keeps of its jobs. Colly programs use the queue
+// through extensions.Queue, and meet this package only to choose or write a [Store].
 package frontier
 
 import (
@@ -10,15 +12,13 @@ import (
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// The lanes of a host. Each kind of link may have one more, named for its pattern.
+// The lanes of a host. It may have more, such as one for each kind of link, so a Store must take any name.
 // Bulk takes turns with all the others together, and those take turns among themselves.
 const (
 	// Bulk is the lane of start URLs and sitemap entries.
 	Bulk = "bulk"
 	// Discovered is the lane of links.
 	Discovered = "discovered"
-	// Refresh is the lane of jobs that have ended before. It goes ahead of the others.
-	Refresh = "refresh"
 )
 
 // Job is a request that waits for its first turn. It is plain data, so that any Store can hold it.

@@ -19,6 +19,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/frontier/boltstore"
 	"github.com/collycrawl/collycrawl/extensions/frontier/redisstore"
+	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
@@ -27,7 +28,7 @@ type opener func() (frontier.Store, func() error)
 
 var stores = map[string]func(*testing.T) opener{
 	"memory": func(*testing.T) opener {
-		store := &frontier.MemoryStore{}
+		store := &scheduler.MemoryStore{}
 		return func() (frontier.Store, func() error) { return store, func() error { return nil } }
 	},
 	"bbolt": func(t *testing.T) opener {

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/extensions/frontier/boltstore"
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/crawler/pagestore"
 	"github.com/collycrawl/collycrawl/internal/engine"
+	"github.com/collycrawl/collycrawl/internal/engine/statedb"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -31,7 +31,7 @@ type Crawler struct {
 	queue   *engine.Queue[*redirect.Chain]
 	records *recordWriter
 	pages   *pagestore.Store
-	state   *boltstore.Store
+	state   *statedb.Store
 	// asked is set once a URL has had its turn in this run.
 	ended, asked atomic.Bool
 
@@ -85,7 +85,7 @@ func (c *Crawler) open() (err error) {
 	c.share(&queue)
 	// The state comes first: its lock keeps a second process away from the pages too.
 	if c.cfg.StateDir != "" {
-		if c.state, err = boltstore.Open(c.cfg.StateDir); err != nil {
+		if c.state, err = statedb.Open(c.cfg.StateDir); err != nil {
 			return err
 		}
 		if err := c.beginRound(); err != nil {

@@ -10,12 +10,13 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
 // compares reports whether a job's record says what has changed. One that a refresh left for later still does.
-func (c *Crawler) compares(t *task) bool { return c.refreshing || t.Lane == frontier.Refresh }
+func (c *Crawler) compares(t *task) bool { return c.refreshing || t.Lane == scheduler.Refresh }
 
 func (c *Crawler) hasFile(saved *savedPage) bool {
 	return c.pages != nil && !saved.StaleFile && saved.Format == c.cfg.Format.id && c.pages.Has(saved.File, saved.FileSize)

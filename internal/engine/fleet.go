@@ -13,6 +13,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
@@ -26,7 +27,7 @@ const (
 )
 
 // fleet is what a queue on a shared store has besides. Jobs go to the store, and the
-// frontier has only those that this process has claimed.
+// scheduler has only those that this process has claimed.
 type fleet struct {
 	store      frontier.SharedStore
 	claimLimit int
@@ -36,7 +37,7 @@ type fleet struct {
 }
 
 // joinFleet is resume for a shared store.
-func (q *Queue[W]) joinFleet(store frontier.SharedStore, bounds frontier.Config) error {
+func (q *Queue[W]) joinFleet(store frontier.SharedStore, bounds scheduler.Config) error {
 	if q.cfg.SkipTraps {
 		return errors.New("a shared crawl cannot skip traps, since no worker sees all the pages of a kind")
 	}
@@ -46,7 +47,7 @@ func (q *Queue[W]) joinFleet(store frontier.SharedStore, bounds frontier.Config)
 	}
 	q.fleet = &fleet{store: store, claimLimit: bounds.MaxRunning, counts: countMirror{tracker: q.crawl.Tracker}}
 	bounds.Cap = 0 // the store keeps it
-	q.frontier = frontier.New[*Task[W]](store, bounds)
+	q.scheduler = scheduler.New[*Task[W]](store, bounds)
 	if err := q.fleet.counts.update(store); err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func (q *Queue[W]) addShared(job frontier.Job, repeat bool) (reason string, err 
 func (q *Queue[W]) runInFleet(ctx context.Context) {
 	f := q.fleet
 	f.store.WaitWhile(ctx)
-	q.frontier.KeepOpen(true)
+	q.scheduler.KeepOpen(true)
 	// Claiming renews the leases, so it goes on until the last job has ended, even after ctx has.
 	feeding, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var wg sync.WaitGroup
@@ -106,7 +107,7 @@ func (q *Queue[W]) runInFleet(ctx context.Context) {
 	}
 }
 
-// claimJobs feeds the frontier until ctx ends. It takes no more jobs once the run has ended.
+// claimJobs feeds the scheduler until ctx ends. It takes no more jobs once the run has ended.
 func (q *Queue[W]) claimJobs(ctx, run context.Context) {
 	f, log := q.fleet, q.crawl.Settings().Log
 	var jobs []frontier.Job
@@ -126,7 +127,7 @@ func (q *Queue[W]) claimJobs(ctx, run context.Context) {
 			}
 			err = cmp.Or(err, notesErr)
 		}
-		q.frontier.KeepOpen(!claimed.Done)
+		q.scheduler.KeepOpen(!claimed.Done)
 
 		unavailable := errors.Is(err, frontier.ErrUnavailable)
 		switch {
@@ -146,7 +147,7 @@ func (q *Queue[W]) claimJobs(ctx, run context.Context) {
 
 func (q *Queue[W]) schedule(jobs []frontier.Job) {
 	for _, job := range jobs {
-		q.frontier.Added(job.Host, job.Lane, 1)
+		q.scheduler.Added(job.Host, job.Lane, 1)
 	}
 }
 

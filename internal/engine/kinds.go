@@ -8,6 +8,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
 )
@@ -72,7 +73,7 @@ func (q *Queue[W]) kindOf(job *frontier.Job) string {
 
 // dropsAsTrap accounts for a link that SkipTraps leaves out. It stays in the store, for a run without that.
 func (q *Queue[W]) dropsAsTrap(job *frontier.Job) bool {
-	if !q.cfg.SkipTraps || job.Lane == frontier.Bulk || job.Lane == frontier.Refresh {
+	if !q.cfg.SkipTraps || job.Lane == frontier.Bulk || job.Lane == scheduler.Refresh {
 		return false
 	}
 	kind := q.kindOf(job)
@@ -103,11 +104,11 @@ func (q *Queue[W]) learn(t *Task[W], end End) (content uint64) {
 	}
 	page.URL, page.Duplicate = t.URL, end.Reason == polite.ReasonDuplicate
 	page.Noindex = page.Noindex || end.Reason == optout.NoIndex
-	page.Again = t.Lane == frontier.Refresh
+	page.Again = t.Lane == scheduler.Refresh
 	kind := q.kindOf(t.Job)
 	lesson := q.traps.Learn(t.Host, kind, page)
 	if lesson.Saved != nil {
-		q.frontier.SetLast(t.Host, kind, lesson.Last)
+		q.scheduler.SetLast(t.Host, kind, lesson.Last)
 		_ = q.Fail(q.store.PutNote(topicKinds, t.Host+" "+kind, lesson.Saved))
 	}
 	if lesson.Content {

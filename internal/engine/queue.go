@@ -1,5 +1,5 @@
 // Package engine is the queue that Colly programs and the command both run on. It
-// joins a frontier and its store to a crawl's pace, counters and sitemaps, and leaves
+// joins a scheduler and its store to a crawl's pace, counters and sitemaps, and leaves
 // to its caller only what is done with a page.
 package engine
 
@@ -14,6 +14,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/filelimit"
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
 )
@@ -61,14 +62,14 @@ type Config[W any] struct {
 
 // Queue is safe for concurrent use.
 type Queue[W any] struct {
-	cfg      Config[W]
-	crawl    *polite.Crawl
-	store    frontier.Store
-	frontier *frontier.Frontier[*Task[W]]
-	fleet    *fleet // nil unless the store is shared
-	traps    *traps.Learner
-	dropped  keyset.Set[frontier.Key]
-	listed   sync.Map // of the origins whose sitemaps are read or queued
+	cfg       Config[W]
+	crawl     *polite.Crawl
+	store     frontier.Store
+	scheduler *scheduler.Scheduler[*Task[W]]
+	fleet     *fleet // nil unless the store is shared
+	traps     *traps.Learner
+	dropped   keyset.Set[frontier.Key]
+	listed    sync.Map // of the origins whose sitemaps are read or queued
 
 	savingPace sync.Mutex
 
@@ -81,13 +82,13 @@ type Queue[W any] struct {
 func New[W any](crawl *polite.Crawl, cfg Config[W]) (*Queue[W], error) {
 	q := &Queue[W]{cfg: cfg, crawl: crawl, store: cfg.Store}
 	if cfg.Store == nil {
-		q.store = &frontier.MemoryStore{}
+		q.store = &scheduler.MemoryStore{}
 	}
 	q.traps = traps.New(func(address string) bool { return q.Seen(frontier.KeyOf(address)) })
 	if cfg.MaxPages > 0 {
 		crawl.Tracker.SetCap(cfg.MaxPages)
 	}
-	bounds := frontier.Config{
+	bounds := scheduler.Config{
 		Workers: cmp.Or(cfg.Workers, defaultWorkers), MaxRunning: cmp.Or(cfg.Workers, min(maxRunning, filelimit.Sockets())),
 		Cap: cfg.MaxPages, Pace: q.pace, Pin: crawl.PinRobots,
 	}
@@ -97,7 +98,7 @@ func New[W any](crawl *polite.Crawl, cfg Config[W]) (*Queue[W], error) {
 		}
 		return q, nil
 	}
-	q.frontier = frontier.New[*Task[W]](q.store, bounds)
+	q.scheduler = scheduler.New[*Task[W]](q.store, bounds)
 	if cfg.Store != nil {
 		if err := q.resume(); err != nil {
 			return nil, err
@@ -131,8 +132,8 @@ func (q *Queue[W]) Add(job frontier.Job, repeat bool) (reason string, err error)
 	}
 	var last bool
 	job.Lane, last = q.laneFor(job)
-	if q.cfg.Store == nil && q.cfg.MaxPages > 0 && job.Lane != frontier.Bulk && q.frontier.Links(job.Host) >= q.cfg.MaxPages+spareLinks &&
-		q.frontier.Backlog(job.Host, job.Lane) >= q.cfg.MaxPages && !q.Seen(job.Key) {
+	if q.cfg.Store == nil && q.cfg.MaxPages > 0 && job.Lane != frontier.Bulk &&
+		q.scheduler.HasBacklog(job.Host, job.Lane, q.cfg.MaxPages, q.cfg.MaxPages+spareLinks) && !q.Seen(job.Key) {
 		q.Drop(job, polite.ReasonMaxPages)
 		return polite.ReasonMaxPages, nil
 	}
@@ -143,9 +144,9 @@ func (q *Queue[W]) Add(job frontier.Job, repeat bool) (reason string, err error)
 		return polite.ReasonError, q.Fail(err)
 	}
 	q.crawl.Tracker.Queue(job.Host)
-	q.frontier.Added(job.Host, job.Lane, 1)
+	q.scheduler.Added(job.Host, job.Lane, 1)
 	if last {
-		q.frontier.SetLast(job.Host, job.Lane, true)
+		q.scheduler.SetLast(job.Host, job.Lane, true)
 	}
 	return "", nil
 }
@@ -161,15 +162,15 @@ func (q *Queue[W]) Drop(job frontier.Job, reason string) {
 }
 
 // Full reports whether the host's scope has reached MaxPages.
-func (q *Queue[W]) Full(host string) bool { return q.frontier.Full(host) }
+func (q *Queue[W]) Full(host string) bool { return q.scheduler.Full(host) }
 
 // Size returns how many jobs wait.
 func (q *Queue[W]) Size() int {
 	if q.fleet != nil {
 		unclaimed, _ := q.fleet.store.Size() // Run reports a store that fails
-		return unclaimed + q.frontier.Size()
+		return unclaimed + q.scheduler.Size()
 	}
-	return q.frontier.Size()
+	return q.scheduler.Size()
 }
 
 // PutNote saves a name that Config.Note is told of after a restart.
@@ -215,7 +216,7 @@ func (q *Queue[W]) Run(ctx context.Context) error {
 
 func (q *Queue[W]) runJobs(ctx context.Context) {
 	if q.Sync() == nil {
-		_ = q.Fail(q.frontier.Run(ctx, func(t *frontier.Task[*Task[W]]) frontier.Next { return q.run(ctx, t) }))
+		_ = q.Fail(q.scheduler.Run(ctx, func(t *scheduler.Task[*Task[W]]) scheduler.Next { return q.run(ctx, t) }))
 		_ = q.Sync()
 	}
 }
@@ -225,7 +226,7 @@ func (q *Queue[W]) Stop() {
 	if q.fleet != nil {
 		q.fleet.stopping.Store(true)
 	}
-	q.frontier.Stop()
+	q.scheduler.Stop()
 }
 
 func (q *Queue[W]) running() bool {

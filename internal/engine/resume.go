@@ -52,7 +52,7 @@ func (q *Queue[W]) resume() error {
 				}
 				q.listed.Store(name, true)
 				if saved.Files != nil {
-					q.frontier.AddWork(urls.Host(origin), &Task[W]{listing: &listing{name: name, files: saved.Files, late: true}})
+					q.scheduler.AddWork(urls.Host(origin), &Task[W]{listing: &listing{name: name, files: saved.Files, late: true}})
 				}
 				if saved.Found {
 					withTotal = append(withTotal, urls.Host(origin))
@@ -75,7 +75,7 @@ func (q *Queue[W]) resume() error {
 				q.traps.RestoreContent(r.Host, r.URL, r.Content)
 			}
 			if r.Requested {
-				q.frontier.CountTowardCap(r.Host)
+				q.scheduler.CountTowardCap(r.Host)
 			}
 		},
 		Lane: func(host, lane string, jobs int) {
@@ -84,8 +84,8 @@ func (q *Queue[W]) resume() error {
 			for range jobs {
 				tracker.Queue(host)
 			}
-			q.frontier.Added(host, lane, jobs)
-			q.frontier.SetLast(host, lane, q.traps.GoesLast(host, lane))
+			q.scheduler.Added(host, lane, jobs)
+			q.scheduler.SetLast(host, lane, q.traps.GoesLast(host, lane))
 		},
 	})
 	if err != nil {

@@ -61,7 +61,7 @@ type listingData struct {
 // addListing makes a listing a job in a fleet, so that one process reads it, and another if that one dies.
 func (q *Queue[W]) addListing(host string, l *listing) {
 	if q.fleet == nil {
-		q.frontier.AddWork(host, &Task[W]{listing: l})
+		q.scheduler.AddWork(host, &Task[W]{listing: l})
 		return
 	}
 	data, _ := json.Marshal(listingData{l.files, l.late})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/retry"
+	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
@@ -24,7 +25,7 @@ type Task[W any] struct {
 	Unsafe bool
 
 	queue     *Queue[W]
-	scheduled *frontier.Task[*Task[W]]
+	scheduled *scheduler.Task[*Task[W]]
 	queued    retry.Queued
 	listing   *listing // set if it is no job, but reads sitemaps
 	requested bool
@@ -50,26 +51,26 @@ type End struct {
 }
 
 // run gives a task one run.
-func (q *Queue[W]) run(ctx context.Context, scheduled *frontier.Task[*Task[W]]) frontier.Next {
+func (q *Queue[W]) run(ctx context.Context, scheduled *scheduler.Task[*Task[W]]) scheduler.Next {
 	if scheduled.OverCap {
 		q.countOverCap(scheduled.Job)
-		return frontier.Next{}
+		return scheduler.Next{}
 	}
 	if scheduled.Work == nil {
 		if q.dropsAsTrap(&scheduled.Job) {
-			return frontier.Next{Unrequested: true}
+			return scheduler.Next{Unrequested: true}
 		}
 		scheduled.Work = &Task[W]{listing: listingOf(scheduled.Job)}
 	}
 	t := scheduled.Work
 	if t.queue == nil {
 		t.Job, t.queue, t.scheduled = &scheduled.Job, q, scheduled
-		t.queued.Wake, t.queued.Sending = q.frontier.Wake, t.sending
+		t.queued.Wake, t.queued.Sending = q.scheduler.Wake, t.sending
 	}
 	t.queued.Due, t.queued.Waited = scheduled.Due, scheduled.Waited
 	ctx = retry.WithQueued(ctx, &t.queued)
 
-	var next frontier.Next
+	var next scheduler.Next
 	var err error
 	if t.listing != nil {
 		err = q.readSitemaps(ctx, t.Host, t.listing)
@@ -86,17 +87,17 @@ func (q *Queue[W]) run(ctx context.Context, scheduled *frontier.Task[*Task[W]]) 
 		if ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
 			_ = q.Fail(err)
 		}
-		return frontier.Next{Host: t.Host}
+		return scheduler.Next{Host: t.Host}
 	}
 	return next
 }
 
 // runPage saves a job's end after its caller has dealt with it, so that a kill in
 // between repeats a page rather than loses one.
-func (q *Queue[W]) runPage(ctx context.Context, t *Task[W]) (frontier.Next, error) {
+func (q *Queue[W]) runPage(ctx context.Context, t *Task[W]) (scheduler.Next, error) {
 	end, err := q.cfg.Page(ctx, t)
 	if err != nil {
-		return frontier.Next{}, err
+		return scheduler.Next{}, err
 	}
 	requested := t.requested || end.Outcome != progress.Skipped
 	result := frontier.Result{
@@ -108,17 +109,17 @@ func (q *Queue[W]) runPage(ctx context.Context, t *Task[W]) (frontier.Next, erro
 	}
 	if q.fleet != nil {
 		q.endShared(result, end.Again)
-		return frontier.Next{}, nil
+		return scheduler.Next{}, nil
 	}
 	if !end.Again {
 		_ = q.Fail(q.store.Finish(result))
 	}
 	_ = q.Sync()
 	q.crawl.Tracker.Finish(t.Host, end.Outcome, end.Reason)
-	return frontier.Next{Unrequested: !requested}, nil
+	return scheduler.Next{Unrequested: !requested}, nil
 }
 
-func (t *Task[W]) putOff(later *retry.Later) frontier.Next {
+func (t *Task[W]) putOff(later *retry.Later) scheduler.Next {
 	if later.Retry {
 		if t.turns == 1 { // the policy repeats only what was not acted on
 			t.turns = 0
@@ -129,7 +130,7 @@ func (t *Task[W]) putOff(later *retry.Later) frontier.Next {
 	if t.queue.fleet != nil {
 		t.queue.putOffShared(*t.Job, later)
 	}
-	return frontier.Next{Host: later.Host, NotBefore: later.NotBefore, Back: later.Retry}
+	return scheduler.Next{Host: later.Host, NotBefore: later.NotBefore, Back: later.Retry}
 }
 
 func (t *Task[W]) sending() error {

@@ -1,9 +1,6 @@
-// Package boltstore keeps a queue on disk, so that a crawl can go on after any kind of stop.
-//
-//	store, err := boltstore.Open("crawl.state")
-//	defer store.Close()
-//	q, err := crawl.Queue(extensions.WithQueueStore(store))
-package boltstore
+// Package statedb is the file state.db: a frontier.Store on bbolt, and what the
+// command keeps beside its queue for a refresh. Package boltstore is its public face.
+package statedb
 
 import (
 	"bytes"
@@ -119,21 +116,6 @@ func (s *Store) Update(job frontier.Job) error {
 // Finish implements frontier.Store.
 func (s *Store) Finish(result frontier.Result) error {
 	return s.put(change{bucketQueue, jobKey(result.Job), nil}, resultChange(result))
-}
-
-// Result returns how the job with this key ended, if it has. For a plain URL the key is frontier.KeyOf(url).
-func (s *Store) Result(key frontier.Key) (result frontier.Result, found bool, err error) {
-	if err := s.Sync(); err != nil {
-		return result, false, err
-	}
-	err = s.view(func(tx *bbolt.Tx) (err error) {
-		if value := tx.Bucket([]byte(bucketDone)).Get(resultKey(key)); value != nil {
-			found = true
-			result, err = parseResult(resultKey(key), value)
-		}
-		return err
-	})
-	return result, found, err
 }
 
 // PutNote implements frontier.Store.

@@ -1,14 +1,15 @@
-package boltstore
+package statedb
 
 import (
 	"bytes"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
+	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
 	"go.etcd.io/bbolt"
 )
 
-// Requeue puts every job that has ended back in the queue, in the lane frontier.Refresh,
+// Requeue puts every job that has ended back in the queue, in the lane scheduler.Refresh,
 // with the Data that data makes of its result. It must come before the store is given to
 // a queue. If it is cut short, no job is lost, and another call does the rest.
 func (s *Store) Requeue(data func(frontier.Result) []byte) error {
@@ -26,7 +27,7 @@ func (s *Store) Requeue(data func(frontier.Result) []byte) error {
 				}
 				job := result.Job
 				s.lastID++
-				job.ID, job.Lane, job.Data = s.lastID, frontier.Refresh, data(result)
+				job.ID, job.Lane, job.Data = s.lastID, scheduler.Refresh, data(result)
 				batch = append(batch, change{bucketQueue, jobKey(job), encode(job)}, change{bucketDone, bytes.Clone(key), nil})
 			}
 			return nil

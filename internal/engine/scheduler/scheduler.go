@@ -1,9 +1,6 @@
-// Package frontier decides who goes next. It keeps a queue for each host and starts
+// Package scheduler decides who goes next. It keeps a queue for each host and starts
 // only what is due, so that a host which must wait ties up no goroutine.
-//
-// Colly programs use it through extensions.Queue, and meet this package only to
-// choose or write a [Store].
-package frontier
+package scheduler
 
 import (
 	"slices"
@@ -11,11 +8,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/timeheap"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// Config sets a Frontier's bounds. None of its functions is called under a lock.
+// Refresh is the lane of jobs that have ended before. It goes ahead of the others.
+const Refresh = "refresh"
+
+// Config sets a Scheduler's bounds. None of its functions is called under a lock.
 type Config struct {
 	// Workers bounds the tasks that run at once. One that has run for a while is
 	// waiting for a slow host, and gives up its place; MaxRunning bounds all together.
@@ -30,7 +31,7 @@ type Config struct {
 
 // Task is a job, or some other work for a host, from its first run to its end.
 type Task[T any] struct {
-	Job
+	frontier.Job
 	// Work is the caller's own state.
 	Work T
 	// OverCap is set for a job that the cap leaves out. It is run only to be accounted for.
@@ -39,11 +40,11 @@ type Task[T any] struct {
 	Due    time.Time
 	Waited time.Duration
 
-	frontier *Frontier[T]
-	on       *hostQueue[T] // where it runs, and nil once it has left its place
-	hadTurn  bool
-	scope    *scope[T] // nil unless it counts towards a cap
-	after    int       // as a retry, it waits until its host has given out this many jobs
+	scheduler *Scheduler[T]
+	on        *hostQueue[T] // where it runs, and nil once it has left its place
+	hadTurn   bool
+	scope     *scope[T] // nil unless it counts towards a cap
+	after     int       // as a retry, it waits until its host has given out this many jobs
 }
 
 // Next says what becomes of a task after a run. The zero value ends it.
@@ -57,10 +58,10 @@ type Next struct {
 	Unrequested bool
 }
 
-// Frontier schedules the jobs of a Store, each with a T of the caller's. It is safe for concurrent use.
-type Frontier[T any] struct {
+// Scheduler schedules the jobs of a Store, each with a T of the caller's. It is safe for concurrent use.
+type Scheduler[T any] struct {
 	cfg   Config
-	store Store
+	store frontier.Store
 	wake  chan struct{}
 
 	mu      sync.Mutex
@@ -77,108 +78,96 @@ type Frontier[T any] struct {
 	err              error
 }
 
-// New returns a Frontier that knows of none of the store's jobs yet.
-func New[T any](store Store, cfg Config) *Frontier[T] {
-	return &Frontier[T]{
+// New returns a Scheduler that knows of none of the store's jobs yet.
+func New[T any](store frontier.Store, cfg Config) *Scheduler[T] {
+	return &Scheduler[T]{
 		cfg: cfg, store: store, wake: make(chan struct{}, 1),
 		hosts: map[string]*hostQueue[T]{}, scopes: map[string]*scope[T]{},
 	}
 }
 
 // Added says that the store has more jobs in a lane.
-func (f *Frontier[T]) Added(host, lane string, jobs int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	h := f.host(host)
+func (s *Scheduler[T]) Added(host, lane string, jobs int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.host(host)
 	h.lane(lane).jobs += jobs
 	h.jobs += jobs
-	f.size += jobs
+	s.size += jobs
 	if h.state == idle {
-		f.schedule(h)
+		s.schedule(h)
 	}
 }
 
 // AddWork puts a task that is no job at the front of a host's queue. No cap counts it.
-func (f *Frontier[T]) AddWork(host string, work T) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	h := f.host(host)
-	h.front = append(h.front, &Task[T]{Job: Job{Host: h.name}, Work: work})
-	f.schedule(h)
+func (s *Scheduler[T]) AddWork(host string, work T) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.host(host)
+	h.front = append(h.front, &Task[T]{Job: frontier.Job{Host: h.name}, Work: work})
+	s.schedule(h)
 }
 
 // Wake cancels the wait that a task asked for with NotBefore.
-func (f *Frontier[T]) Wake(host string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if h := f.hosts[host]; h != nil {
+func (s *Scheduler[T]) Wake(host string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h := s.hosts[host]; h != nil {
 		h.notBefore, h.woken = time.Time{}, true
-		f.schedule(h)
+		s.schedule(h)
 	}
 }
 
 // Size returns how many jobs wait, for their first run or for another.
-func (f *Frontier[T]) Size() int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.size
+func (s *Scheduler[T]) Size() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.size
 }
 
-// Backlog returns how many jobs wait in one lane.
-func (f *Frontier[T]) Backlog(host, lane string) int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if h := f.hosts[host]; h != nil {
-		return h.lane(lane).jobs
-	}
-	return 0
-}
-
-// Links returns how many jobs wait in all lanes but Bulk.
-func (f *Frontier[T]) Links(host string) int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if h := f.hosts[host]; h != nil {
-		return h.jobs - h.lane(Bulk).jobs
-	}
-	return 0
+// HasBacklog reports whether at least inLane jobs wait in the lane, and at least links in all the host's lanes but Bulk.
+func (s *Scheduler[T]) HasBacklog(host, lane string, inLane, links int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.hosts[host]
+	return h != nil && h.jobs-h.lane(frontier.Bulk).jobs >= links && h.lane(lane).jobs >= inLane
 }
 
 // SetLast makes a lane wait until the host's others are empty, or take turns again.
 // It holds for as long as the host has work.
-func (f *Frontier[T]) SetLast(host, lane string, last bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if h := f.hosts[host]; h != nil {
+func (s *Scheduler[T]) SetLast(host, lane string, last bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h := s.hosts[host]; h != nil {
 		h.lane(lane).last = last
 	}
 }
 
 // CountTowardCap counts a page of an earlier run.
-func (f *Frontier[T]) CountTowardCap(host string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if s := f.scope(host); s != nil {
-		s.started++
+func (s *Scheduler[T]) CountTowardCap(host string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if sc := s.scope(host); sc != nil {
+		sc.started++
 	}
 }
 
 // Full reports whether the host's scope has reached its cap.
-func (f *Frontier[T]) Full(host string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.full(f.scope(host))
+func (s *Scheduler[T]) Full(host string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.full(s.scope(host))
 }
 
-// The methods below need f.mu.
+// The methods below need s.mu.
 
-func (f *Frontier[T]) full(s *scope[T]) bool { return s != nil && s.started >= f.cfg.Cap }
+func (s *Scheduler[T]) full(sc *scope[T]) bool { return sc != nil && sc.started >= s.cfg.Cap }
 
-func (f *Frontier[T]) host(name string) *hostQueue[T] {
-	h := f.hosts[name]
+func (s *Scheduler[T]) host(name string) *hostQueue[T] {
+	h := s.hosts[name]
 	if h == nil {
-		h = &hostQueue[T]{name: strings.Clone(name), scope: f.scope(name), parallel: 1}
-		f.hosts[h.name] = h
+		h = &hostQueue[T]{name: strings.Clone(name), scope: s.scope(name), parallel: 1}
+		s.hosts[h.name] = h
 		if h.scope != nil {
 			h.scope.hosts = append(h.scope.hosts, h)
 		}
@@ -186,8 +175,8 @@ func (f *Frontier[T]) host(name string) *hostQueue[T] {
 	return h
 }
 
-func (f *Frontier[T]) forget(h *hostQueue[T]) {
-	delete(f.hosts, h.name)
+func (s *Scheduler[T]) forget(h *hostQueue[T]) {
+	delete(s.hosts, h.name)
 	if h.scope != nil {
 		h.scope.hosts = slices.DeleteFunc(h.scope.hosts, func(other *hostQueue[T]) bool { return other == h })
 	}
@@ -197,22 +186,22 @@ func (f *Frontier[T]) forget(h *hostQueue[T]) {
 }
 
 // scope returns nil without a cap.
-func (f *Frontier[T]) scope(host string) *scope[T] {
-	if f.cfg.Cap == 0 {
+func (s *Scheduler[T]) scope(host string) *scope[T] {
+	if s.cfg.Cap == 0 {
 		return nil
 	}
 	name := progress.Scope(host)
-	s := f.scopes[name]
-	if s == nil {
-		s = &scope[T]{}
-		f.scopes[strings.Clone(name)] = s
+	sc := s.scopes[name]
+	if sc == nil {
+		sc = &scope[T]{}
+		s.scopes[strings.Clone(name)] = sc
 	}
-	return s
+	return sc
 }
 
 // schedule has a worker look at h, if it has work and room for it. The worker
 // finds out whether it is due.
-func (f *Frontier[T]) schedule(h *hostQueue[T]) {
+func (s *Scheduler[T]) schedule(h *hostQueue[T]) {
 	if h.state == ready || h.state == starting {
 		return
 	}
@@ -220,23 +209,23 @@ func (f *Frontier[T]) schedule(h *hostQueue[T]) {
 	switch {
 	case h.jobs == 0 && !h.hasBegun():
 		if h.running == 0 {
-			f.forget(h)
+			s.forget(h)
 		}
 		return
 	case h.running >= h.parallel:
 		return
 	case h.warm:
-		f.warm = append(f.warm, h)
+		s.warm = append(s.warm, h)
 	default:
-		f.fresh = append(f.fresh, h)
+		s.fresh = append(s.fresh, h)
 	}
 	h.state = ready
-	f.nudge()
+	s.nudge()
 }
 
-func (f *Frontier[T]) nudge() {
+func (s *Scheduler[T]) nudge() {
 	select {
-	case f.wake <- struct{}{}:
+	case s.wake <- struct{}{}:
 	default:
 	}
 }

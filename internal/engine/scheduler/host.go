@@ -1,11 +1,13 @@
-package frontier
+package scheduler
 
 import (
 	"slices"
 	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 )
 
-// hostQueue is all that waits for one host. Its methods need Frontier.mu.
+// hostQueue is all that waits for one host. Its methods need Scheduler.mu.
 type hostQueue[T any] struct {
 	name  string
 	scope *scope[T] // nil without a cap
@@ -70,12 +72,12 @@ func (h *hostQueue[T]) takeBegun(jobsAllowed bool) *Task[T] {
 func (h *hostQueue[T]) takeJob() string {
 	l := h.nextLaneOf(
 		func(l lane) bool { return l.name == Refresh },
-		func(l lane) bool { return !l.last && (l.name == Bulk) != h.tookBulk },
+		func(l lane) bool { return !l.last && (l.name == frontier.Bulk) != h.tookBulk },
 		func(l lane) bool { return !l.last },
 		func(lane) bool { return true },
 	)
 	l.jobs--
-	h.tookBulk, h.jobs, h.taken = l.name == Bulk, h.jobs-1, h.taken+1
+	h.tookBulk, h.jobs, h.taken = l.name == frontier.Bulk, h.jobs-1, h.taken+1
 	return l.name
 }
 
@@ -85,7 +87,7 @@ func (h *hostQueue[T]) nextLaneOf(ranks ...func(lane) bool) *lane {
 		for step := range h.lanes {
 			i := (h.nextLane + step) % len(h.lanes)
 			if l := &h.lanes[i]; l.jobs > 0 && eligible(*l) {
-				if l.name != Bulk {
+				if l.name != frontier.Bulk {
 					h.nextLane = i + 1
 				}
 				return l

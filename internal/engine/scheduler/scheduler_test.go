@@ -1,4 +1,4 @@
-package frontier_test
+package scheduler_test
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -24,21 +25,21 @@ type course struct {
 	turns int
 }
 
-type job = frontier.Task[course]
+type job = scheduler.Task[course]
 
-// queue is a Frontier with its store.
+// queue is a Scheduler with its store.
 type queue struct {
-	*frontier.Frontier[course]
-	store frontier.MemoryStore
+	*scheduler.Scheduler[course]
+	store scheduler.MemoryStore
 }
 
-func newQueue(cfg frontier.Config) *queue {
+func newQueue(cfg scheduler.Config) *queue {
 	q := &queue{}
 	cfg.MaxRunning = cmp.Or(cfg.MaxRunning, cfg.Workers)
 	if cfg.Pin == nil {
 		cfg.Pin = func(string) func() { return func() {} }
 	}
-	q.Frontier = frontier.New[course](&q.store, cfg)
+	q.Scheduler = scheduler.New[course](&q.store, cfg)
 	return q
 }
 
@@ -48,7 +49,7 @@ func (q *queue) add(j frontier.Job) {
 	q.Added(j.Host, j.Lane, 1)
 }
 
-func (q *queue) run(ctx context.Context, t *testing.T, do func(*job) frontier.Next) {
+func (q *queue) run(ctx context.Context, t *testing.T, do func(*job) scheduler.Next) {
 	if err := q.Run(ctx, do); err != nil {
 		t.Error(err)
 	}
@@ -56,11 +57,11 @@ func (q *queue) run(ctx context.Context, t *testing.T, do func(*job) frontier.Ne
 
 func free(string) (time.Time, int) { return time.Time{}, 1 }
 
-// model is a random crawl, and its own account of what the frontier gave out.
+// model is a random crawl, and its own account of what the scheduler gave out.
 type model struct {
 	t        *testing.T
-	cfg      frontier.Config
-	frontier *queue
+	cfg      scheduler.Config
+	queue    *queue
 	parallel int
 	pins     atomic.Int64
 	hosts    []string
@@ -84,7 +85,7 @@ func (m *model) add() {
 	}
 	m.added = append(m.added, item)
 	m.mu.Unlock()
-	m.frontier.add(item)
+	m.queue.add(item)
 }
 
 func (m *model) pace(host string) (time.Time, int) {
@@ -108,10 +109,10 @@ func (m *model) giveOut(item frontier.Job) {
 	}
 }
 
-func (m *model) turn(j *job) frontier.Next {
+func (m *model) turn(j *job) scheduler.Next {
 	if j.OverCap {
 		m.overCap(j.Job)
-		return frontier.Next{}
+		return scheduler.Next{}
 	}
 	pause, links := m.begin(j)
 	if links > 0 {
@@ -143,7 +144,7 @@ func (m *model) begin(j *job) (pause time.Duration, links int) {
 	return time.Duration(m.random.IntN(3)) * 70 * time.Millisecond, links
 }
 
-func (m *model) end(j *job) (next frontier.Next) {
+func (m *model) end(j *job) (next scheduler.Next) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	host := j.Work.host
@@ -152,12 +153,12 @@ func (m *model) end(j *job) (next frontier.Next) {
 	m.due[host] = time.Now().Add(time.Duration(m.random.IntN(3)) * 700 * time.Millisecond)
 	switch m.random.IntN(8) {
 	case 0:
-		return frontier.Next{Host: host, NotBefore: m.due[host]}
+		return scheduler.Next{Host: host, NotBefore: m.due[host]}
 	case 1:
-		return frontier.Next{Host: host, Back: true}
+		return scheduler.Next{Host: host, Back: true}
 	case 2:
 		j.Work.host = m.hosts[m.random.IntN(len(m.hosts))]
-		return frontier.Next{Host: j.Work.host, Back: m.random.IntN(2) == 0}
+		return scheduler.Next{Host: j.Work.host, Back: m.random.IntN(2) == 0}
 	case 3:
 		m.charged[progress.Scope(j.Host)]--
 		next.Unrequested = true
@@ -176,17 +177,17 @@ func TestEveryItemEndsOrIsOverTheCapExactlyOnceWithinTheBounds(t *testing.T) {
 				charged: map[string]int{}, leftOutFor: map[string]int{},
 			}
 			m.parallel = 1 + r.IntN(4)
-			m.cfg = frontier.Config{Workers: 1 + r.IntN(8), Cap: r.IntN(3) * r.IntN(20), Pace: m.pace, Pin: func(string) func() {
+			m.cfg = scheduler.Config{Workers: 1 + r.IntN(8), Cap: r.IntN(3) * r.IntN(20), Pace: m.pace, Pin: func(string) func() {
 				m.pins.Add(1)
 				return func() { m.pins.Add(-1) }
 			}}
-			m.frontier = newQueue(m.cfg)
+			m.queue = newQueue(m.cfg)
 			for range r.IntN(30) {
 				m.add()
 			}
-			m.frontier.run(t.Context(), t, m.turn) // synctest fails a Run that would never end
-			if synctest.Wait(); m.pins.Load() != 0 || m.frontier.Size() != 0 {
-				t.Errorf("seed %d: %d hosts stay pinned, and %d jobs wait", seed, m.pins.Load(), m.frontier.Size())
+			m.queue.run(t.Context(), t, m.turn) // synctest fails a Run that would never end
+			if synctest.Wait(); m.pins.Load() != 0 || m.queue.Size() != 0 {
+				t.Errorf("seed %d: %d hosts stay pinned, and %d jobs wait", seed, m.pins.Load(), m.queue.Size())
 			}
 
 			for _, item := range m.added {
@@ -204,18 +205,18 @@ func TestEveryItemEndsOrIsOverTheCapExactlyOnceWithinTheBounds(t *testing.T) {
 }
 
 func TestARetryGoesBehindWhatWaitsAndAheadOfWhatComesLater(t *testing.T) {
-	f := newQueue(frontier.Config{Workers: 1, Pace: free})
+	f := newQueue(scheduler.Config{Workers: 1, Pace: free})
 	add := func(name string) { f.add(frontier.Job{Host: "a.test", URL: name}) }
 	add("retried")
 	add("waiting")
 	var order []string
-	f.run(t.Context(), t, func(j *job) frontier.Next {
+	f.run(t.Context(), t, func(j *job) scheduler.Next {
 		if order = append(order, j.URL); len(order) == 1 {
-			return frontier.Next{Host: j.Host, Back: true}
+			return scheduler.Next{Host: j.Host, Back: true}
 		} else if j.URL == "waiting" {
 			add("later")
 		}
-		return frontier.Next{}
+		return scheduler.Next{}
 	})
 	if want := []string{"retried", "waiting", "retried", "later"}; !slices.Equal(order, want) {
 		t.Errorf("got %v, want %v", order, want)
@@ -223,15 +224,15 @@ func TestARetryGoesBehindWhatWaitsAndAheadOfWhatComesLater(t *testing.T) {
 }
 
 func TestABusyHostCannotKeepTheOnlyWorkerFromANewOne(t *testing.T) {
-	f := newQueue(frontier.Config{Workers: 1, Pace: free})
+	f := newQueue(scheduler.Config{Workers: 1, Pace: free})
 	for range 100 {
 		f.add(frontier.Job{Host: "busy.test"})
 	}
 	f.add(frontier.Job{Host: "new.test"})
 	var order []string
-	f.run(t.Context(), t, func(j *job) frontier.Next {
+	f.run(t.Context(), t, func(j *job) scheduler.Next {
 		order = append(order, j.Host)
-		return frontier.Next{}
+		return scheduler.Next{}
 	})
 	if place := slices.Index(order, "new.test"); place < 0 || place > 20 {
 		t.Errorf("the new host had turn %d", place)
@@ -241,12 +242,12 @@ func TestABusyHostCannotKeepTheOnlyWorkerFromANewOne(t *testing.T) {
 func TestAnEndedRunStartsNothingAndTheNextGoesOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		due := time.Now().Add(time.Hour)
-		f := newQueue(frontier.Config{Workers: 1, Pace: func(string) (time.Time, int) { return due, 1 }})
+		f := newQueue(scheduler.Config{Workers: 1, Pace: func(string) (time.Time, int) { return due, 1 }})
 		f.add(frontier.Job{Host: "a.test"})
 		var started []time.Time
-		note := func(*job) frontier.Next {
+		note := func(*job) scheduler.Next {
 			started = append(started, time.Now())
-			return frontier.Next{}
+			return scheduler.Next{}
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -260,7 +261,7 @@ func TestAnEndedRunStartsNothingAndTheNextGoesOn(t *testing.T) {
 
 func TestStalledTasksLeaveTheirPlacesUpToABound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newQueue(frontier.Config{Workers: 2, MaxRunning: 5, Pace: free})
+		f := newQueue(scheduler.Config{Workers: 2, MaxRunning: 5, Pace: free})
 		for i := range 9 {
 			f.add(frontier.Job{Host: fmt.Sprint(i, ".test")})
 		}
@@ -273,10 +274,10 @@ func TestStalledTasksLeaveTheirPlacesUpToABound(t *testing.T) {
 				time.Sleep(501 * time.Millisecond)
 			}
 		}()
-		f.run(t.Context(), t, func(*job) frontier.Next {
+		f.run(t.Context(), t, func(*job) scheduler.Next {
 			started.Add(1)
 			time.Sleep(time.Minute)
-			return frontier.Next{}
+			return scheduler.Next{}
 		})
 	})
 }

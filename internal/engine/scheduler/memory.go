@@ -1,4 +1,4 @@
-package frontier
+package scheduler
 
 import (
 	"encoding/binary"
@@ -6,43 +6,33 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
 )
 
 const chunkSize = 32 << 10
 
-// MemoryStore is a Store that lasts as long as its process. It keeps no results or
+// MemoryStore is a Store that lasts as long as its queue. It keeps no results or
 // notes, and forgets a job that is taken. Its zero value is empty.
 type MemoryStore struct {
-	seen  keyset.Set[Key]
+	seen  keyset.Set[frontier.Key]
 	mu    sync.Mutex
 	lanes map[laneName]*packedLane
 }
 
 type laneName struct{ host, lane string }
 
-// Load implements Store.
-func (s *MemoryStore) Load(load Loader) error {
-	counts := map[laneName]int{}
-	s.mu.Lock()
-	for name, l := range s.lanes {
-		counts[name] = l.len
-	}
-	s.mu.Unlock()
-	for name, jobs := range counts {
-		load.Lane(name.host, name.lane, jobs)
-	}
-	return nil
-}
+// Load implements frontier.Store. A new queue finds nothing here.
+func (s *MemoryStore) Load(frontier.Loader) error { return nil }
 
-// Mark implements Store.
-func (s *MemoryStore) Mark(key Key) bool { return s.seen.Add(key) }
+// Mark implements frontier.Store.
+func (s *MemoryStore) Mark(key frontier.Key) bool { return s.seen.Add(key) }
 
-// Marked implements Store.
-func (s *MemoryStore) Marked(key Key) bool { return s.seen.Has(key) }
+// Marked implements frontier.Store.
+func (s *MemoryStore) Marked(key frontier.Key) bool { return s.seen.Has(key) }
 
-// Add implements Store.
-func (s *MemoryStore) Add(job Job) error {
+// Add implements frontier.Store.
+func (s *MemoryStore) Add(job frontier.Job) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lanes == nil {
@@ -57,13 +47,13 @@ func (s *MemoryStore) Add(job Job) error {
 	return nil
 }
 
-// Take implements Store.
-func (s *MemoryStore) Take(host, lane string) (Job, error) {
+// Take implements frontier.Store.
+func (s *MemoryStore) Take(host, lane string) (frontier.Job, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.lanes[laneName{host, lane}]
 	if l == nil {
-		return Job{}, fmt.Errorf("frontier: no job waits in the lane %s of %s", lane, host)
+		return frontier.Job{}, fmt.Errorf("no job waits in the lane %s of %s", lane, host)
 	}
 	job := l.take()
 	job.Host, job.Lane = host, lane
@@ -73,16 +63,16 @@ func (s *MemoryStore) Take(host, lane string) (Job, error) {
 	return job, nil
 }
 
-// Update implements Store.
-func (s *MemoryStore) Update(Job) error { return nil }
+// Update implements frontier.Store.
+func (s *MemoryStore) Update(frontier.Job) error { return nil }
 
-// Finish implements Store.
-func (s *MemoryStore) Finish(Result) error { return nil }
+// Finish implements frontier.Store.
+func (s *MemoryStore) Finish(frontier.Result) error { return nil }
 
-// PutNote implements Store.
+// PutNote implements frontier.Store.
 func (s *MemoryStore) PutNote(string, string, []byte) error { return nil }
 
-// Sync implements Store.
+// Sync implements frontier.Store.
 func (s *MemoryStore) Sync() error { return nil }
 
 // packedLane is a first-in, first-out list of jobs, packed so that a million fit in
@@ -95,7 +85,7 @@ type packedLane struct {
 	pushedFoundOn, takenFoundOn string
 }
 
-func (l *packedLane) push(job Job) {
+func (l *packedLane) push(job frontier.Job) {
 	shared := 0
 	for shared < min(len(job.URL), len(l.lastPush)) && job.URL[shared] == l.lastPush[shared] {
 		shared++
@@ -121,8 +111,8 @@ func (l *packedLane) push(job Job) {
 	l.len++
 }
 
-func (l *packedLane) take() Job {
-	key, chunk := Key(binary.BigEndian.Uint64(l.chunks[0])), l.chunks[0][8:]
+func (l *packedLane) take() frontier.Job {
+	key, chunk := frontier.Key(binary.BigEndian.Uint64(l.chunks[0])), l.chunks[0][8:]
 	var fields [6]int64
 	for i := range fields {
 		var width int
@@ -139,7 +129,7 @@ func (l *packedLane) take() Job {
 		l.chunks[0], l.chunks = nil, l.chunks[1:]
 	}
 	l.len--
-	job := Job{Key: key, URL: l.lastTake, Depth: int(depth), FoundOn: l.takenFoundOn, Named: flags&1 != 0, Start: flags&2 != 0}
+	job := frontier.Job{Key: key, URL: l.lastTake, Depth: int(depth), FoundOn: l.takenFoundOn, Named: flags&1 != 0, Start: flags&2 != 0}
 	job.Data = append(job.Data, chunk[rest:rest+data]...)
 	return job
 }
