@@ -2,6 +2,8 @@ package metrics
 
 import (
 	"maps"
+	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,49 +11,66 @@ import (
 	"github.com/collycrawl/collycrawl/progress"
 )
 
+const (
+	maxLabels  = 32
+	otherLabel = "other"
+)
+
+// labelShape lets through short words, and so no URL or error message.
+var labelShape = regexp.MustCompile(`^[\w.-]{1,40}$`)
+
 // NewCollector returns the crawl's metrics, for a registry of your own. It
 // calls stats once for each scrape.
 func NewCollector(stats func() progress.Stats) prometheus.Collector {
-	return &collector{stats: stats, families: []*family{
-		counter("crawl_dropped_disallowed", "URLs dropped as out of scope.",
-			func(s *progress.Stats) float64 { return float64(s.Dropped[progress.OutOfScope]) }),
-		counter("crawl_rate_limited_deferrals", "Requests that had to wait for their host's turn or a hold.",
-			func(s *progress.Stats) float64 { return float64(s.Deferrals) }),
-		counter("crawl_throttles_total", "429 and 503 responses.",
-			func(s *progress.Stats) float64 { return float64(s.Throttled) }),
-		counter("crawl_halvings_total", "Times that a host's rate was halved.",
-			func(s *progress.Stats) float64 { return float64(s.Halvings) }),
-		counter("crawl_waited_seconds_total", "Time that requests waited for their turn or a hold, summed.",
-			func(s *progress.Stats) float64 { return s.Waited.Seconds() }),
-		gauge("crawl_queued", "URLs that wait or are in flight.",
-			func(s *progress.Stats) float64 { return float64(s.Queued) }),
-		gauge("crawl_waiting_hosts", "Hosts with work left that are held or slowed.",
-			func(s *progress.Stats) float64 { return float64(s.WaitCount) }),
-		counterBy("outcome", "crawl_pages_total", "URLs that ended; one that is tried again counts each time.", pages),
-		counterBy("outcome", "crawl_reopened_total", "Ends that were taken back for another try.", reopened),
-		counterBy("reason", "crawl_skips_total", "URLs skipped.",
-			func(s *progress.Stats) map[string]int { return merge(s.SkippedBy, s.Reopened[progress.Skipped]) }),
-		counterBy("reason", "crawl_failures_total", "URLs that failed.",
-			func(s *progress.Stats) map[string]int { return merge(s.FailedBy, s.Reopened[progress.Failed]) }),
-		counterBy("reason", "crawl_drops_total", "URLs never queued, other than those out of scope.", otherDrops),
-		counterBy("reason", "crawl_observed_total", "Pages that enforcing the rules would have skipped.",
-			func(s *progress.Stats) map[string]int { return s.Observed }),
-		counterBy("change", "crawl_changes_total", "URLs compared with an earlier copy.",
-			func(s *progress.Stats) map[string]int { return s.Changes }),
-		counter("crawl_saved_bytes_total", "The size of the unchanged pages that were not downloaded again.",
-			func(s *progress.Stats) float64 { return float64(s.BytesSaved) }),
-	}}
+	return &collector{stats: stats, admitted: map[string]map[string]bool{}}
+}
+
+// A family is one metric name with its value or, if it has a label, its counts.
+type family struct {
+	name, help, label string
+	isGauge           bool
+	value             float64
+	counts            map[string]int
+}
+
+func families(s *progress.Stats) []family {
+	return []family{
+		{name: "crawl_dropped_disallowed", help: "URLs dropped as out of scope.", value: float64(s.Dropped[progress.OutOfScope])},
+		{name: "crawl_rate_limited_deferrals", help: "Requests that had to wait for their host's turn or a hold.", value: float64(s.Deferrals)},
+		{name: "crawl_throttles_total", help: "429 and 503 responses.", value: float64(s.Throttled)},
+		{name: "crawl_halvings_total", help: "Times that a host's rate was halved.", value: float64(s.Halvings)},
+		{name: "crawl_waited_seconds_total", help: "Time that requests waited for their turn or a hold, summed.", value: s.Waited.Seconds()},
+		{name: "crawl_queued", help: "URLs that wait or are in flight.", isGauge: true, value: float64(s.Queued)},
+		{name: "crawl_waiting_hosts", help: "Hosts with work left that are held or slowed.", isGauge: true, value: float64(s.WaitCount)},
+		{name: "crawl_pages_total", help: "URLs that ended; one that is tried again counts each time.", label: "outcome", counts: pages(s)},
+		{name: "crawl_reopened_total", help: "Ends that were taken back for another try.", label: "outcome", counts: reopened(s)},
+		{name: "crawl_skips_total", help: "URLs skipped.", label: "reason", counts: merge(s.SkippedBy, s.Reopened[progress.Skipped])},
+		{name: "crawl_failures_total", help: "URLs that failed.", label: "reason", counts: merge(s.FailedBy, s.Reopened[progress.Failed])},
+		{name: "crawl_drops_total", help: "URLs never queued, other than those out of scope.", label: "reason", counts: otherDrops(s)},
+		{name: "crawl_observed_total", help: "Pages that enforcing the rules would have skipped.", label: "reason", counts: s.Observed},
+		{name: "crawl_changes_total", help: "URLs compared with an earlier copy.", label: "change", counts: s.Changes},
+		{name: "crawl_saved_bytes_total", help: "The size of the unchanged pages that were not downloaded again.", value: float64(s.BytesSaved)},
+	}
+}
+
+func (f family) desc() *prometheus.Desc {
+	if f.label == "" {
+		return prometheus.NewDesc(f.name, f.help, nil, nil)
+	}
+	return prometheus.NewDesc(f.name, f.help, []string{f.label}, nil)
 }
 
 type collector struct {
-	stats    func() progress.Stats
-	families []*family
-	mu       sync.Mutex // guards the families' labels
+	stats func() progress.Stats
+
+	mu sync.Mutex
+	// admitted holds, by family, the keys that have a series of their own.
+	admitted map[string]map[string]bool
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
-	for _, f := range c.families {
-		out <- f.desc
+	for _, f := range families(&progress.Stats{}) {
+		out <- f.desc()
 	}
 }
 
@@ -59,9 +78,38 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.stats()
-	for _, f := range c.families {
-		f.collect(&s, out)
+	for _, f := range families(&s) {
+		switch desc := f.desc(); {
+		case f.isGauge:
+			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, f.value)
+		case f.label == "":
+			out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, f.value)
+		default:
+			for key, n := range c.series(f) {
+				out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(n), key)
+			}
+		}
 	}
+}
+
+// series gives the first maxLabels keys a series each, for good, and sums the rest as
+// "other". A key never moves between series, so none of them falls. It needs c.mu.
+func (c *collector) series(f family) map[string]int {
+	if c.admitted[f.name] == nil {
+		c.admitted[f.name] = map[string]bool{}
+	}
+	admitted, series := c.admitted[f.name], map[string]int{}
+	for _, key := range slices.Sorted(maps.Keys(f.counts)) {
+		if len(admitted) < maxLabels && labelShape.MatchString(key) {
+			admitted[key] = true
+		}
+		if admitted[key] {
+			series[key] += f.counts[key]
+		} else {
+			series[otherLabel] += f.counts[key]
+		}
+	}
+	return series
 }
 
 // pages adds back what was reopened, because a counter must never fall.
