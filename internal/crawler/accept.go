@@ -5,6 +5,8 @@ import (
 	"mime"
 	"slices"
 	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/crawler/mediatype"
 )
 
 // Accept is the kinds of content to download besides HTML and text.
@@ -39,7 +41,7 @@ func ParseAccept(names []string) (Accept, error) {
 		case strings.Count(name, "/") == 1:
 			accept = append(accept, name)
 		case byExtension != "":
-			accept = append(accept, mediaType(byExtension))
+			accept = append(accept, mediatype.Of(byExtension))
 		default:
 			return nil, fmt.Errorf("%q is not a known kind of file; give its media type, such as application/pdf", given)
 		}
@@ -48,7 +50,7 @@ func ParseAccept(names []string) (Accept, error) {
 }
 
 func (a Accept) allows(media string) bool {
-	if strings.HasPrefix(media, "text/") || isHTML(media) {
+	if mediatype.IsText(media) {
 		return true
 	}
 	major, _, _ := strings.Cut(media, "/")
@@ -56,13 +58,4 @@ func (a Accept) allows(media string) bool {
 	return slices.ContainsFunc(a, func(pattern string) bool {
 		return pattern == media || pattern == "*/*" || pattern == major+"/*" || pattern == "*+"+suffix
 	})
-}
-
-func isHTML(media string) bool { return media == "text/html" || media == "application/xhtml+xml" }
-
-func mediaType(contentType string) string {
-	if end := strings.IndexAny(contentType, ";,"); end >= 0 {
-		contentType = contentType[:end]
-	}
-	return strings.ToLower(strings.TrimSpace(contentType))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/crawler/mediatype"
 	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/engine"
 	"github.com/collycrawl/collycrawl/progress"
@@ -22,11 +23,11 @@ const (
 func (c *Crawler) deliver(ctx context.Context, t *task, got *response, saved savedPage) (engine.End, error) {
 	page := c.parse(t, got)
 	if !got.unwanted || got.lists {
-		t.Read(t.Work.URL, got.body, isHTML(mediaType(got.contentType)), got.Signals)
+		t.Read(t.Work.URL, got.body, mediatype.IsHTML(got.media), got.Signals)
 	}
 	c.addLinks(t, got, page.Links)
 
-	record := Record{Outcome: progress.Read, Status: got.StatusCode, ContentType: safetext.Clean(mediaType(got.contentType), 128), Signals: got.Signals}
+	record := Record{Outcome: progress.Read, Status: got.StatusCode, ContentType: safetext.Clean(got.media, 128), Signals: got.Signals}
 	switch {
 	case got.Noindex != nil:
 		record = errorRecord(0, got.Noindex)

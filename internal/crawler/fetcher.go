@@ -17,6 +17,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/base/sidefile"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/crawler/mediatype"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
@@ -34,8 +35,9 @@ type fetcher struct {
 // response is as much of an answer as was received. Its body is closed.
 type response struct {
 	polite.Page
-	contentType string
-	body        []byte
+	// media is the media type in contentType.
+	contentType, media string
+	body               []byte
 	// unwanted is set if it is not of an accepted kind, and lists if it is a sitemap or a feed.
 	unwanted, lists bool
 	// unchanged is set if the body is the stored one: after a 304 or, if trusted, with no request.
@@ -156,23 +158,24 @@ func (f *fetcher) get(ctx context.Context, redirects *redirect.Chain, opts getOp
 
 // readBody downloads no more of a page than is of use.
 func (f *fetcher) readBody(got *response, u *url.URL, opts getOptions) (err error) {
-	got.contentType = got.Header.Get("Content-Type")
-	media, body := mediaType(got.contentType), io.Reader(got.Body)
-	opts.lists = opts.lists && mayList(u, media)
-	got.unwanted = media != "" && (!f.cfg.Accept.allows(media) || got.Noindex != nil && !isHTML(media))
+	got.contentType = mediatype.First(got.Header.Get("Content-Type"))
+	got.media = mediatype.Of(got.contentType)
+	got.unwanted = got.media != "" && (!f.cfg.Accept.allows(got.media) || got.Noindex != nil && !mediatype.IsHTML(got.media))
+	opts.lists = opts.lists && mayList(u, got.media)
+	body := io.Reader(got.Body)
 	if got.unwanted && opts.lists {
 		var head []byte
 		head, body = peek.Head(body, sniffSize)
-		opts.lists = isList(u, media, head, opts.named) || got.ContentLength > int64(f.cfg.MaxPageSize) && got.mayBeLargeList(u)
+		opts.lists = isList(u, got.media, head, opts.named) || got.ContentLength > int64(f.cfg.MaxPageSize) && got.mayBeLargeList(u)
 	}
 	if got.unwanted && !opts.lists {
 		return nil
 	}
 	got.body, err = peek.All(body)
 	if err == nil && got.contentType == "" {
-		media = mediaType(http.DetectContentType(got.body))
-		got.contentType, got.unwanted = media, !f.cfg.Accept.allows(media)
+		got.media = mediatype.Of(http.DetectContentType(got.body))
+		got.contentType, got.unwanted = got.media, !f.cfg.Accept.allows(got.media)
 	}
-	got.lists = opts.lists && isList(u, media, got.body, opts.named)
+	got.lists = opts.lists && isList(u, got.media, got.body, opts.named)
 	return err
 }

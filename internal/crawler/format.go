@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/collycrawl/collycrawl/internal/crawler/content"
+	"github.com/collycrawl/collycrawl/internal/crawler/mediatype"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -72,7 +73,7 @@ func (f Format) apply(ctx context.Context, got *response, at *url.URL) (document
 		return asSent, nil
 	}
 	doc := document{body: []byte(text), contentType: got.contentType, converted: true}
-	if isHTML(mediaType(got.contentType)) {
+	if mediatype.IsHTML(got.media) {
 		doc.contentType = f.media
 	}
 	return doc, err

@@ -46,6 +46,25 @@ func TestTheMainContentGoesInTheRecordOrItsFile(t *testing.T) {
 	}
 }
 
+// A proxy may join two Content-Type headers into one.
+func TestARepeatedContentTypeIsReadAsItsFirst(t *testing.T) {
+	site := testsite.Routes{
+		"/":       testsite.Reply(200, withMenu(linksTo("/twice", "/quoted"), "home"), "Content-Type", "text/html, text/html"),
+		"/twice":  testsite.Reply(200, withMenu("", "\xc4\xc1"), "Content-Type", "text/html; charset=koi8-r, text/html; charset=koi8-r"),
+		"/quoted": testsite.Reply(200, withMenu("", "\xc4\xc1"), "Content-Type", `text/html; note="a, b"; charset=koi8-r`),
+	}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		r.OutDir = t.TempDir()
+		equal(t, "extension", path.Ext(r.crawl(home).record("/").File), ".html")
+		r.OutDir = ""
+		r.convertTo("text", "")
+		res := r.crawl(home)
+		for page, text := range map[string]string{"/": "home\n", "/twice": "да\n", "/quoted": "да\n"} {
+			equal(t, "text of "+page, res.record(page).Text, text)
+		}
+	})
+}
+
 func TestAPageWithoutContentGetsAClearRecordAndStillLeadsOn(t *testing.T) {
 	site := testsite.Routes{
 		"/":     testsite.HTML(linksTo("/deep", "/noai")),

@@ -1,12 +1,11 @@
 package crawler
 
 import (
-	"strings"
-
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/crawler/htmlpage"
+	"github.com/collycrawl/collycrawl/internal/crawler/mediatype"
 	"github.com/collycrawl/collycrawl/internal/polite"
 )
 
@@ -17,9 +16,9 @@ func (c *Crawler) parse(t *task, got *response) (page htmlpage.Page) {
 	switch {
 	case got.lists:
 		page.Links = c.entries(t, got.body)
-	case isHTML(mediaType(got.contentType)):
+	case mediatype.IsHTML(got.media):
 		page = htmlpage.Parse(got.body, got.contentType, at)
-	case strings.HasPrefix(mediaType(got.contentType), "text/"):
+	case mediatype.IsText(got.media):
 		_, page.Charset = htmlpage.Charset(got.body, got.contentType)
 	}
 	if refresh := got.Header.Get("Refresh"); refresh != "" {

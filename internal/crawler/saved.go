@@ -51,7 +51,7 @@ var savedHeaders = []string{
 }
 
 func headerToSave(got *response) http.Header {
-	header, size := http.Header{"Content-Type": {mediaType(got.contentType)}}, len(got.contentType)
+	header, size := http.Header{"Content-Type": {got.media}}, len(got.contentType)
 	for _, name := range savedHeaders {
 		if values := got.Header[name]; values != nil {
 			header[name], size = values, size+len(strings.Join(values, ", "))

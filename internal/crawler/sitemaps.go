@@ -15,6 +15,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/base/urls/href"
 	"github.com/collycrawl/collycrawl/internal/crawler/htmlpage"
+	"github.com/collycrawl/collycrawl/internal/crawler/mediatype"
 	"github.com/collycrawl/collycrawl/internal/polite"
 )
 
@@ -78,16 +79,15 @@ func mayList(u *url.URL, media string) bool {
 // mayBeLargeList reports whether an answer that is too large for a page may be a sitemap.
 // If its length was stated, none of it has been read.
 func (r *response) mayBeLargeList(u *url.URL) bool {
-	media := mediaType(r.contentType)
-	return r.lists || r.Response != nil && mayList(u, media) && strings.Contains(strings.ToLower(u.Path), "sitemap")
+	return r.lists || r.Response != nil && mayList(u, r.media) && strings.Contains(strings.ToLower(u.Path), "sitemap")
 }
 
 // isList reports whether a file that begins with head is a sitemap or a feed.
 func isList(u *url.URL, media string, head []byte, named bool) (found bool) {
 	head = head[:min(len(head), sniffSize)]
-	if isHTML(media) || strings.HasPrefix(media, "text/") && !strings.HasSuffix(media, "xml") {
+	if mediatype.IsHTML(media) || strings.HasPrefix(media, "text/") && !strings.HasSuffix(media, "xml") {
 		// Any text may mention a URL, so it must also begin like a list.
-		isText := !isHTML(media) && (named || listName.MatchString(u.Path)) && bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \r\n"), []byte("http"))
+		isText := !mediatype.IsHTML(media) && (named || listName.MatchString(u.Path)) && bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \r\n"), []byte("http"))
 		if !isText && !listRoot.Match(head[:min(len(head), 1024)]) {
 			return false
 		}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/collycrawl/collycrawl/internal/crawler/htmlpage"
+	"github.com/collycrawl/collycrawl/internal/crawler/mediatype"
 )
 
 // A Format is a way of writing content.
@@ -71,17 +72,15 @@ func New(format Format, selector string) (*Converter, error) {
 // A text page that is not HTML is only decoded, whatever the format or selector.
 // An error is one of this package's, or the cause of ctx if that ended first.
 func (c *Converter) Convert(ctx context.Context, body []byte, contentType string, pageURL *url.URL) (string, error) {
-	media, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	media = strings.TrimSpace(media)
-	isHTML := media == "text/html" || media == "application/xhtml+xml"
+	media := mediatype.Of(contentType)
 	switch {
-	case !isHTML && !strings.HasPrefix(media, "text/"):
+	case !mediatype.IsText(media):
 		return "", ErrNotText
 	case len(body) > MaxBytes:
 		return "", fmt.Errorf("%w: over %d MiB", ErrTooComplex, MaxBytes>>20)
 	}
 	text := decode(body, contentType)
-	if isHTML {
+	if mediatype.IsHTML(media) {
 		var err error
 		if text, err = c.convertHTML(ctx, text, pageURL); err != nil {
 			return "", err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/crawler/mediatype"
 )
 
 const (
@@ -60,36 +61,23 @@ func hash(u *url.URL) string {
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:hashLength])
 }
 
-// extension does not ask the system's table of types, which differs between
-// machines and would let a site choose ".exe".
+// extensions is by subtype. It stands in for the system's table of types, which
+// differs between machines and would let a site choose ".exe".
+var extensions = map[string]string{
+	"html": ".html", "xhtml+xml": ".xhtml", "xml": ".xml", "json": ".json", "csv": ".csv", "css": ".css", "markdown": ".md",
+	"png": ".png", "jpeg": ".jpg", "gif": ".gif", "webp": ".webp", "avif": ".avif", "svg+xml": ".svg",
+	"mp4": ".mp4", "webm": ".webm", "ogg": ".ogg", "zip": ".zip", "gzip": ".gz",
+	"pdf": ".pdf", "rtf": ".rtf", "epub+zip": ".epub", "msword": ".doc",
+
+	"vnd.openxmlformats-officedocument.wordprocessingml.document":   ".docx",
+	"vnd.openxmlformats-officedocument.spreadsheetml.sheet":         ".xlsx",
+	"vnd.openxmlformats-officedocument.presentationml.presentation": ".pptx",
+}
+
 func extension(contentType string) string {
-	mediaType, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	kind, subtype, _ := strings.Cut(strings.TrimSpace(mediaType), "/")
-	switch subtype {
-	case "html", "xml", "json", "csv", "css", "pdf", "rtf", "zip", "png", "gif", "webp", "avif", "mp4", "webm", "ogg":
-		return "." + subtype
-	case "xhtml+xml":
-		return ".xhtml"
-	case "markdown":
-		return ".md"
-	case "jpeg":
-		return ".jpg"
-	case "svg+xml":
-		return ".svg"
-	case "epub+zip":
-		return ".epub"
-	case "gzip":
-		return ".gz"
-	case "msword":
-		return ".doc"
-	case "vnd.openxmlformats-officedocument.wordprocessingml.document":
-		return ".docx"
-	case "vnd.openxmlformats-officedocument.spreadsheetml.sheet":
-		return ".xlsx"
-	case "vnd.openxmlformats-officedocument.presentationml.presentation":
-		return ".pptx"
-	}
-	switch {
+	switch kind, subtype, _ := strings.Cut(mediatype.Of(contentType), "/"); {
+	case extensions[subtype] != "":
+		return extensions[subtype]
 	case strings.HasSuffix(subtype, "+xml"):
 		return ".xml"
 	case strings.HasSuffix(subtype, "+json"):
