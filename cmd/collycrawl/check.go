@@ -46,7 +46,7 @@ fetched; 2 wrong usage; 130 interrupted.`,
 }
 
 func (a *app) check(ctx context.Context, own checkFlags, args []string) error {
-	cfg, policy, err := a.flags.config()
+	cfg, err := a.flags.config()
 	targets, urlErr := a.flags.parseURLs(args)
 	file, fileErr := readRobotsFile(own.robotsFile)
 	if err := cmp.Or(err, urlErr, fileErr); err != nil {
@@ -70,7 +70,7 @@ func (a *app) check(ctx context.Context, own checkFlags, args []string) error {
 	encoder := json.NewEncoder(stdout)
 	encoder.SetEscapeHTML(false)
 	var verdict error
-	check := crawler.Check{File: file, Policy: policy, MaxCrawlDelay: a.flags.maxCrawlDelay, Wait: own.wait}
+	check := crawler.Check{File: file, MaxCrawlDelay: a.flags.maxCrawlDelay, Wait: own.wait}
 	err = check.Run(ctx, cfg, targets, func(r *crawler.Report) error {
 		if !r.Allowed {
 			verdict = errRefused

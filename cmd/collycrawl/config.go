@@ -15,24 +15,17 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/robots"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/internal/crawler/urlid"
 	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
-	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
 const largestPageMiB = 2000
 
 // config checks the flags and turns them into a crawl's settings, but for its outputs.
-func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
-	cfg = crawler.Config{
-		Parallel: f.parallel, Retries: f.retries, Timeout: f.timeout,
-		UserAgent: cmp.Or(f.userAgent, fmt.Sprintf("collycrawl/%s (+%s)", version, f.contact)),
-		HTTPSOnly: f.httpsOnly, AllowPrivate: f.allowPrivate, Subdomains: f.subdomains, NoSitemaps: f.noSitemaps,
-		MaxDepth: f.maxDepth, MaxPages: f.maxPages, MaxPageSize: f.maxPageMiB << 20, OutDir: f.out, StateDir: f.state,
-		Refresh: f.refresh, TrustFreshness: f.trustFreshness, Prune: f.prune, RefreshMaxAge: f.refreshMaxAge,
-		NoParent: f.noParent, SkipTraps: f.skipTraps, IgnoreNofollow: f.ignoreNofollow, Params: urlid.Params{Strip: f.stripParams, Keep: f.keepParams},
-	}
+func (f *flags) config() (cfg crawler.Config, err error) {
+	cfg = f.cfg
+	cfg.UserAgent = cmp.Or(cfg.UserAgent, fmt.Sprintf("collycrawl/%s (+%s)", version, f.contact))
+	cfg.MaxPageSize, cfg.Limits = f.maxPageMiB<<20, f.limits()
 	var errs [8]error
 	cfg.Header, errs[0] = parseHeaders(f.headers)
 	cfg.Proxy, errs[1] = parseProxy(f.proxy)
@@ -41,14 +34,11 @@ func (f *flags) config() (cfg crawler.Config, policy optout.Policy, err error) {
 	if cfg.Accept, err = crawler.ParseAccept(f.accept); err != nil {
 		errs[4] = fmt.Errorf("--accept: %w", err)
 	}
-	policy, errs[5] = f.policy(cfg.UserAgent)
-	cfg.Format, errs[6] = crawler.ParseFormat(cmp.Or(f.format, "html"), f.selector)
+	cfg.Polite.OptOut, errs[5] = f.policy(cfg.UserAgent)
+	cfg.Format, errs[6] = crawler.ParseFormat(f.format, f.selector)
 	cfg.RootCAs, errs[7] = readCertificates(f.caCert)
-	cfg.Polite = polite.Settings{
-		Agents: policy.Agents, OptOut: policy, FailOpen: f.failOpen, IgnoreRobots: f.ignoreRobots, ObserveOnly: f.observeOnly,
-	}
-	cfg.Limits = f.limits()
-	return cfg, policy, cmp.Or(f.checkShared(), f.checkValues(), cmp.Or(errs[:]...))
+	cfg.Polite.Agents = cfg.Polite.OptOut.Agents
+	return cfg, cmp.Or(f.checkShared(), f.checkValues(), cmp.Or(errs[:]...))
 }
 
 func (f *flags) checkValues() error {
@@ -57,24 +47,24 @@ func (f *flags) checkValues() error {
 		problem string
 	}{
 		{f.rate >= limits.MinRate && f.rate <= limits.MaxRate, fmt.Sprintf("--rate %v is not from 1 to 50; for a slower pace use --delay", f.rate)},
-		{f.parallel >= 1 && f.parallel <= limits.MaxParallel, fmt.Sprintf("--parallel %d is not from 1 to 8", f.parallel)},
+		{f.cfg.Parallel >= 1 && f.cfg.Parallel <= limits.MaxParallel, fmt.Sprintf("--parallel %d is not from 1 to 8", f.cfg.Parallel)},
 		{f.maxPageMiB >= 1 && f.maxPageMiB <= largestPageMiB, fmt.Sprintf("--max-page-mib %d is not from 1 to %d", f.maxPageMiB, largestPageMiB)},
 		{f.delay >= 0, "--delay cannot be negative"},
 		{f.maxCrawlDelay >= 0, "--max-crawl-delay cannot be negative"},
 		{f.maxRetryAfter >= 0, "--max-retry-after cannot be negative"},
 		{f.domainRate == 0 || f.domainRate >= limits.MinRate, "--domain-rate must be at least 1, or 0 for no limit"},
 		{f.giveUpAfter >= 0, "--give-up-after cannot be negative"},
-		{f.timeout >= 0, "--timeout cannot be negative"},
-		{f.retries >= 0, "--retries cannot be negative"},
-		{f.maxPages >= 0, "--max-pages cannot be negative"},
-		{f.maxDepth >= -1, "--max-depth cannot be less than -1"},
-		{f.refreshMaxAge >= 0, "--refresh-max-age cannot be negative"},
-		{!f.refresh || f.state != "", "--refresh needs --state, which holds the crawl to read again"},
-		{!f.trustFreshness || f.refresh, "--trust-freshness needs --refresh"},
-		{!f.prune || f.refresh && f.out != "", "--prune needs --refresh and --out"},
+		{f.cfg.Timeout >= 0, "--timeout cannot be negative"},
+		{f.cfg.Retries >= 0, "--retries cannot be negative"},
+		{f.cfg.MaxPages >= 0, "--max-pages cannot be negative"},
+		{f.cfg.MaxDepth >= -1, "--max-depth cannot be less than -1"},
+		{f.cfg.RefreshMaxAge >= 0, "--refresh-max-age cannot be negative"},
+		{!f.cfg.Refresh || f.cfg.StateDir != "", "--refresh needs --state, which holds the crawl to read again"},
+		{!f.cfg.TrustFreshness || f.cfg.Refresh, "--trust-freshness needs --refresh"},
+		{!f.cfg.Prune || f.cfg.Refresh && f.cfg.OutDir != "", "--prune needs --refresh and --out"},
 		{!f.verbose || !f.quiet, "--verbose and --quiet cannot go together"},
-		{httpguts.ValidHeaderFieldValue(f.userAgent), "--user-agent holds a character that a header cannot"},
-		{f.userAgent == "" || f.contact == defaultContact, "--contact has no effect with --user-agent; put it in the user agent"},
+		{httpguts.ValidHeaderFieldValue(f.cfg.UserAgent), "--user-agent holds a character that a header cannot"},
+		{f.cfg.UserAgent == "" || f.contact == defaultContact, "--contact has no effect with --user-agent; put it in the user agent"},
 		{contactPattern.MatchString(f.contact), fmt.Sprintf("--contact %q is neither a URL nor an email address", f.contact)},
 	} {
 		if !c.ok {
@@ -87,7 +77,7 @@ func (f *flags) checkValues() error {
 var contactPattern = regexp.MustCompile(`^(https?://|[[:graph:]]+@)[[:graph:]]+$`)
 
 func (f *flags) policy(userAgent string) (optout.Policy, error) {
-	policy := optout.Policy{RespectNoindex: f.respectNoindex, IgnoreAI: f.ignoreAI}
+	policy := f.cfg.Polite.OptOut
 	for _, name := range f.agents {
 		if name = strings.TrimSpace(name); name == "" || robots.ProductToken(name) != name {
 			return policy, fmt.Errorf("--robots-agent %q is not a bare name of letters, digits, _ and -", name)
@@ -157,7 +147,7 @@ func (f *flags) parseURLs(args []string) ([]*url.URL, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f.httpsOnly && u.Scheme != "https" {
+		if f.cfg.HTTPSOnly && u.Scheme != "https" {
 			return nil, fmt.Errorf("%s is not https, which --https-only requires", safetext.URL(u))
 		}
 		parsed = append(parsed, u)

@@ -33,7 +33,7 @@ func (a *app) style() console.Style {
 // crawl runs a crawl from the URLs in args and in --urls. intro, if any, is logged first.
 func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	f, style, began := &a.flags, a.style(), time.Now()
-	cfg, _, err := f.config()
+	cfg, err := f.config()
 	starts, urlErr := f.parseURLs(args)
 	listen, listenErr := f.listenAddress()
 	if err := cmp.Or(err, mistakenArgument(args), urlErr, listenErr); err != nil {
@@ -71,7 +71,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	if f.format != "html" {
 		memlimit.CollectLess()
 	}
-	warnOfFileName(f.out, &cfg.Log)
+	warnOfFileName(cfg.OutDir, &cfg.Log)
 	if cfg.Cookies, err = readCookies(f.cookies, &cfg.Log); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	stats := c.Totals()
 	style.Summary(stderr, console.Summary{
 		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.resumable(),
-		Wasted: c.Wasted(wastedShown), SkipsTraps: f.skipTraps,
+		Wasted: c.Wasted(wastedShown), SkipsTraps: f.cfg.SkipTraps,
 		Resumed: c.Resumed(), Failures: c.Failures(failuresShown), Hints: c.Hints(),
 	})
 	if err := cmp.Or(err, c.Close()); err != nil {

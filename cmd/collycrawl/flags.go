@@ -14,22 +14,18 @@ import (
 const defaultContact = "https://github.com/collycrawl/collycrawl"
 
 type flags struct {
-	rate, domainRate                                                         float64
-	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, timeout, refreshMaxAge time.Duration
-	parallel, retries, maxDepth, maxPages, maxPageMiB                        int
+	// cfg holds the flags that a crawl takes as they are. The method config adds the rest.
+	cfg crawler.Config
 
-	adaptive, failOpen, ignoreRobots, respectNoindex, ignoreAI, observeOnly    bool
-	subdomains, noSitemaps, allowPrivate, httpsOnly, ignoreNofollow, skipTraps bool
-	refresh, trustFreshness, prune                                             bool
-	noParent, failOnErrors                                                     bool
-	progress, verbose, quiet                                                   bool
+	rate, domainRate                                 float64
+	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter time.Duration
+	maxPageMiB                                       int
 
-	contact, userAgent, proxy, urls, out, state, listen, redis, redisPrefix      string
-	format, selector, cookies, caCert                                            string
-	agents, purposes, headers, include, exclude, accept, stripParams, keepParams []string
+	adaptive, failOnErrors, deleteCrawl, progress, verbose, quiet bool
 
-	crawlName   string
-	deleteCrawl bool
+	contact, proxy, urls, listen, redis, redisPrefix, crawlName string
+	format, selector, cookies, caCert                           string
+	agents, purposes, headers, include, exclude, accept         []string
 }
 
 // addPolite adds the flags that check shares with a crawl.
@@ -40,20 +36,20 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 	s.Float64Var(&f.domainRate, "domain-rate", limits.DefaultDomainRate, "at most `N` requests a second to all the hosts of one domain (0: no limit)")
 	s.DurationVar(&f.delay, "delay", 0, "least time between requests to a host, such as 2s")
 	s.DurationVar(&f.maxCrawlDelay, "max-crawl-delay", limits.DefaultMaxCrawlDelay, "cut a longer Crawl-delay to this")
-	s.DurationVar(&f.timeout, "timeout", crawler.DefaultTimeout, "limit for each attempt, from when it is sent (0: none)")
+	s.DurationVar(&f.cfg.Timeout, "timeout", crawler.DefaultTimeout, "limit for each attempt, from when it is sent (0: none)")
 	s.StringVar(&f.contact, "contact", defaultContact, "`URL` or email address for site owners, sent in the user agent")
-	s.StringVar(&f.userAgent, "user-agent", "", "send this `TEXT` as the whole user agent")
+	s.StringVar(&f.cfg.UserAgent, "user-agent", "", "send this `TEXT` as the whole user agent")
 	s.StringSliceVar(&f.agents, "robots-agent", nil, "`NAMES` to look for in robots.txt; the first with a group counts")
-	s.BoolVar(&f.failOpen, "robots-fail-open", false, "go on when robots.txt cannot be fetched")
+	s.BoolVar(&f.cfg.Polite.FailOpen, "robots-fail-open", false, "go on when robots.txt cannot be fetched")
 	s.StringSliceVar(&f.purposes, "purpose", nil, "obey site-wide signals for these `USES`: search, ai-input, ai-train")
-	s.BoolVar(&f.respectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
-	s.BoolVar(&f.ignoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai, noml or tdm-reservation")
+	s.BoolVar(&f.cfg.Polite.OptOut.RespectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
+	s.BoolVar(&f.cfg.Polite.OptOut.IgnoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai, noml or tdm-reservation")
 	s.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` to the origins that you name; repeatable")
 	s.StringVar(&f.cookies, "cookies", "", "send the cookies in `FILE`, a Netscape cookies.txt")
 	s.StringVar(&f.caCert, "ca-cert", "", "also trust the authority or self-signed certificate in `FILE`")
 	s.StringVar(&f.proxy, "proxy", "", "proxy `URL`, in place of HTTP_PROXY and HTTPS_PROXY")
-	s.BoolVar(&f.httpsOnly, "https-only", false, "never send a plain http request")
-	s.BoolVar(&f.allowPrivate, "allow-private", false, "follow links and redirects to private addresses")
+	s.BoolVar(&f.cfg.HTTPSOnly, "https-only", false, "never send a plain http request")
+	s.BoolVar(&f.cfg.AllowPrivate, "allow-private", false, "follow links and redirects to private addresses")
 	s.BoolVarP(&f.verbose, "verbose", "v", false, "log every event, not only the first for a host")
 	s.BoolVarP(&f.quiet, "quiet", "q", false, "log only errors; no bar and no summary")
 	_ = cmd.MarkFlagFilename("cookies")
@@ -69,33 +65,33 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringVar(&f.urls, "urls", "", "read URLs from `FILE`, one a line; - is standard input")
 	s.StringArrayVar(&f.include, "include", nil, "crawl only URLs that match `REGEXP`; repeatable")
 	s.StringArrayVar(&f.exclude, "exclude", nil, "leave out URLs that match `REGEXP`; repeatable")
-	s.BoolVar(&f.noParent, "no-parent", false, "stay in or below the folder of each named URL")
-	s.BoolVar(&f.subdomains, "subdomains", false, "crawl the named hosts' subdomains too")
-	s.BoolVar(&f.noSitemaps, "no-sitemaps", false, "do not read sitemaps")
-	s.BoolVar(&f.ignoreNofollow, "ignore-nofollow", false, "follow links and pages marked nofollow")
-	s.BoolVar(&f.skipTraps, "skip-traps", false, "drop kinds of URL that prove to hold nothing new")
-	s.StringSliceVar(&f.stripParams, "strip-param", nil, "remove the parameter `NAME` from links, like a session id; repeatable")
-	s.StringSliceVar(&f.keepParams, "keep-param", nil, "keep the parameter `NAME`, though it looks like a session id; repeatable")
-	s.IntVar(&f.maxDepth, "max-depth", -1, "follow at most `N` links from a named URL (0: only those; -1: no limit)")
-	s.IntVar(&f.maxPages, "max-pages", crawler.DefaultMaxPages, "request at most `N` pages in each domain (0: no cap)")
+	s.BoolVar(&f.cfg.NoParent, "no-parent", false, "stay in or below the folder of each named URL")
+	s.BoolVar(&f.cfg.Subdomains, "subdomains", false, "crawl the named hosts' subdomains too")
+	s.BoolVar(&f.cfg.NoSitemaps, "no-sitemaps", false, "do not read sitemaps")
+	s.BoolVar(&f.cfg.IgnoreNofollow, "ignore-nofollow", false, "follow links and pages marked nofollow")
+	s.BoolVar(&f.cfg.SkipTraps, "skip-traps", false, "drop kinds of URL that prove to hold nothing new")
+	s.StringSliceVar(&f.cfg.Params.Strip, "strip-param", nil, "remove the parameter `NAME` from links, like a session id; repeatable")
+	s.StringSliceVar(&f.cfg.Params.Keep, "keep-param", nil, "keep the parameter `NAME`, though it looks like a session id; repeatable")
+	s.IntVar(&f.cfg.MaxDepth, "max-depth", -1, "follow at most `N` links from a named URL (0: only those; -1: no limit)")
+	s.IntVar(&f.cfg.MaxPages, "max-pages", crawler.DefaultMaxPages, "request at most `N` pages in each domain (0: no cap)")
 	s.IntVar(&f.maxPageMiB, "max-page-mib", crawler.DefaultMaxPageSize>>20, "fail a page that is over `N` MiB")
 	s.StringSliceVar(&f.accept, "accept", nil, "download these `KINDS` besides HTML and text: pdf, image/*, all")
-	s.StringVarP(&f.out, "out", "o", "", "save each page that is read in `DIR`")
+	s.StringVarP(&f.cfg.OutDir, "out", "o", "", "save each page that is read in `DIR`")
 	s.StringVar(&f.format, "format", "html", "`FORM` of a page: html as it was sent, or its main content as markdown or text")
 	s.StringVar(&f.selector, "select", "", "take what the selector `CSS` matches for the main content")
 	s.BoolVar(&f.failOnErrors, "fail-on-errors", false, "exit with status 3 if any URL failed")
-	s.StringVar(&f.state, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
-	s.BoolVar(&f.refresh, "refresh", false, "read the crawl in --state again, downloading only what has changed")
-	s.BoolVar(&f.trustFreshness, "trust-freshness", false, "in a refresh, do not ask for what max-age or a sitemap's lastmod calls unchanged")
-	s.DurationVar(&f.refreshMaxAge, "refresh-max-age", revalidate.DefaultMaxAge, "in a refresh, download a page whose copy is older than this")
-	s.BoolVar(&f.prune, "prune", false, "in a refresh, remove the files of pages that are gone or have opted out")
-	s.IntVar(&f.parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
-	s.IntVar(&f.retries, "retries", limits.DefaultRetries, "try a throttled URL `N` more times")
+	s.StringVar(&f.cfg.StateDir, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
+	s.BoolVar(&f.cfg.Refresh, "refresh", false, "read the crawl in --state again, downloading only what has changed")
+	s.BoolVar(&f.cfg.TrustFreshness, "trust-freshness", false, "in a refresh, do not ask for what max-age or a sitemap's lastmod calls unchanged")
+	s.DurationVar(&f.cfg.RefreshMaxAge, "refresh-max-age", revalidate.DefaultMaxAge, "in a refresh, download a page whose copy is older than this")
+	s.BoolVar(&f.cfg.Prune, "prune", false, "in a refresh, remove the files of pages that are gone or have opted out")
+	s.IntVar(&f.cfg.Parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
+	s.IntVar(&f.cfg.Retries, "retries", limits.DefaultRetries, "try a throttled URL `N` more times")
 	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")
 	s.DurationVar(&f.giveUpAfter, "give-up-after", limits.DefaultGiveUpAfter, "give up on a host that is down or only refuses for this long (0: never)")
 	s.BoolVar(&f.adaptive, "adaptive-rate-limit", false, "climb back to just under the rate that a host refused")
-	s.BoolVar(&f.observeOnly, "observe-only", false, "report what opt-outs would skip, and skip nothing")
-	s.BoolVar(&f.ignoreRobots, "ignore-robots", false, "ignore robots.txt; for your own sites")
+	s.BoolVar(&f.cfg.Polite.ObserveOnly, "observe-only", false, "report what opt-outs would skip, and skip nothing")
+	s.BoolVar(&f.cfg.Polite.IgnoreRobots, "ignore-robots", false, "ignore robots.txt; for your own sites")
 	s.StringVar(&f.redis, "redis", "", "share each host's pace with other processes through Redis at `URL`")
 	s.StringVar(&f.redisPrefix, "redis-prefix", "collycrawl", "start Redis keys with `TEXT`")
 	s.StringVar(&f.crawlName, "crawl", "", "split one crawl with the other processes that give this `NAME` and --redis")

@@ -27,7 +27,7 @@ func (fakeResolver) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr
 func simulate(t *testing.T, site http.Handler, flags string) (read int, took time.Duration) {
 	var a app
 	must(t, a.command().ParseFlags(strings.Fields(flags)))
-	cfg, _, err := a.flags.config()
+	cfg, err := a.flags.config()
 	must(t, err)
 	starts, err := a.flags.parseURLs([]string{"http://a.test/"})
 	must(t, err)

@@ -27,17 +27,17 @@ func (f *flags) checkShared() error {
 		return nil
 	case f.redis == "":
 		return errors.New("--crawl needs --redis, which holds the shared crawl")
-	case f.refresh:
+	case f.cfg.Refresh:
 		return errors.New("--refresh does not work with --crawl, since Redis keeps no copies to compare with; crawl again under a new name")
-	case f.skipTraps:
+	case f.cfg.SkipTraps:
 		return errors.New("--skip-traps does not work with --crawl, since no worker sees all the pages of a kind; use --exclude")
-	case f.state != "":
+	case f.cfg.StateDir != "":
 		return errors.New("--state and --crawl cannot go together; a shared crawl resumes from Redis")
 	}
 	return nil
 }
 
-func (f *flags) resumable() bool { return f.state != "" || f.crawlName != "" }
+func (f *flags) resumable() bool { return f.cfg.StateDir != "" || f.crawlName != "" }
 
 // openRedis makes cfg share the pace and, with --crawl, the queue.
 func (a *app) openRedis(ctx context.Context, cfg *crawler.Config) (io.Closer, error) {

@@ -45,9 +45,7 @@ type Report struct {
 // Check is what only the check command can choose.
 type Check struct {
 	// File, if set, is judged in place of the site's robots.txt, and no network is used.
-	File *robots.File
-	// Policy judges the signals in File, and its Agents choose the group.
-	Policy        optout.Policy
+	File          *robots.File
 	MaxCrawlDelay time.Duration
 	// Wait is the longest wait for a page's turn.
 	Wait time.Duration
@@ -79,8 +77,9 @@ func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, repo
 
 func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 	var verdict robots.Verdict
+	policy := f.cfg.Polite.OptOut
 	if check.File != nil {
-		verdict = check.File.Test(u.String(), check.Policy.Agents...)
+		verdict = check.File.Test(u.String(), policy.Agents...)
 	} else {
 		verdict = f.chain.Verdict(f.request(u).WithContext(ctx))
 	}
@@ -89,7 +88,7 @@ func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 		URL: u.String(), Allowed: verdict.Decision == robots.Allowed, Verdict: verdict.Decision.String(),
 		Rule: verdict.Rule, Line: verdict.Line, Group: verdict.Group, GroupLine: verdict.GroupLine, Note: verdict.Note,
 		CrawlDelay: delay.Seconds(), Sitemaps: []string{},
-		Signals: check.Policy.BeforeRequest(polite.SiteOf(u, verdict)),
+		Signals: policy.BeforeRequest(polite.SiteOf(u, verdict)),
 	}
 	if verdict.Err != nil {
 		r.Error = errorText(verdict.Err)
