@@ -20,12 +20,6 @@ import (
 	"github.com/collycrawl/collycrawl/progress/bar"
 )
 
-// How many kinds of wasted URL, and of failure, the summary names.
-const (
-	wastedShown   = 5
-	failuresShown = 5
-)
-
 func (a *app) style() console.Style {
 	return console.Style{JSON: a.flags.progress, Verbose: a.flags.verbose, Quiet: a.flags.quiet, Colour: console.Colourful(a.stderr)}
 }
@@ -95,19 +89,16 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	err = serveAndRun(ctx, c, listen, &cfg.Log)
 
 	display.Stop()
-	stats := c.Totals()
-	style.Summary(stderr, console.Summary{
-		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.resumable(),
-		Wasted: c.Wasted(wastedShown), SkipsTraps: f.cfg.SkipTraps,
-		Resumed: c.Resumed(), Failures: c.Failures(failuresShown), Hints: c.Hints(),
-	})
+	summary := c.Summary()
+	summary.Elapsed, summary.Interrupted = time.Since(began), ctx.Err() != nil
+	style.Summary(stderr, summary)
 	if err := cmp.Or(err, c.Close()); err != nil {
 		return failure{err}
 	}
 	if ctx.Err() != nil {
 		return nil
 	}
-	return f.verdict(stats)
+	return f.verdict(summary.Stats)
 }
 
 // verdict judges a crawl that ran to its end.

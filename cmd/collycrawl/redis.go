@@ -37,8 +37,6 @@ func (f *flags) checkShared() error {
 	return nil
 }
 
-func (f *flags) resumable() bool { return f.cfg.StateDir != "" || f.crawlName != "" }
-
 // openRedis makes cfg share the pace and, with --crawl, the queue.
 func (a *app) openRedis(ctx context.Context, cfg *crawler.Config) (io.Closer, error) {
 	f := &a.flags

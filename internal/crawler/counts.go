@@ -43,8 +43,8 @@ type savedCounts struct {
 	Observed  map[string]int `json:"observed,omitempty"`
 }
 
-// Totals is Stats in which every count of the summary includes the earlier runs.
-func (c *Crawler) Totals() progress.Stats {
+// totals is Stats in which every count of the summary includes the earlier runs.
+func (c *Crawler) totals() progress.Stats {
 	stats, earlier := c.Stats(), c.counts.earlier
 	stats.Throttled += earlier.Throttled
 	stats.Halvings += earlier.Halvings
@@ -53,9 +53,6 @@ func (c *Crawler) Totals() progress.Stats {
 	}
 	return stats
 }
-
-// Resumed reports whether this run went on from an earlier one.
-func (c *Crawler) Resumed() bool { return c.counts.resumed }
 
 // restore takes in a job that ended in an earlier run.
 func (c *Crawler) restore(r frontier.Result) {
@@ -111,7 +108,7 @@ func (c *Crawler) saveCounts() {
 	defer c.counts.mu.Unlock()
 	c.counts.savedAt = time.Now()
 	if c.state != nil {
-		stats := c.Totals()
+		stats := c.totals()
 		note, _ := json.Marshal(savedCounts{stats.Throttled, stats.Halvings, stats.Observed})
 		_ = c.state.PutNote(topicCounts, noteTotals, note)
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/collycrawl/collycrawl/internal/crawler/pagestore"
 	"github.com/collycrawl/collycrawl/internal/engine"
 	"github.com/collycrawl/collycrawl/internal/engine/statedb"
-	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -127,9 +126,6 @@ func (c *Crawler) Run(ctx context.Context) error {
 
 // Stats returns the counts so far, with those of earlier runs on the same state.
 func (c *Crawler) Stats() progress.Stats { return c.fetcher.Tracker.Stats() }
-
-// Wasted returns the n kinds of URL that took most requests and gave nothing.
-func (c *Crawler) Wasted(n int) []traps.Waste { return c.queue.Wasted(n) }
 
 // Close writes the last progress lines and saves the state.
 func (c *Crawler) Close() (err error) {

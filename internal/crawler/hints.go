@@ -12,8 +12,8 @@ import (
 // fewPages is the most pages that a crawl reads and still counts as having ended too soon.
 const fewPages = 2
 
-// Hints says why a crawl ended after a page or two, and what to try. Each is a line that is safe to print.
-func (c *Crawler) Hints() (hints []string) {
+// hints says why a crawl ended after a page or two, and what to try. Each is a line that is safe to print.
+func (c *Crawler) hints() (hints []string) {
 	stats := c.Stats()
 	if stats.Read > fewPages || stats.Queued > 0 {
 		return nil

@@ -37,9 +37,9 @@ func TestEveryCountOfTheSummaryCoversAllRunsOfARound(t *testing.T) {
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.StateDir, r.Polite.ObserveOnly = t.TempDir(), true
 		summary := func() string {
-			c := r.crawl(home).crawler
-			s := c.Totals()
-			return fmt.Sprint(c.Resumed(), s.Read, s.Failed, s.Throttled, s.Halvings, s.Observed, s.Dropped, c.Failures(1))
+			all := r.crawl(home).crawler.Summary()
+			s := all.Stats
+			return fmt.Sprint(all.Resumed, s.Read, s.Failed, s.Throttled, s.Halvings, s.Observed, s.Dropped, all.Failures[:min(1, len(all.Failures))])
 		}
 		r.MaxPages = 3
 		summary()
@@ -77,7 +77,7 @@ func TestACrawlThatEndsAtOnceSaysWhy(t *testing.T) {
 			if c.set != nil {
 				c.set(&r.Config)
 			}
-			hints := r.crawl(home + "docs/").crawler.Hints()
+			hints := r.crawl(home + "docs/").crawler.Summary().Hints
 			if len(hints) > 1 || (hints == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(hints), c.want) {
 				t.Errorf("got %q, want %q", hints, c.want)
 			}

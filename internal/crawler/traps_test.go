@@ -75,7 +75,7 @@ func TestTheExcludeOfAWastedKindLeavesOutThatKindAlone(t *testing.T) {
 		var c *crawler.Crawler
 		r.meanwhile = func(running *crawler.Crawler) { c = running }
 		r.crawl(home + "w?t=a0")
-		wasted := c.Wasted(5)
+		wasted := c.Summary().Wasted
 		equal(t, "kinds", len(wasted), 2)
 		equal(t, "the worst", wasted[0].Pattern, "/w?do&t")
 		for _, kind := range wasted {

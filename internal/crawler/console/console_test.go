@@ -6,12 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/crawler/console"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
 func TestTheSummaryGivesEveryCountWithItsReasons(t *testing.T) {
-	summary := console.Summary{Elapsed: 61240 * time.Millisecond, Interrupted: true, Resumable: true, Stats: progress.Stats{
+	summary := crawler.Summary{Elapsed: 61240 * time.Millisecond, Interrupted: true, Resumable: true, Stats: progress.Stats{
 		Read: 9, Failed: 1, Skipped: 3, Queued: 4, Throttled: 2, Halvings: 1,
 		FailedBy: map[string]int{"timeout": 1}, SkippedBy: map[string]int{"robots": 2, "noai": 1},
 		Dropped: map[string]int{"out-of-scope": 5}, Observed: map[string]int{"noindex": 6},

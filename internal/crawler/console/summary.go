@@ -13,24 +13,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
-	"github.com/collycrawl/collycrawl/progress"
 )
-
-// Summary is how a crawl ended.
-type Summary struct {
-	Stats       progress.Stats
-	Elapsed     time.Duration
-	Interrupted bool
-	Resumable   bool
-	// Wasted holds the kinds of URL that gave nothing, and SkipsTraps is set if those were dropped.
-	Wasted     []traps.Waste
-	SkipsTraps bool
-	// Resumed is set if the counts include those of earlier runs.
-	Resumed  bool
-	Failures []crawler.Failure
-	// Hints say why a crawl ended so soon.
-	Hints []string
-}
 
 type summaryLine struct {
 	Event       string            `json:"event"`
@@ -55,7 +38,7 @@ type summaryLine struct {
 }
 
 // Summary writes the closing summary.
-func (s Style) Summary(w io.Writer, summary Summary) {
+func (s Style) Summary(w io.Writer, summary crawler.Summary) {
 	stats, elapsed := summary.Stats, summary.Elapsed.Round(100*time.Millisecond)
 	if s.Quiet {
 		return
@@ -119,7 +102,7 @@ func writeFailures(w io.Writer, failures []crawler.Failure) {
 }
 
 // writeAdvice says what to do about the URLs of hosts that were given up on.
-func writeAdvice(w io.Writer, summary Summary) {
+func writeAdvice(w io.Writer, summary crawler.Summary) {
 	again := "With --state DIR, a later run would try only those."
 	if summary.Resumable {
 		again = "Run the same command later to try them again."
@@ -135,7 +118,7 @@ func writeAdvice(w io.Writer, summary Summary) {
 	}
 }
 
-func writeWasted(w io.Writer, summary Summary) {
+func writeWasted(w io.Writer, summary crawler.Summary) {
 	if len(summary.Wasted) == 0 || summary.SkipsTraps {
 		return
 	}

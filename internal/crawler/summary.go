@@ -5,12 +5,45 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/progress"
 )
+
+// How many kinds of wasted URL, and of failure, a Summary names.
+const (
+	wastedShown   = 5
+	failuresShown = 5
+)
+
+// Summary is how a crawl ended.
+type Summary struct {
+	// Stats includes the earlier runs, of which there were some if Resumed is set.
+	Stats              progress.Stats
+	Resumed, Resumable bool
+	// Wasted holds the kinds of URL that gave nothing, and SkipsTraps is set if those were dropped.
+	Wasted     []traps.Waste
+	SkipsTraps bool
+	// Failures holds the commonest kinds.
+	Failures []Failure
+	// Hints say why a crawl ended so soon.
+	Hints []string
+	// Elapsed and Interrupted are for the caller to set.
+	Elapsed     time.Duration
+	Interrupted bool
+}
+
+// Summary returns how the crawl has gone, with its earlier runs.
+func (c *Crawler) Summary() Summary {
+	return Summary{
+		Stats: c.totals(), Resumed: c.counts.resumed, Resumable: c.state != nil || c.cfg.Shared != nil,
+		Wasted: c.queue.Wasted(wastedShown), SkipsTraps: c.cfg.SkipTraps, Failures: c.ends.commonestFailures(), Hints: c.hints(),
+	}
+}
 
 // Failure is one kind of failure and an example of it. Its texts are safe to print.
 type Failure struct {
@@ -61,12 +94,11 @@ func (e *ends) add(r frontier.Result) {
 	e.failures[kind] = failure
 }
 
-// Failures returns the n commonest kinds of failure, with those of earlier runs.
-func (c *Crawler) Failures(n int) []Failure {
-	c.ends.mu.Lock()
-	defer c.ends.mu.Unlock()
-	failures := slices.SortedFunc(maps.Values(c.ends.failures), func(a, b Failure) int {
+func (e *ends) commonestFailures() []Failure {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	failures := slices.SortedFunc(maps.Values(e.failures), func(a, b Failure) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Kind, b.Kind))
 	})
-	return failures[:min(n, len(failures))]
+	return failures[:min(failuresShown, len(failures))]
 }
