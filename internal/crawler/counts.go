@@ -3,8 +3,6 @@ package crawler
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,15 +14,8 @@ import (
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-const (
-	// topicDropped has a note for each URL that was dropped: its key in hex, a space and the reason.
-	topicDropped = "dropped"
-	topicCounts  = "counts"
-	noteTotals   = "totals"
-
-	// saveCountsEvery bounds what a kill loses of savedCounts.
-	saveCountsEvery = time.Second
-)
+// saveCountsEvery bounds what a kill loses of savedCounts.
+const saveCountsEvery = time.Second
 
 // counts keeps what the queue's results do not tell, so that every count of the summary covers the same runs.
 type counts struct {
@@ -78,38 +69,15 @@ func (c *Crawler) drop(job frontier.Job, reason string) {
 	}
 }
 
-func (c *Crawler) restoreDrop(note string) {
-	hex, reason, _ := strings.Cut(note, " ")
-	if key, err := strconv.ParseUint(hex, 16, 64); err == nil && c.counts.dropped.Add(frontier.Key(key)) {
-		c.fetcher.Tracker.Drop(reason, 1)
-	}
-}
-
-func (c *Crawler) loadCounts() error {
-	note, err := c.state.Note(topicCounts, noteTotals)
-	if note != nil && json.Unmarshal(note, &c.counts.earlier) != nil {
-		return fmt.Errorf("cannot use the state in %s: its note on the counts is damaged", c.cfg.StateDir)
-	}
-	return err
-}
-
-func (c *Crawler) saveCountsIfDue() {
-	c.counts.mu.Lock()
-	due := time.Since(c.counts.savedAt) >= saveCountsEvery
-	c.counts.mu.Unlock()
-	if due {
-		c.saveCounts()
-	}
-}
-
-// saveCounts leaves an error to the state's next Sync or its Close.
-func (c *Crawler) saveCounts() {
+// saveCounts saves them unless that was done within the interval. It leaves an error to the state's next Sync or its Close.
+func (c *Crawler) saveCounts(interval time.Duration) {
 	c.counts.mu.Lock()
 	defer c.counts.mu.Unlock()
-	c.counts.savedAt = time.Now()
-	if c.state != nil {
-		stats := c.totals()
-		note, _ := json.Marshal(savedCounts{stats.Throttled, stats.Halvings, stats.Observed})
-		_ = c.state.PutNote(topicCounts, noteTotals, note)
+	if c.state == nil || time.Since(c.counts.savedAt) < interval {
+		return
 	}
+	c.counts.savedAt = time.Now()
+	stats := c.totals()
+	note, _ := json.Marshal(savedCounts{stats.Throttled, stats.Halvings, stats.Observed})
+	_ = c.state.PutNote(topicCounts, noteTotals, note)
 }

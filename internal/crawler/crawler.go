@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
@@ -14,12 +13,6 @@ import (
 	"github.com/collycrawl/collycrawl/internal/engine"
 	"github.com/collycrawl/collycrawl/internal/engine/statedb"
 	"github.com/collycrawl/collycrawl/progress"
-)
-
-// The topics of the notes on the hosts that the user named, and on those that their redirects brought in.
-const (
-	topicSeeds  = "seeds"
-	topicJoined = "joined"
 )
 
 // Crawler is one crawl: New, then AddSeed for each of the user's URLs, then Run, then Close.
@@ -66,22 +59,11 @@ func (c *Crawler) open() (err error) {
 	queue := engine.Config[*redirect.Chain]{
 		MaxPages: c.cfg.MaxPages, Page: c.crawlPage, OverCap: c.overCap, Listing: c.listing, Listed: c.addListed,
 		SkipTraps: c.cfg.SkipTraps, LimitsDepth: func() bool { return c.cfg.MaxDepth >= 0 }, Discard: func(frontier.Job) {},
-		Restored: c.restore,
-		Note: func(topic, name string) {
-			switch topic {
-			case topicSeeds:
-				c.scope.name(name)
-			case topicJoined:
-				c.scope.join(name)
-			case topicMoved:
-				from, to, _ := strings.Cut(name, " ")
-				c.scope.folders.move(from, to)
-			case topicDropped:
-				c.restoreDrop(name)
-			}
-		},
+		Restored: c.restore, Note: c.restoreNote,
 	}
-	c.share(&queue)
+	if c.cfg.Shared != nil {
+		queue.Store = c.cfg.Shared
+	}
 	// The state comes first: its lock keeps a second process away from the pages too.
 	if c.cfg.StateDir != "" {
 		if c.state, err = statedb.Open(c.cfg.StateDir); err != nil {
@@ -90,7 +72,7 @@ func (c *Crawler) open() (err error) {
 		if err := c.beginRound(); err != nil {
 			return err
 		}
-		if err := c.loadCounts(); err != nil {
+		if err := loadNote(c, topicCounts, noteTotals, "the counts", &c.counts.earlier); err != nil {
 			return err
 		}
 		queue.Store = c.state
@@ -108,7 +90,7 @@ func (c *Crawler) open() (err error) {
 // written. Only the last is an error.
 func (c *Crawler) Run(ctx context.Context) error {
 	defer c.ended.Store(true)
-	defer c.saveCounts()
+	defer c.saveCounts(0)
 	if err := c.fetcher.connect(c.scope.named); err != nil {
 		return err
 	}

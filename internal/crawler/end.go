@@ -32,7 +32,7 @@ func (c *Crawler) end(t *task, record Record) (engine.End, error) {
 		}
 	}
 	c.ends.add(frontier.Result{Job: *t.Job, Outcome: record.Outcome, Reason: record.Reason, Error: record.Error, FinalURL: record.FinalURL})
-	c.saveCountsIfDue()
+	c.saveCounts(saveCountsEvery)
 	return engine.End{
 		Result: polite.Result{Outcome: record.Outcome, Reason: record.Reason}, Error: record.Error, FinalURL: record.FinalURL,
 		Change: string(record.Change), BytesSaved: record.bytesSaved, Again: record.Retryable || record.isFiltered(),

@@ -8,9 +8,6 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
-// topicMoved has a note for each named URL whose redirects changed the folders: that URL, a space and the target.
-const topicMoved = "moved"
-
 // folders holds the folders of the named URLs, for Config.NoParent. Its zero value is empty.
 type folders struct {
 	mu sync.RWMutex

@@ -3,7 +3,6 @@ package crawler
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/engine"
@@ -11,9 +10,6 @@ import (
 )
 
 const (
-	topicRefresh = "refresh"
-	noteRound    = "round"
-
 	stageRequeuing = "requeuing"
 	stageRunning   = "running"
 )
@@ -42,12 +38,8 @@ func lastEndOf(t *task) (last lastEnd) {
 
 // beginRound goes on with a refresh that was cut short, or begins one if the user asks for it.
 func (c *Crawler) beginRound() error {
-	note, err := c.state.Note(topicRefresh, noteRound)
-	if err != nil {
+	if err := loadNote(c, topicRefresh, noteRound, "the last refresh", &c.round); err != nil {
 		return err
-	}
-	if note != nil && json.Unmarshal(note, &c.round) != nil {
-		return fmt.Errorf("cannot use the state in %s: its note on the last refresh is damaged", c.cfg.StateDir)
 	}
 	if c.round.Stage == "" && c.cfg.Refresh {
 		c.round.Number++
@@ -59,7 +51,7 @@ func (c *Crawler) beginRound() error {
 	if c.round.Stage != stageRequeuing {
 		return nil
 	}
-	err = c.state.Requeue(func(r frontier.Result) []byte {
+	err := c.state.Requeue(func(r frontier.Result) []byte {
 		data, _ := json.Marshal(lastEnd{r.Outcome, r.Reason, r.FinalURL})
 		return data
 	})

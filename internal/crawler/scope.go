@@ -54,6 +54,15 @@ func (s *scope) contains(host string) bool {
 	return joined
 }
 
+// isNamed reports whether the user gave the host to this process, or to another of its fleet.
+func (s *scope) isNamed(host string) bool {
+	if named := s.named[host]; named || s.cfg.Shared == nil {
+		return named
+	}
+	_, named := s.namedInFleet.Load(host)
+	return named
+}
+
 // isNearNamed reports whether host is a named host's www twin or, if those count, its subdomain.
 func (s *scope) isNearNamed(host string) bool {
 	if _, err := netip.ParseAddr(host); err == nil {
