@@ -22,19 +22,7 @@ var ErrJSON = errors.New("this is JSON; export the cookies again in Netscape (co
 // ErrNoCookies reports a file that is empty but for comments, as a failed export leaves.
 var ErrNoCookies = errors.New("the file holds no cookies")
 
-// A LineError reports a line that is not a cookie.
-type LineError struct {
-	// Line counts from 1.
-	Line int
-	// Err is the cause.
-	Err error
-}
-
-// Error names the line and the cause.
-func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
-
-// Unwrap returns the cause.
-func (e *LineError) Unwrap() error { return e.Err }
+func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
 
 // A Summary says what became of a file's cookies.
 type Summary struct {
@@ -44,12 +32,12 @@ type Summary struct {
 	Expired int
 	// Skipped names the cookies that net/http cannot send whole. A browser's
 	// export often has a few, which should not stop the rest.
-	Skipped []*LineError
+	Skipped []error
 }
 
 // Load reads a cookie file into jar, each cookie with its own domain, host-only
 // flag, path, secure flag and expiry. After an error the jar is unchanged. The error
-// is a *LineError, ErrNoCookies or that of r.
+// names a line, or is ErrNoCookies or that of r.
 func Load(jar http.CookieJar, r io.Reader) (Summary, error) {
 	entries, err := readEntries(r)
 	if err != nil {
@@ -66,7 +54,7 @@ func Load(jar http.CookieJar, r io.Reader) (Summary, error) {
 			continue
 		}
 		if err := checkSendable(e.cookie); err != nil {
-			summary.Skipped = append(summary.Skipped, &LineError{e.line, err})
+			summary.Skipped = append(summary.Skipped, atLine(e.line, err))
 			continue
 		}
 		for _, origin := range e.origins {
@@ -86,7 +74,7 @@ func readEntries(r io.Reader) ([]entry, error) {
 		case errors.Is(err, io.EOF):
 			return entries, nil
 		case errors.Is(err, textenc.ErrLongLine):
-			return nil, &LineError{lines.Number, errors.New("the line is too long for a Netscape cookie file")}
+			return nil, atLine(lines.Number, errors.New("the line is too long for a Netscape cookie file"))
 		case err != nil:
 			return nil, err
 		}
@@ -98,7 +86,7 @@ func readEntries(r io.Reader) ([]entry, error) {
 		}
 		e, err := parseLine(line)
 		if err != nil {
-			return nil, &LineError{lines.Number, err}
+			return nil, atLine(lines.Number, err)
 		}
 		e.line, e.cookie.HttpOnly = lines.Number, httpOnly
 		entries = append(entries, e)

@@ -117,8 +117,7 @@ func TestAnErrorNamesTheLineAndTheCauseButNoValue(t *testing.T) {
 		strings.Repeat("SECRET", 1<<18):                    "too long",
 	} {
 		jar, _, err := load(t, sample+line)
-		lineErr, ok := errors.AsType[*cookiefile.LineError](err)
-		if !ok || lineErr.Line != 8 || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "SECRET") {
+		if err == nil || !strings.HasPrefix(err.Error(), "line 8: ") || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%.60q: error %v, want line 8 and %q", line, err, cause)
 		}
 		if errors.Is(err, cookiefile.ErrJSON) != (cause == "JSON") || sent(t, jar, "https://example.com/") != "" {
