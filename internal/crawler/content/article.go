@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	readability "codeberg.org/readeck/go-readability/v2"
+	"github.com/JohannesKaufmann/dom"
 	"golang.org/x/net/html"
 )
 
@@ -50,13 +51,13 @@ func lostHeadline(doc *html.Node, article readability.Article) string {
 	var headline string
 	title := oneLine(article.Title())
 	for _, h1 := range outermost(doc, named("h1")) {
-		text := oneLine(textOf(h1))
+		text := oneLine(dom.CollectText(h1))
 		if len(text) > len(headline) && strings.HasPrefix(title, text) {
 			headline = text
 		}
 	}
 	for _, kept := range outermost(article.Node, named("h1", "h2")) {
-		if oneLine(textOf(kept)) == headline {
+		if oneLine(dom.CollectText(kept)) == headline {
 			return ""
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/JohannesKaufmann/dom"
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 )
@@ -48,7 +49,7 @@ func mainContent(ctx context.Context, doc *html.Node) *html.Node {
 
 func isLandmark(n *html.Node) bool { return n.Data == "main" || roleOf(n) == "main" }
 
-func isBlank(n *html.Node) bool { return strings.TrimSpace(textOf(n)) == "" }
+func isBlank(n *html.Node) bool { return strings.TrimSpace(dom.CollectText(n)) == "" }
 
 func countCodeBlocks(n *html.Node) int {
 	return len(slices.DeleteFunc(outermost(n, named("pre")), isBlank))
@@ -60,7 +61,7 @@ var articleType = regexp.MustCompile(`"@type"\s*:\s*\[?\s*"(Article|\w*NewsArtic
 // landmark also holds teasers and comments.
 func declaresArticle(n *html.Node) bool {
 	if n.Data == "script" {
-		return attr(n, "type") == "application/ld+json" && articleType.MatchString(textOf(n))
+		return attr(n, "type") == "application/ld+json" && articleType.MatchString(dom.CollectText(n))
 	}
 	switch attr(n, "property") + attr(n, "name") {
 	case "og:type":

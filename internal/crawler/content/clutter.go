@@ -3,6 +3,7 @@ package content
 import (
 	"strings"
 
+	"github.com/JohannesKaufmann/dom"
 	"golang.org/x/net/html"
 )
 
@@ -37,7 +38,7 @@ func isClutter(n *html.Node) bool {
 	case "tabpanel": // manuals put one example in each tab
 		return false
 	}
-	value, isHidden := lookupAttr(n, "hidden")
+	value, isHidden := dom.GetAttribute(n, "hidden")
 	return isHidden && value != "until-found"
 }
 
@@ -46,7 +47,7 @@ func isPermalink(link *html.Node) bool {
 	if !strings.HasPrefix(attr(link, "href"), "#") {
 		return false
 	}
-	switch strings.TrimSpace(textOf(link)) {
+	switch strings.TrimSpace(dom.CollectText(link)) {
 	case "¶", "#", "§", "🔗", "\u200B", "\uF0C1":
 		return true
 	}

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/JohannesKaufmann/dom"
 	"golang.org/x/net/html"
 
 	"github.com/collycrawl/collycrawl/internal/base/urls"
@@ -15,7 +16,7 @@ import (
 func baseOf(doc *html.Node, pageURL *url.URL) href.Base {
 	page := href.NewBase(pageURL)
 	for _, n := range outermost(doc, named("base")) {
-		if ref, found := lookupAttr(n, "href"); found {
+		if ref, found := dom.GetAttribute(n, "href"); found {
 			if u, err := page.Resolve(ref); err == nil {
 				return href.NewBase(u)
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/JohannesKaufmann/dom"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
@@ -16,7 +17,9 @@ import (
 )
 
 func toMarkdown(ctx context.Context, root *html.Node, linkBase href.Base) (string, error) {
-	remove(root, named("head", "meta", "link"))
+	for _, n := range outermost(root, named("head", "meta", "link")) {
+		dom.RemoveNode(n)
+	}
 	if err := resolveLinks(root, linkBase); err != nil {
 		return "", err
 	}
@@ -26,7 +29,10 @@ func toMarkdown(ctx context.Context, root *html.Node, linkBase href.Base) (strin
 	if countIndents(root, 0) > maxIndents {
 		return "", fmt.Errorf("%w: too much text in nested lists or quotes", ErrTooComplex)
 	}
-	unwrapSpans(root)
+	// Spans are most of a manual's nodes, and the converter makes a code block inside one inline.
+	for _, span := range dom.FindAllNodes(root, named("span")) {
+		dom.UnwrapNode(span)
+	}
 	joinTexts(root)
 	text, err := newMarkdownConverter(ctx).ConvertNode(root)
 	if err != nil {
@@ -93,7 +99,6 @@ func escapePipesInCode(cell *html.Node) {
 var (
 	isInlineCode = named("code", "kbd", "samp", "tt", "var")
 	isIndented   = named("ul", "ol", "blockquote")
-	isSpan       = named("span")
 )
 
 // countIndents estimates how many indents are written, as lines times their nesting.
@@ -106,25 +111,6 @@ func countIndents(n *html.Node, nesting int64) int64 {
 		count += countIndents(child, nesting)
 	}
 	return count
-}
-
-// unwrapSpans replaces each span with what it holds. Spans are most of a manual's
-// nodes, and the converter makes a code block inside one inline.
-func unwrapSpans(parent *html.Node) {
-	for n := parent.FirstChild; n != nil; {
-		if !isSpan(n) {
-			unwrapSpans(n)
-			n = n.NextSibling
-			continue
-		}
-		for child := n.LastChild; child != nil; child = n.LastChild {
-			n.RemoveChild(child)
-			parent.InsertBefore(child, n.NextSibling)
-		}
-		next := n.NextSibling
-		parent.RemoveChild(n)
-		n = next
-	}
 }
 
 // joinTexts merges neighbouring texts, which the converter would do in quadratic time.

@@ -2,8 +2,8 @@ package content
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/JohannesKaufmann/dom"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -32,12 +32,6 @@ func outermost(n *html.Node, match func(*html.Node) bool) (found []*html.Node) {
 	return found
 }
 
-func remove(root *html.Node, match func(*html.Node) bool) {
-	for _, n := range outermost(root, match) {
-		n.Parent.RemoveChild(n)
-	}
-}
-
 // named goes by Data, because Readability renames elements without their DataAtom.
 func named(names ...string) func(*html.Node) bool {
 	return func(n *html.Node) bool { return n.Type == html.ElementNode && slices.Contains(names, n.Data) }
@@ -46,22 +40,10 @@ func named(names ...string) func(*html.Node) bool {
 func contains(n *html.Node, names ...string) bool { return len(outermost(n, named(names...))) > 0 }
 
 func countNodes(root *html.Node) (count int) {
-	walk(root, func(*html.Node) bool {
+	for range root.Descendants() {
 		count++
-		return true
-	})
+	}
 	return count
-}
-
-func textOf(root *html.Node) string {
-	var text strings.Builder
-	walk(root, func(n *html.Node) bool {
-		if n.Type == html.TextNode {
-			text.WriteString(n.Data)
-		}
-		return true
-	})
-	return text.String()
 }
 
 func newElement(name string) *html.Node {
@@ -78,9 +60,7 @@ func rename(n *html.Node, name string) { n.Data, n.DataAtom = name, atom.Lookup(
 func gather(nodes ...*html.Node) *html.Node {
 	root := newElement("div")
 	for _, n := range nodes {
-		if n.Parent != nil {
-			n.Parent.RemoveChild(n)
-		}
+		dom.RemoveNode(n)
 		block := newElement("div")
 		block.AppendChild(n)
 		root.AppendChild(block)
@@ -88,19 +68,7 @@ func gather(nodes ...*html.Node) *html.Node {
 	return root
 }
 
-func attr(n *html.Node, key string) string {
-	value, _ := lookupAttr(n, key)
-	return value
-}
-
-func lookupAttr(n *html.Node, key string) (value string, found bool) {
-	for _, a := range n.Attr {
-		if a.Key == key {
-			return a.Val, true
-		}
-	}
-	return "", false
-}
+func attr(n *html.Node, key string) string { return dom.GetAttributeOr(n, key, "") }
 
 func deleteAttr(n *html.Node, key string) {
 	n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key })
