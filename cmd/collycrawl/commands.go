@@ -1,8 +1,11 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
+	"github.com/collycrawl/collycrawl/internal/crawler/admin"
 	"github.com/collycrawl/collycrawl/internal/crawler/demo"
 )
 
@@ -61,12 +64,12 @@ func (a *app) demoCommand() *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			site, stop, err := demo.Start()
+			address, stop, err := admin.Serve("127.0.0.1:0", demo.Handler())
 			if err != nil {
-				return failure{err}
+				return failure{fmt.Errorf("cannot start the demo site: %w", err)}
 			}
 			defer stop()
-			return a.crawl(cmd.Context(), []string{site}, demo.About)
+			return a.crawl(cmd.Context(), []string{"http://" + address.String() + "/"}, demo.About)
 		},
 	}
 	a.flags.addPolite(cmd)

@@ -134,7 +134,7 @@ func serveAndRun(ctx context.Context, c *crawler.Crawler, listen string, log *ze
 	if listen != "" {
 		bound, stop, err := admin.Serve(listen, admin.Handler(c, os.Getenv(admin.TokenVariable)))
 		if err != nil {
-			return fmt.Errorf("--listen: %w", err)
+			return fmt.Errorf("--listen: cannot listen: %w", err)
 		}
 		defer stop()
 		log.Info().Str("event", "listen").Stringer("address", bound).Msg("serving /stats and /metrics")

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -59,7 +58,7 @@ func Address(given string) (string, error) {
 func Serve(address string, handler http.Handler) (bound net.Addr, stop func(), err error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot listen: %w", err)
+		return nil, nil, err
 	}
 	server := &http.Server{
 		Handler:     handler,

@@ -4,10 +4,8 @@ package demo
 import (
 	"fmt"
 	"html"
-	"net"
 	"net/http"
 	"sync/atomic"
-	"time"
 )
 
 const (
@@ -18,18 +16,8 @@ const (
 // About says what the site does.
 const About = "the demo site has a sitemap, Crawl-delay: 0.25, one 429 with Retry-After: 2, a disallowed page and a noai page"
 
-// Start serves the site on a free loopback port until stop is called.
-func Start() (siteURL string, stop func(), err error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", nil, fmt.Errorf("cannot start the demo site: %w", err)
-	}
-	server := &http.Server{Handler: handler(), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }()
-	return "http://" + listener.Addr().String() + "/", func() { _ = server.Close() }, nil
-}
-
-func handler() http.Handler {
+// Handler serves the site.
+func Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /robots.txt", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "User-agent: *\nDisallow: /private/\nCrawl-delay: 0.25\n\nSitemap: http://%s/sitemap.xml\n", r.Host)
