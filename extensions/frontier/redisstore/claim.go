@@ -43,7 +43,7 @@ func (s *Store) look(looks []look, pageCap int, claimed *frontier.Claimed) error
 	s.away.Store(errors.Is(err, frontier.ErrUnavailable))
 	for _, c := range calls {
 		if c.err == nil {
-			err = worse(err, s.claims.receive(c.shard, c.reply, claimed, &s.confirmed[c.shard]))
+			err = worse(err, s.claims.receive(c, claimed, &s.confirmed[c.shard]))
 		}
 	}
 	return err

@@ -109,11 +109,11 @@ func (c *claims) plan(limit int, all bool) (looks []look) {
 }
 
 // receive takes in an answer of claim.lua.
-func (c *claims) receive(shard int, r reply, claimed *frontier.Claimed, seen *confirmed) error {
+func (c *claims) receive(answered *call, claimed *frontier.Claimed, seen *confirmed) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	v, now := &c.shards[shard], time.Now()
-	v.clock, v.due, v.nextLook = r.number(), time.Time{}, now.Add(lookAtEmptyShard)
+	v, r, now := &c.shards[answered.shard], answered.reply, time.Now()
+	v.clock, v.due, v.nextLook = answered.clock, time.Time{}, now.Add(lookAtEmptyShard)
 	if wait := r.number(); wait >= 0 {
 		v.due = now.Add(time.Duration(wait) * time.Millisecond)
 	}
@@ -135,7 +135,7 @@ func (c *claims) receive(shard int, r reply, claimed *frontier.Claimed, seen *co
 		}
 		claimed.Jobs = append(claimed.Jobs, job)
 		c.untaken[in] = append(c.untaken[in], job)
-		c.atHost[leaseID{shard, id}] = true
+		c.atHost[leaseID{answered.shard, id}] = true
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/redisclient"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
@@ -27,7 +28,8 @@ func Open(ctx context.Context, redisURL, name string, opts ...Option) (*Store, e
 	if err != nil {
 		return nil, err
 	}
-	s := newStore(keys, rand.Text())
+	s := &Store{keys: keys, worker: rand.Text()}
+	s.claims = claims{wake: make(chan struct{}, 1), untaken: map[lane][]frontier.Job{}, atHost: map[leaseID]bool{}}
 	err = redisclient.Open(ctx, redisURL, poolSize, func(client redis.UniversalClient) error {
 		s.client = client
 		return s.start(ctx)
@@ -54,7 +56,7 @@ func (s *Store) start(ctx context.Context) error {
 		if err := cmp.Or(ctx.Err(), s.run(joinScript, calls...)); err != nil {
 			return err
 		}
-		calls = slices.DeleteFunc(calls, func(c *call) bool { return c.reply[1] == "0" })
+		calls = slices.DeleteFunc(calls, func(c *call) bool { return c.reply[0] == "0" })
 	}
 	return nil
 }

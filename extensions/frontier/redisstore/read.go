@@ -20,7 +20,7 @@ func (s *Store) Load(load frontier.Loader) error {
 		if err := s.run(notesScript, c); err != nil {
 			return err
 		}
-		r := c.reply[1:]
+		r := c.reply
 		for notes = 0; len(r) > 0; notes++ {
 			s.notesSince = r.number()
 			topic, name, _ := strings.Cut(r.text(), " ")
@@ -49,14 +49,14 @@ func (s *Store) Counts() (changed []frontier.HostCounts, err error) {
 				continue
 			}
 			hosts := 0
-			for r := c.reply[2:]; len(r) > 0; hosts++ {
+			for r := c.reply[1:]; len(r) > 0; hosts++ {
 				s.countsSince[c.shard] = r.number()
 				changed = append(changed, readCounts(&r))
 			}
 			if hosts == pageSize {
 				more = append(more, c)
 			} else {
-				s.countsSince[c.shard] = c.reply.peek()
+				s.countsSince[c.shard] = c.clock
 			}
 		}
 		calls = more
@@ -83,8 +83,7 @@ func (s *Store) Size() (pages int, err error) {
 		return 0, err
 	}
 	for _, c := range calls {
-		r := c.reply[1:]
-		pages += int(r.number())
+		pages += int(c.reply.number())
 	}
 	return pages, nil
 }

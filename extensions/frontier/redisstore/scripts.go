@@ -40,6 +40,8 @@ func script(names ...string) *redis.Script {
 type call struct {
 	shard int
 	args  []string
+	// clock is the shard's, and reply the rest of the script's answer.
+	clock int64
 	reply reply
 	err   error
 }
@@ -67,9 +69,8 @@ func (s *Store) run(script *redis.Script, calls ...*call) (err error) {
 			cmd.SetErr(pipeErr)
 		}
 		c.reply, c.err = replyOf(cmd)
-		if c.err == nil {
-			raise(&s.confirmed[c.shard].clock, c.reply.peek())
-		}
+		c.clock = c.reply.number() // 0 after an error
+		raise(&s.confirmed[c.shard].clock, c.clock)
 		err = worse(err, c.err)
 	}
 	return err
@@ -124,11 +125,6 @@ func (r *reply) text() (next string) {
 func (r *reply) number() int64 {
 	n, _ := strconv.ParseInt(r.text(), 10, 64)
 	return n
-}
-
-func (r *reply) peek() int64 {
-	rest := *r
-	return rest.number()
 }
 
 func text[N int | int64 | uint64](n N) string { return strconv.FormatInt(int64(n), 10) }

@@ -42,13 +42,6 @@ type Store struct {
 
 var _ frontier.SharedStore = (*Store)(nil)
 
-func newStore(keys keyspace, worker string) *Store {
-	s := &Store{keys: keys, worker: worker}
-	s.claims.wake = make(chan struct{}, 1)
-	s.claims.untaken, s.claims.atHost = map[lane][]frontier.Job{}, map[leaseID]bool{}
-	return s
-}
-
 // Mark implements frontier.Store. Other processes learn of the key when a Result has it,
 // so that a job whose worker was killed is not taken for a duplicate of itself.
 func (s *Store) Mark(key frontier.Key) bool { return !s.Marked(key) && s.marks.Add(key) }
@@ -85,7 +78,7 @@ func (s *Store) Update(job frontier.Job) error {
 	if err := s.patiently(func() error { return s.run(updateScript, c) }); err != nil {
 		return err
 	}
-	if c.reply[1] == "0" {
+	if c.reply[0] == "0" {
 		return fmt.Errorf("this worker was silent for so long that %s went to another", safetext.Clean(job.URL, 200))
 	}
 	return nil

@@ -42,9 +42,8 @@ type writes struct {
 	// made counts the changes so far, and saved those that Redis has confirmed.
 	made, saved int
 	timerSet    bool
-	// waitEnded is closed when Sync should no longer wait for Redis.
-	waitEnded <-chan struct{}
-	waitErr   func() error
+	// waitWhile ends when Sync should no longer wait for Redis. While it is nil, Sync does not wait.
+	waitWhile context.Context
 
 	// failure is the error of a Sync that had no caller, until Claim returns it.
 	failure atomic.Pointer[error]
@@ -91,7 +90,7 @@ func (w *writes) counts() (made, saved int) {
 func (s *Store) WaitWhile(ctx context.Context) {
 	s.writes.mu.Lock()
 	defer s.writes.mu.Unlock()
-	s.writes.waitEnded, s.writes.waitErr = ctx.Done(), ctx.Err
+	s.writes.waitWhile = ctx
 }
 
 // Sync implements frontier.Store. Callers that wait together share their round trips.
@@ -102,15 +101,15 @@ func (s *Store) patiently(try func() error) error {
 	for {
 		err := try()
 		s.writes.mu.Lock()
-		ended, why := s.writes.waitEnded, s.writes.waitErr
+		ctx := s.writes.waitWhile
 		s.writes.mu.Unlock()
-		if why == nil || !errors.Is(err, frontier.ErrUnavailable) {
+		if ctx == nil || !errors.Is(err, frontier.ErrUnavailable) {
 			return err
 		}
 		select {
 		case <-time.After(retryPause):
-		case <-ended:
-			return fmt.Errorf("%w (%w)", err, why())
+		case <-ctx.Done():
+			return fmt.Errorf("%w (%w)", err, ctx.Err())
 		}
 	}
 }
