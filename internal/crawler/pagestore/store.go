@@ -2,6 +2,7 @@
 package pagestore
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -95,10 +96,7 @@ func (s *Store) writePartial(body []byte) (name string, err error) {
 	if _, err = file.Write(body); err == nil {
 		err = file.Sync()
 	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
+	if err := cmp.Or(err, file.Close()); err != nil {
 		_ = s.root.Remove(name)
 		return "", err
 	}
