@@ -20,12 +20,6 @@ import (
 	"github.com/collycrawl/collycrawl/progress/bar"
 )
 
-// How many kinds of wasted URL, and of failure, the summary names.
-const (
-	wastedShown   = 5
-	failuresShown = 5
-)
-
 func (a *app) style() console.Style {
 	return console.Style{JSON: a.flags.progress, Verbose: a.flags.verbose, Quiet: a.flags.quiet, Colour: console.Colourful(a.stderr)}
 }
@@ -33,7 +27,7 @@ func (a *app) style() console.Style {
 // crawl runs a crawl from the URLs in args and in --urls. intro, if any, is logged first.
 func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	f, style, began := &a.flags, a.style(), time.Now()
-	cfg, _, err := f.config()
+	cfg, err := f.config()
 	starts, urlErr := f.parseURLs(args)
 	listen, listenErr := f.listenAddress()
 	if err := cmp.Or(err, mistakenArgument(args), urlErr, listenErr); err != nil {
@@ -71,7 +65,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	if f.format != "html" {
 		memlimit.CollectLess()
 	}
-	warnOfFileName(f.out, &cfg.Log)
+	warnOfFileName(cfg.OutDir, &cfg.Log)
 	if cfg.Cookies, err = readCookies(f.cookies, &cfg.Log); err != nil {
 		return err
 	}
@@ -95,19 +89,16 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	err = serveAndRun(ctx, c, listen, &cfg.Log)
 
 	display.Stop()
-	stats := c.Totals()
-	style.Summary(stderr, console.Summary{
-		Stats: stats, Elapsed: time.Since(began), Interrupted: ctx.Err() != nil, Resumable: f.resumable(),
-		Wasted: c.Wasted(wastedShown), SkipsTraps: f.skipTraps,
-		Resumed: c.Resumed(), Failures: c.Failures(failuresShown), Hints: c.Hints(),
-	})
+	summary := c.Summary()
+	summary.Elapsed, summary.Interrupted = time.Since(began), ctx.Err() != nil
+	style.Summary(stderr, summary)
 	if err := cmp.Or(err, c.Close()); err != nil {
 		return failure{err}
 	}
 	if ctx.Err() != nil {
 		return nil
 	}
-	return f.verdict(stats)
+	return f.verdict(summary.Stats)
 }
 
 // verdict judges a crawl that ran to its end.
@@ -143,7 +134,7 @@ func serveAndRun(ctx context.Context, c *crawler.Crawler, listen string, log *ze
 	if listen != "" {
 		bound, stop, err := admin.Serve(listen, admin.Handler(c, os.Getenv(admin.TokenVariable)))
 		if err != nil {
-			return fmt.Errorf("--listen: %w", err)
+			return fmt.Errorf("--listen: cannot listen: %w", err)
 		}
 		defer stop()
 		log.Info().Str("event", "listen").Stringer("address", bound).Msg("serving /stats and /metrics")

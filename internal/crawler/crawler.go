@@ -4,23 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/extensions/frontier/boltstore"
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
 	"github.com/collycrawl/collycrawl/internal/crawler/pagestore"
 	"github.com/collycrawl/collycrawl/internal/engine"
-	"github.com/collycrawl/collycrawl/internal/engine/traps"
+	"github.com/collycrawl/collycrawl/internal/engine/statedb"
 	"github.com/collycrawl/collycrawl/progress"
-)
-
-// The topics of the notes on the hosts that the user named, and on those that their redirects brought in.
-const (
-	topicSeeds  = "seeds"
-	topicJoined = "joined"
 )
 
 // Crawler is one crawl: New, then AddSeed for each of the user's URLs, then Run, then Close.
@@ -31,7 +23,7 @@ type Crawler struct {
 	queue   *engine.Queue[*redirect.Chain]
 	records *recordWriter
 	pages   *pagestore.Store
-	state   *boltstore.Store
+	state   *statedb.Store
 	// asked is set once a URL has had its turn in this run.
 	ended, asked atomic.Bool
 
@@ -67,31 +59,20 @@ func (c *Crawler) open() (err error) {
 	queue := engine.Config[*redirect.Chain]{
 		MaxPages: c.cfg.MaxPages, Page: c.crawlPage, OverCap: c.overCap, Listing: c.listing, Listed: c.addListed,
 		SkipTraps: c.cfg.SkipTraps, LimitsDepth: func() bool { return c.cfg.MaxDepth >= 0 }, Discard: func(frontier.Job) {},
-		Restored: c.restore,
-		Note: func(topic, name string) {
-			switch topic {
-			case topicSeeds:
-				c.scope.name(name)
-			case topicJoined:
-				c.scope.join(name)
-			case topicMoved:
-				from, to, _ := strings.Cut(name, " ")
-				c.scope.folders.move(from, to)
-			case topicDropped:
-				c.restoreDrop(name)
-			}
-		},
+		Restored: c.restore, Note: c.restoreNote,
 	}
-	c.share(&queue)
+	if c.cfg.Shared != nil {
+		queue.Store = c.cfg.Shared
+	}
 	// The state comes first: its lock keeps a second process away from the pages too.
 	if c.cfg.StateDir != "" {
-		if c.state, err = boltstore.Open(c.cfg.StateDir); err != nil {
+		if c.state, err = statedb.Open(c.cfg.StateDir); err != nil {
 			return err
 		}
 		if err := c.beginRound(); err != nil {
 			return err
 		}
-		if err := c.loadCounts(); err != nil {
+		if err := loadNote(c, topicCounts, noteTotals, "the counts", &c.counts.earlier); err != nil {
 			return err
 		}
 		queue.Store = c.state
@@ -109,7 +90,7 @@ func (c *Crawler) open() (err error) {
 // written. Only the last is an error.
 func (c *Crawler) Run(ctx context.Context) error {
 	defer c.ended.Store(true)
-	defer c.saveCounts()
+	defer c.saveCounts(0)
 	if err := c.fetcher.connect(c.scope.named); err != nil {
 		return err
 	}
@@ -127,9 +108,6 @@ func (c *Crawler) Run(ctx context.Context) error {
 
 // Stats returns the counts so far, with those of earlier runs on the same state.
 func (c *Crawler) Stats() progress.Stats { return c.fetcher.Tracker.Stats() }
-
-// Wasted returns the n kinds of URL that took most requests and gave nothing.
-func (c *Crawler) Wasted(n int) []traps.Waste { return c.queue.Wasted(n) }
 
 // Close writes the last progress lines and saves the state.
 func (c *Crawler) Close() (err error) {
