@@ -12,6 +12,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/frontier/redisstore"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -27,8 +28,9 @@ func sharedCrawl() {
 	}
 	check(err)
 	defer server.Close()
-	store := must(redisstore.Open(context.Background(), server.URL(), "bench"))
-	defer store.Close()
+	opened := must(redisstore.Open(context.Background(), server.URL(), "bench"))
+	defer opened.Close()
+	store := opened.(sharedstore.Store)
 	store.WaitWhile(context.Background())
 
 	job := func(i int) frontier.Job {
@@ -61,7 +63,7 @@ func sharedCrawl() {
 				for link := range knownLinks {
 					check(store.AddOnce(job((ended + link*hosts) % urls)))
 				}
-				store.LeaveHost(taken, frontier.HostPace{Parallel: 1})
+				store.LeaveHost(taken, sharedstore.HostPace{Parallel: 1})
 				check(store.Finish(frontier.Result{Job: taken, Outcome: progress.Read, Requested: true, Marks: []frontier.Key{taken.Key.Fetched()}}))
 				ended++
 			}

@@ -82,7 +82,7 @@ type Config struct {
 	RefreshMaxAge time.Duration
 
 	// Shared, if set, holds the crawl in place of StateDir. The caller closes it.
-	Shared frontier.SharedStore
+	Shared frontier.Store
 
 	// Format is the form in which a page is saved, or put in its record without OutDir.
 	Format           Format

@@ -14,6 +14,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
@@ -29,7 +30,7 @@ const (
 // fleet is what a queue on a shared store has besides. Jobs go to the store, and the
 // scheduler has only those that this process has claimed.
 type fleet struct {
-	store      frontier.SharedStore
+	store      sharedstore.Store
 	claimLimit int
 	recent     recentKeys
 	counts     countMirror
@@ -37,7 +38,7 @@ type fleet struct {
 }
 
 // joinFleet is resume for a shared store.
-func (q *Queue[W]) joinFleet(store frontier.SharedStore, bounds scheduler.Config) error {
+func (q *Queue[W]) joinFleet(store sharedstore.Store, bounds scheduler.Config) error {
 	if q.cfg.SkipTraps {
 		return errors.New("a shared crawl cannot skip traps, since no worker sees all the pages of a kind")
 	}
@@ -102,7 +103,7 @@ func (q *Queue[W]) runInFleet(ctx context.Context) {
 	stop()
 	wg.Wait()
 	f.stopping.Store(false)
-	if err := f.counts.update(f.store); !errors.Is(err, frontier.ErrUnavailable) {
+	if err := f.counts.update(f.store); !errors.Is(err, sharedstore.ErrUnavailable) {
 		_ = q.Fail(err)
 	}
 }
@@ -129,7 +130,7 @@ func (q *Queue[W]) claimJobs(ctx, run context.Context) {
 		}
 		q.scheduler.KeepOpen(!claimed.Done)
 
-		unavailable := errors.Is(err, frontier.ErrUnavailable)
+		unavailable := errors.Is(err, sharedstore.ErrUnavailable)
 		switch {
 		case unavailable && !away:
 			log.Warn().Str("event", "queue-lost").Err(err).Msg("keeping what was found, and waiting for the shared queue")
@@ -189,7 +190,7 @@ func (q *Queue[W]) putOffShared(job frontier.Job, later *retry.Later) {
 
 func (q *Queue[W]) leaveShared(job frontier.Job, notBefore time.Time) {
 	status := q.crawl.Limiter.Status(job.Host)
-	pace := frontier.HostPace{Due: notBefore, Interval: status.Interval, Parallel: status.Parallel}
+	pace := sharedstore.HostPace{Due: notBefore, Interval: status.Interval, Parallel: status.Parallel}
 	if !status.GaveUp && status.Due.After(notBefore) {
 		pace.Due = status.Due
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -13,7 +13,7 @@ const countEvery = 250 * time.Millisecond
 // countMirror keeps a tracker in step with the counts of a whole fleet. It is for one goroutine at a time.
 type countMirror struct {
 	tracker *progress.Tracker
-	told    map[string]frontier.HostCounts
+	told    map[string]sharedstore.HostCounts
 }
 
 // followCounts leaves it to claimJobs to report a store that fails.
@@ -30,11 +30,11 @@ func (q *Queue[W]) followCounts(ctx context.Context) {
 }
 
 // update tells the tracker what has changed. What had ended before the first call counts as an earlier run.
-func (m *countMirror) update(store frontier.SharedStore) error {
+func (m *countMirror) update(store sharedstore.Store) error {
 	changed, err := store.Counts()
 	first, end := m.told == nil, m.tracker.Finish
 	if first {
-		m.told, end = map[string]frontier.HostCounts{}, m.tracker.Restore
+		m.told, end = map[string]sharedstore.HostCounts{}, m.tracker.Restore
 	}
 	for _, now := range changed {
 		before := m.told[now.Host]

@@ -15,6 +15,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/engine/traps"
 	"github.com/collycrawl/collycrawl/internal/polite"
 )
@@ -92,7 +93,7 @@ func New[W any](crawl *polite.Crawl, cfg Config[W]) (*Queue[W], error) {
 		Workers: cmp.Or(cfg.Workers, defaultWorkers), MaxRunning: cmp.Or(cfg.Workers, min(maxRunning, filelimit.Sockets())),
 		Cap: cfg.MaxPages, Pace: q.pace, Pin: crawl.PinRobots,
 	}
-	if shared, ok := cfg.Store.(frontier.SharedStore); ok {
+	if shared, ok := cfg.Store.(sharedstore.Store); ok {
 		if err := q.joinFleet(shared, bounds); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/sitemap"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/polite"
 )
 
@@ -65,13 +66,13 @@ func (q *Queue[W]) addListing(host string, l *listing) {
 		return
 	}
 	data, _ := json.Marshal(listingData{l.files, l.late})
-	job := frontier.Job{Key: frontier.KeyOf(l.name, frontier.Sitemaps), Host: host, Lane: frontier.Sitemaps, URL: l.name, Data: data}
+	job := frontier.Job{Key: frontier.KeyOf(l.name, sharedstore.Sitemaps), Host: host, Lane: sharedstore.Sitemaps, URL: l.name, Data: data}
 	_ = q.Fail(q.fleet.store.AddOnce(job))
 }
 
 // listingOf returns nil for the job of a page.
 func listingOf(job frontier.Job) *listing {
-	if job.Lane != frontier.Sitemaps {
+	if job.Lane != sharedstore.Sitemaps {
 		return nil
 	}
 	var data listingData

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 )
 
 // leaseTime is how long a worker may be silent before its jobs go to the others.
 const leaseTime = 5 * time.Second
 
-// Claim implements frontier.SharedStore. It is for one goroutine at a time.
-func (s *Store) Claim(ctx context.Context, limit, pageCap int) (claimed frontier.Claimed, err error) {
+// Claim implements sharedstore.Store. It is for one goroutine at a time.
+func (s *store) Claim(ctx context.Context, limit, pageCap int) (claimed sharedstore.Claimed, err error) {
 	if failure := s.writes.failure.Swap(nil); failure != nil {
 		return claimed, *failure
 	}
@@ -31,7 +31,7 @@ func (s *Store) Claim(ctx context.Context, limit, pageCap int) (claimed frontier
 }
 
 // look calls claim.lua on some shards, and adds what it gets to claimed.
-func (s *Store) look(looks []look, pageCap int, claimed *frontier.Claimed) error {
+func (s *store) look(looks []look, pageCap int, claimed *sharedstore.Claimed) error {
 	if len(looks) == 0 {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (s *Store) look(looks []look, pageCap int, claimed *frontier.Claimed) error
 		calls[i] = &call{shard: l.shard, args: []string{text(leaseTime.Milliseconds()), text(l.room), text(pageCap)}}
 	}
 	err := s.run(claimScript, calls...)
-	s.away.Store(errors.Is(err, frontier.ErrUnavailable))
+	s.away.Store(errors.Is(err, sharedstore.ErrUnavailable))
 	for _, c := range calls {
 		if c.err == nil {
 			err = worse(err, s.claims.receive(c, claimed, &s.confirmed[c.shard]))
@@ -51,7 +51,7 @@ func (s *Store) look(looks []look, pageCap int, claimed *frontier.Claimed) error
 
 // done reports whether the whole crawl has ended. Shards are not read at one instant, and a job may
 // add links to one that was read and then end in one that was not. So all must be empty twice, unchanged.
-func (s *Store) done(claimed *frontier.Claimed) (bool, error) {
+func (s *store) done(claimed *sharedstore.Claimed) (bool, error) {
 	before, empty := s.claims.emptyAt()
 	if made, saved := s.writes.counts(); !empty || saved < made {
 		return false, nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -109,7 +110,7 @@ func (c *claims) plan(limit int, all bool) (looks []look) {
 }
 
 // receive takes in an answer of claim.lua.
-func (c *claims) receive(answered *call, claimed *frontier.Claimed, seen *confirmed) error {
+func (c *claims) receive(answered *call, claimed *sharedstore.Claimed, seen *confirmed) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	v, r, now := &c.shards[answered.shard], answered.reply, time.Now()

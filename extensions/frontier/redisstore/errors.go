@@ -7,8 +7,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/base/redisclient"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 )
 
 var (
@@ -46,12 +46,12 @@ func explain(err error) error {
 	case errors.Is(err, redis.ErrClosed), fromServer && !slices.ContainsFunc(passing, is):
 		return fmt.Errorf("cannot use the shared queue: %w", err)
 	}
-	return fmt.Errorf("%w: %w", frontier.ErrUnavailable, err)
+	return fmt.Errorf("%w: %w", sharedstore.ErrUnavailable, err)
 }
 
 // worse prefers an error that waiting cannot mend.
 func worse(a, b error) error {
-	if a == nil || b != nil && errors.Is(a, frontier.ErrUnavailable) {
+	if a == nil || b != nil && errors.Is(a, sharedstore.ErrUnavailable) {
 		return b
 	}
 	return a

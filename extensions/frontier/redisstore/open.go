@@ -23,12 +23,12 @@ const poolSize = 32
 //
 // If no other process is working on the crawl, a new run of it begins: URLs that failed
 // for a passing reason, or that the cap left out, are queued again.
-func Open(ctx context.Context, redisURL, name string, opts ...Option) (*Store, error) {
+func Open(ctx context.Context, redisURL, name string, opts ...Option) (Store, error) {
 	keys, err := newKeyspace(name, opts)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{keys: keys, worker: rand.Text()}
+	s := &store{keys: keys, worker: rand.Text()}
 	s.claims = claims{wake: make(chan struct{}, 1), untaken: map[lane][]frontier.Job{}, atHost: map[leaseID]bool{}}
 	err = redisclient.Open(ctx, redisURL, poolSize, func(client redis.UniversalClient) error {
 		s.client = client
@@ -45,7 +45,7 @@ func Open(ctx context.Context, redisURL, name string, opts ...Option) (*Store, e
 	return s, nil
 }
 
-func (s *Store) start(ctx context.Context) error {
+func (s *store) start(ctx context.Context) error {
 	if err := onEveryNode(ctx, s.client, refuseEviction); err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (s *Store) start(ctx context.Context) error {
 
 // findOrCreate sets the crawl's ID. The first shard settles it, and notes when all shards have it.
 // From then on a shard that is missing has been lost, and is not made anew.
-func (s *Store) findOrCreate(ctx context.Context) error {
+func (s *store) findOrCreate(ctx context.Context) error {
 	id, whole := rand.Text(), false
 	for shard := range shardCount {
 		r, err := replyOf(openScript.Run(ctx, s.client, []string{s.keys.key(shard, "meta")}, id, flag(!whole)))
@@ -100,14 +100,14 @@ func onEveryNode(ctx context.Context, client redis.UniversalClient, do func(cont
 
 // Pace returns the store for each host's pace in the same Redis. A queue on s uses it,
 // unless its crawl was given another with extensions.WithSharedPace.
-func (s *Store) Pace() limits.Store { return s.pace }
+func (s *store) Pace() limits.Store { return s.pace }
 
-// Close saves what is left, and gives the jobs that this process has not finished to the others.
-func (s *Store) Close() error {
+// Close implements Store.
+func (s *store) Close() error {
 	if s.closed.Swap(true) {
 		return nil
 	}
 	return cmp.Or(s.flush(), s.leave(), s.pace.Close())
 }
 
-func (s *Store) leave() error { return cmp.Or(s.run(leaveScript, onEveryShard()...), s.client.Close()) }
+func (s *store) leave() error { return cmp.Or(s.run(leaveScript, onEveryShard()...), s.client.Close()) }

@@ -5,14 +5,15 @@ import (
 	"strings"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
 // pageSize bounds the notes or hosts in one answer.
 const pageSize = 500
 
-// Load implements frontier.Store, in the way of a frontier.SharedStore.
-func (s *Store) Load(load frontier.Loader) error {
+// Load implements frontier.Store, in the way of a sharedstore.Store.
+func (s *store) Load(load frontier.Loader) error {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	for notes := pageSize; notes == pageSize; {
@@ -32,8 +33,8 @@ func (s *Store) Load(load frontier.Loader) error {
 	return nil
 }
 
-// Counts implements frontier.SharedStore. Counts that come with an error are valid.
-func (s *Store) Counts() (changed []frontier.HostCounts, err error) {
+// Counts implements sharedstore.Store. Counts that come with an error are valid.
+func (s *store) Counts() (changed []sharedstore.HostCounts, err error) {
 	s.counting.Lock()
 	defer s.counting.Unlock()
 	// Claiming keeps the clocks fresh, and so tells which shards have nothing new.
@@ -64,17 +65,17 @@ func (s *Store) Counts() (changed []frontier.HostCounts, err error) {
 	return changed, err
 }
 
-func readCounts(r *reply) frontier.HostCounts {
-	counts := frontier.HostCounts{Host: r.text(), Queued: int(r.number()), Ended: map[frontier.Ending]int{}}
+func readCounts(r *reply) sharedstore.HostCounts {
+	counts := sharedstore.HostCounts{Host: r.text(), Queued: int(r.number()), Ended: map[sharedstore.Ending]int{}}
 	for range r.number() {
 		outcome, reason, _ := strings.Cut(r.text(), "/")
-		counts.Ended[frontier.Ending{Outcome: progress.Outcome(outcome), Reason: reason}] = int(r.number())
+		counts.Ended[sharedstore.Ending{Outcome: progress.Outcome(outcome), Reason: reason}] = int(r.number())
 	}
 	return counts
 }
 
-// Size implements frontier.SharedStore.
-func (s *Store) Size() (pages int, err error) {
+// Size implements sharedstore.Store.
+func (s *store) Size() (pages int, err error) {
 	if err := s.flush(); err != nil {
 		return 0, err
 	}

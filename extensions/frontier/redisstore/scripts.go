@@ -48,7 +48,7 @@ type call struct {
 
 // run makes the calls in one round trip, and returns the worst of their errors. The
 // scripts begin with shard.lua, whose arguments and answer, the clock, are dealt with here.
-func (s *Store) run(script *redis.Script, calls ...*call) (err error) {
+func (s *store) run(script *redis.Script, calls ...*call) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	send := func(c *call, eval func(context.Context, redis.Scripter, []string, ...any) *redis.Cmd, to redis.Scripter) *redis.Cmd {

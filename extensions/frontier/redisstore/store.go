@@ -15,13 +15,20 @@ import (
 	"github.com/collycrawl/collycrawl/internal/base/keyset"
 	"github.com/collycrawl/collycrawl/internal/base/safetext"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// Store is one process's part in a shared crawl, and implements [frontier.SharedStore].
-// It serves one queue, and is safe for concurrent use.
-type Store struct {
+// Store is one process's part in a shared crawl. It serves one queue, and is safe for concurrent use.
+// Give the queue this very value: inside a wrapper, it is not known to be shared.
+type Store interface {
+	frontier.Store
+	// Close saves what is left, and gives the jobs that this process has not finished to the others.
+	Close() error
+}
+
+type store struct {
 	client          redis.UniversalClient
 	pace            *redislimit.Store
 	keys            keyspace
@@ -40,15 +47,15 @@ type Store struct {
 	countsSince [shardCount]int64
 }
 
-var _ frontier.SharedStore = (*Store)(nil)
+var _ sharedstore.Store = (*store)(nil)
 
 // Mark implements frontier.Store. Other processes learn of the key when a Result has it,
 // so that a job whose worker was killed is not taken for a duplicate of itself.
-func (s *Store) Mark(key frontier.Key) bool { return !s.Marked(key) && s.marks.Add(key) }
+func (s *store) Mark(key frontier.Key) bool { return !s.Marked(key) && s.marks.Add(key) }
 
 // Marked implements frontier.Store. While Redis is away it knows only this
 // process's keys, which at worst repeats a page that a redirect leads to.
-func (s *Store) Marked(key frontier.Key) bool {
+func (s *store) Marked(key frontier.Key) bool {
 	if marked := s.marks.Has(key); marked || s.away.Load() {
 		return marked
 	}
@@ -58,13 +65,13 @@ func (s *Store) Marked(key frontier.Key) bool {
 }
 
 // Add implements frontier.Store.
-func (s *Store) Add(job frontier.Job) error { return s.add(job, false) }
+func (s *store) Add(job frontier.Job) error { return s.add(job, false) }
 
-// AddOnce implements frontier.SharedStore.
-func (s *Store) AddOnce(job frontier.Job) error { return s.add(job, true) }
+// AddOnce implements sharedstore.Store.
+func (s *store) AddOnce(job frontier.Job) error { return s.add(job, true) }
 
-func (s *Store) add(job frontier.Job, once bool) error {
-	if job.Lane != frontier.Bulk && job.Lane != frontier.Sitemaps {
+func (s *store) add(job frontier.Job, once bool) error {
+	if job.Lane != frontier.Bulk && job.Lane != sharedstore.Sitemaps {
 		job.Lane = frontier.Discovered
 	}
 	scope := progress.Scope(job.Host)
@@ -73,7 +80,7 @@ func (s *Store) add(job frontier.Job, once bool) error {
 
 // Update implements frontier.Store. It saves the job at once, and fails if the job
 // has gone to another process, which may be about to send the same request.
-func (s *Store) Update(job frontier.Job) error {
+func (s *store) Update(job frontier.Job) error {
 	c := &call{shard: leaseOf(job).shard, args: []string{text(job.ID), encodeKey(job.Key) + encodeJob(job)}}
 	if err := s.patiently(func() error { return s.run(updateScript, c) }); err != nil {
 		return err
@@ -84,8 +91,8 @@ func (s *Store) Update(job frontier.Job) error {
 	return nil
 }
 
-// LeaveHost implements frontier.SharedStore.
-func (s *Store) LeaveHost(job frontier.Job, pace frontier.HostPace) {
+// LeaveHost implements sharedstore.Store.
+func (s *store) LeaveHost(job frontier.Job, pace sharedstore.HostPace) {
 	lease := leaseOf(job)
 	if !s.claims.leaveHost(lease, pace.Parallel) {
 		return
@@ -96,7 +103,7 @@ func (s *Store) LeaveHost(job frontier.Job, pace frontier.HostPace) {
 }
 
 // Finish implements frontier.Store. Redis keeps a count of the result, and its Marks.
-func (s *Store) Finish(result frontier.Result) error {
+func (s *store) Finish(result frontier.Result) error {
 	changes := []change{s.end(result, false)}
 	final, err := url.Parse(result.FinalURL)
 	for _, key := range result.Marks {
@@ -108,22 +115,22 @@ func (s *Store) Finish(result frontier.Result) error {
 	return s.put(changes...)
 }
 
-// Postpone implements frontier.SharedStore.
-func (s *Store) Postpone(result frontier.Result) error { return s.put(s.end(result, true)) }
+// Postpone implements sharedstore.Store.
+func (s *store) Postpone(result frontier.Result) error { return s.put(s.end(result, true)) }
 
-func (s *Store) end(r frontier.Result, postpone bool) change {
+func (s *store) end(r frontier.Result, postpone bool) change {
 	lease := leaseOf(r.Job)
 	s.claims.leaveHost(lease, 0)
 	return change{stepEnd, lease.shard, []string{"finish", text(r.ID), string(r.Outcome) + "/" + r.Reason, flag(r.Requested), flag(postpone)}}
 }
 
 // PutNote implements frontier.Store.
-func (s *Store) PutNote(topic, name string, value []byte) error {
+func (s *store) PutNote(topic, name string, value []byte) error {
 	return s.put(change{stepNote, 0, []string{"note", topic + " " + name, string(value)}})
 }
 
 // Take implements frontier.Store, for the jobs that Claim has returned.
-func (s *Store) Take(host, laneName string) (frontier.Job, error) {
+func (s *store) Take(host, laneName string) (frontier.Job, error) {
 	job, found := s.claims.take(lane{host, laneName})
 	if !found {
 		return job, errors.New("no job was claimed in the lane " + laneName + " of " + host)

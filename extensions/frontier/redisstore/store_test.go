@@ -16,6 +16,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -48,7 +49,7 @@ func do(t *testing.T, server *testsite.Redis, command string) string {
 
 // worker is a Store that is driven as a queue would.
 type worker struct {
-	*Store
+	*store
 	t *testing.T
 }
 
@@ -57,7 +58,7 @@ func join(t *testing.T, server *testsite.Redis) worker {
 	s, err := Open(t.Context(), server.URL(), "test")
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
-	return worker{s, t}
+	return worker{s.(*store), t}
 }
 
 // jobAt returns the job for a host and path, such as a.test/1.
@@ -75,11 +76,11 @@ func (w worker) add(addresses ...string) {
 }
 
 // claimUntil claims until enough says so, and returns all that it got.
-func (w worker) claimUntil(enough func(frontier.Claimed) bool) (all frontier.Claimed) {
+func (w worker) claimUntil(enough func(sharedstore.Claimed) bool) (all sharedstore.Claimed) {
 	w.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !enough(all); {
 		claimed, err := w.Claim(w.t.Context(), 100, 0)
-		if !errors.Is(err, frontier.ErrUnavailable) {
+		if !errors.Is(err, sharedstore.ErrUnavailable) {
 			must(w.t, err)
 		}
 		if time.Now().After(deadline) {
@@ -93,7 +94,7 @@ func (w worker) claimUntil(enough func(frontier.Claimed) bool) (all frontier.Cla
 // claim wants exactly these jobs next.
 func (w worker) claim(addresses ...string) []frontier.Job {
 	w.t.Helper()
-	jobs := w.claimUntil(func(c frontier.Claimed) bool { return len(c.Jobs) >= len(addresses) }).Jobs
+	jobs := w.claimUntil(func(c sharedstore.Claimed) bool { return len(c.Jobs) >= len(addresses) }).Jobs
 	slices.SortFunc(jobs, func(a, b frontier.Job) int { return strings.Compare(a.URL, b.URL) })
 	if !slices.EqualFunc(jobs, addresses, func(job frontier.Job, address string) bool { return job.URL == address }) {
 		w.t.Fatalf("claimed %v, want %v", jobs, addresses)
@@ -104,27 +105,27 @@ func (w worker) claim(addresses ...string) []frontier.Job {
 func (w worker) claimNothing() {
 	w.t.Helper()
 	tries := 0
-	if got := w.claimUntil(func(frontier.Claimed) bool { tries++; return tries > 5 }); len(got.Jobs) > 0 || got.Done {
+	if got := w.claimUntil(func(sharedstore.Claimed) bool { tries++; return tries > 5 }); len(got.Jobs) > 0 || got.Done {
 		w.t.Fatalf("claimed %v, want nothing and no end", got)
 	}
 }
 
 func (w worker) finish(job frontier.Job, wait time.Duration) error {
-	w.LeaveHost(job, frontier.HostPace{Due: time.Now().Add(wait), Parallel: 1})
+	w.LeaveHost(job, sharedstore.HostPace{Due: time.Now().Add(wait), Parallel: 1})
 	must(w.t, w.Finish(frontier.Result{Job: job, Outcome: progress.Read, Requested: true}))
 	return w.Sync()
 }
 
 func (w worker) wantEnd(read int) {
 	w.t.Helper()
-	if left := w.claimUntil(func(c frontier.Claimed) bool { return c.Done || len(c.Jobs) > 0 }); !left.Done {
+	if left := w.claimUntil(func(c sharedstore.Claimed) bool { return c.Done || len(c.Jobs) > 0 }); !left.Done {
 		w.t.Fatalf("%v is left", left.Jobs)
 	}
 	counts, err := w.Counts()
 	must(w.t, err)
 	got := 0
 	for _, host := range counts {
-		got += host.Ended[frontier.Ending{Outcome: progress.Read}]
+		got += host.Ended[sharedstore.Ending{Outcome: progress.Read}]
 	}
 	if got != read {
 		w.t.Errorf("%d read, want %d", got, read)
@@ -148,7 +149,7 @@ func TestAHostThatAllowsItHasSeveralJobsOut(t *testing.T) {
 	t.Parallel()
 	a := join(t, testsite.StartRedis(t))
 	a.add("a.test/1", "a.test/2", "a.test/3", "a.test/4")
-	a.LeaveHost(a.claim("a.test/1")[0], frontier.HostPace{Parallel: 2})
+	a.LeaveHost(a.claim("a.test/1")[0], sharedstore.HostPace{Parallel: 2})
 	a.claim("a.test/2", "a.test/3")
 	a.claimNothing()
 }
@@ -212,7 +213,7 @@ func TestWhatIsFoundWhileRedisIsAwayIsSavedWhenItIsBack(t *testing.T) {
 	job := w.claim("a.test/1")[0]
 	server.Stop()
 	must(t, w.AddOnce(jobAt("b.test/1")))
-	wantError(t, w.finish(job, 0), frontier.ErrUnavailable)
+	wantError(t, w.finish(job, 0), sharedstore.ErrUnavailable)
 	must(t, server.Start())
 	w.WaitWhile(t.Context())
 	must(t, w.Sync())
@@ -288,13 +289,13 @@ func TestDeleteClearsAClusterOfOneCrawlOnly(t *testing.T) {
 	other, err := Open(t.Context(), nodes[1].URL(), "test2")
 	must(t, err)
 	defer other.Close()
-	worker{other, t}.add("a.test/1")
+	worker{other.(*store), t}.add("a.test/1")
 
 	must(t, Delete(t.Context(), nodes[2].URL(), "test"))
 	wantError(t, Delete(t.Context(), nodes[2].URL(), "test"), ErrNoCrawl)
 	_, err = w.Claim(t.Context(), 1, 0)
 	wantError(t, err, ErrDataLost)
-	worker{other, t}.claim("a.test/1")
+	worker{other.(*store), t}.claim("a.test/1")
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {
@@ -311,7 +312,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	crawl, err := extensions.New()
 	must(t, err)
 	defer crawl.Close()
-	_, err = crawl.Queue(extensions.WithQueueStore(join(t, server).Store), extensions.WithQueueSkipTraps())
+	_, err = crawl.Queue(extensions.WithQueueStore(join(t, server).store), extensions.WithQueueSkipTraps())
 	if err == nil || !strings.Contains(err.Error(), "cannot skip traps") {
 		t.Errorf("skipping traps gave the error %v", err)
 	}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
 )
 
 const (
@@ -53,7 +53,7 @@ type writes struct {
 	stepsUpTo int                // the value of made when steps were filled
 }
 
-func (s *Store) put(changes ...change) error {
+func (s *store) put(changes ...change) error {
 	w := &s.writes
 	w.mu.Lock()
 	if !w.timerSet {
@@ -71,11 +71,11 @@ func (s *Store) put(changes ...change) error {
 }
 
 // syncUnasked saves changes for which nobody calls Sync.
-func (s *Store) syncUnasked() {
+func (s *store) syncUnasked() {
 	s.writes.mu.Lock()
 	s.writes.timerSet = false
 	s.writes.mu.Unlock()
-	if err := s.Sync(); err != nil && !errors.Is(err, frontier.ErrUnavailable) {
+	if err := s.Sync(); err != nil && !errors.Is(err, sharedstore.ErrUnavailable) {
 		s.writes.failure.Store(&err)
 	}
 }
@@ -86,24 +86,24 @@ func (w *writes) counts() (made, saved int) {
 	return w.made, w.saved
 }
 
-// WaitWhile implements frontier.SharedStore.
-func (s *Store) WaitWhile(ctx context.Context) {
+// WaitWhile implements sharedstore.Store.
+func (s *store) WaitWhile(ctx context.Context) {
 	s.writes.mu.Lock()
 	defer s.writes.mu.Unlock()
 	s.writes.waitWhile = ctx
 }
 
 // Sync implements frontier.Store. Callers that wait together share their round trips.
-func (s *Store) Sync() error { return s.patiently(s.flush) }
+func (s *store) Sync() error { return s.patiently(s.flush) }
 
 // patiently tries again while Redis is unavailable, for as long as WaitWhile allows.
-func (s *Store) patiently(try func() error) error {
+func (s *store) patiently(try func() error) error {
 	for {
 		err := try()
 		s.writes.mu.Lock()
 		ctx := s.writes.waitWhile
 		s.writes.mu.Unlock()
-		if ctx == nil || !errors.Is(err, frontier.ErrUnavailable) {
+		if ctx == nil || !errors.Is(err, sharedstore.ErrUnavailable) {
 			return err
 		}
 		select {
@@ -115,7 +115,7 @@ func (s *Store) patiently(try func() error) error {
 }
 
 // flush tries once to save all changes so far.
-func (s *Store) flush() error {
+func (s *store) flush() error {
 	w := &s.writes
 	wanted, _ := w.counts()
 	w.sending.Lock()
@@ -156,7 +156,7 @@ func (w *writes) fillSteps() {
 func (w *writes) batch(step int) int { return w.stepsUpTo*stepCount + step }
 
 // sendSteps needs w.sending.
-func (s *Store) sendSteps() error {
+func (s *store) sendSteps() error {
 	w := &s.writes
 	for step, calls := range w.steps {
 		if len(calls) == 0 {

@@ -1,41 +1,43 @@
-package frontier
+// Package sharedstore is what the queue asks of a store on which several processes split one crawl.
+package sharedstore
 
 import (
 	"context"
 	"errors"
 	"time"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// Sitemaps is the lane in which a SharedStore keeps the reading of a host's
+// Sitemaps is the lane in which a Store keeps the reading of a host's
 // sitemaps. It goes ahead of the others, and its jobs count as no pages.
 const Sitemaps = "sitemaps"
 
-// ErrUnavailable means that a SharedStore cannot be reached for now. It has kept the changes made so far.
+// ErrUnavailable means that a Store cannot be reached for now. It has kept the changes made so far.
 var ErrUnavailable = errors.New("the shared queue cannot be reached")
 
-// A SharedStore is a Store that several processes work on at once. The store decides
+// A Store is a frontier.Store that several processes work on at once. The store decides
 // who goes next and keeps the cap, and each process schedules only the jobs that it has
 // claimed. Take returns those. They go to other processes if Claim is no longer called.
 //
 // Its lanes are Bulk, Discovered and Sitemaps. Load tells of the notes that it has not
 // told of yet, and of nothing else. Mark and Marked know the Marks of all processes'
 // results, but not the keys of jobs, which only AddOnce checks.
-type SharedStore interface {
-	Store
+type Store interface {
+	frontier.Store
 	// WaitWhile makes Sync wait for a store that is unavailable, until ctx ends.
 	WaitWhile(ctx context.Context)
 	// AddOnce is Add, unless any process has added a job with the same key.
-	AddOnce(Job) error
+	AddOnce(frontier.Job) error
 	// Claim waits a moment at most for jobs whose hosts are due. This process then has
 	// at most limit jobs that have not left their hosts. pageCap bounds the pages in a scope, unless it is 0.
 	// Jobs that come with an error are claimed all the same.
 	Claim(ctx context.Context, limit, pageCap int) (Claimed, error)
 	// LeaveHost lets the next job of a claimed job's host be claimed. Only the first call counts.
-	LeaveHost(Job, HostPace)
+	LeaveHost(frontier.Job, HostPace)
 	// Postpone is Finish for a job that the crawl's next run tries again.
-	Postpone(Result) error
+	Postpone(frontier.Result) error
 	// Counts returns those of the hosts that have changed since it was last called.
 	Counts() ([]HostCounts, error)
 	// Size returns how many pages wait to be claimed.
@@ -45,9 +47,9 @@ type SharedStore interface {
 // Claimed is the answer to a Claim.
 type Claimed struct {
 	// Jobs can now be taken.
-	Jobs []Job
+	Jobs []frontier.Job
 	// OverCap are jobs that the cap leaves out. They are not taken, only postponed.
-	OverCap []Job
+	OverCap []frontier.Job
 	// Done is set if no job of the crawl waits or is claimed, by any process.
 	Done bool
 }
