@@ -89,7 +89,7 @@ func (h *Hook) warnOfLimitRules(c *colly.Collector) {
 
 func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
 	v := &visit{
-		request: r, url: r.URL, id: h.counter.identify(r.URL, r.Body), cached: c.CacheDir != "",
+		collector: c, request: r, url: r.URL, id: h.counter.identify(r.URL, r.Body), cached: c.CacheDir != "",
 		options: polite.PageOptions{ScanLimit: int64(c.MaxBodySize), ReadsErrorPages: c.ParseHTTPErrorResponse},
 	}
 	if c.MaxBodySize <= 0 {
@@ -116,6 +116,7 @@ func (h *Hook) countResponse(c *colly.Collector, r *colly.Response) {
 	if v == nil {
 		return
 	}
+	v.restoreBody(r)
 	v.answered.Store(false)
 	v.teachQueue(r)
 	if c.MaxBodySize > 0 && len(r.Body) == c.MaxBodySize {

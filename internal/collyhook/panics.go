@@ -2,7 +2,6 @@ package collyhook
 
 import (
 	"errors"
-	"io"
 	"net/http"
 )
 
@@ -16,24 +15,4 @@ func (h *Hook) panicked(first *http.Request, v *visit) {
 	} else if h.endVisit(v.request) != nil {
 		h.count(v, Classify(errPanicked))
 	}
-}
-
-// watchedBody notices a panic in OnResponseHeaders: only then, or after an Abort, does Colly close a body unread.
-type watchedBody struct {
-	io.ReadCloser
-	hook  *Hook
-	visit *visit
-	read  bool
-}
-
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.read = true
-	return b.ReadCloser.Read(p)
-}
-
-func (b *watchedBody) Close() error {
-	if !b.read && !b.visit.request.IsAbort() {
-		b.hook.panicked(nil, b.visit)
-	}
-	return b.ReadCloser.Close()
 }

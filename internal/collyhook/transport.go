@@ -60,7 +60,7 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	h.lastHop(first, v, resp, err)
 	if err == nil && v != nil {
-		resp.Body = &watchedBody{ReadCloser: resp.Body, hook: h, visit: v}
+		resp.Body = &visitBody{ReadCloser: resp.Body, hook: h, visit: v, resp: resp}
 	}
 	return resp, err
 }

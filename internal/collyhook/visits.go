@@ -13,13 +13,15 @@ import (
 // visit is what the callbacks and the transport tell each other about one request
 // of an attached collector.
 type visit struct {
-	request *colly.Request
+	collector *colly.Collector
+	request   *colly.Request
 	// url is the very pointer that the transport sees on the first hop.
 	url     *url.URL
 	id      pageID
 	options polite.PageOptions
 	cached  bool // the collector has a CacheDir
 	signals optout.Signals
+	body    []byte   // see visitBody
 	standIn *standIn // nil unless a queue made the request
 	// answered is set while there is a response that is yet to be counted.
 	answered atomic.Bool

@@ -58,6 +58,17 @@ func (b *Body) Read(p []byte) (int, error) {
 	return b.source.Read(p)
 }
 
+// TakeWhole returns all that is left to read, if Peek has seen the end, and else nil.
+func (b *Body) TakeWhole() []byte {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.err != io.EOF || b.peeked == nil { //nolint:errorlint // as above
+		return nil
+	}
+	defer b.release()
+	return bytes.Clone(b.peeked.Bytes())
+}
+
 // Close closes the source, once.
 func (b *Body) Close() error {
 	b.mu.Lock()
