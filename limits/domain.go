@@ -1,12 +1,11 @@
 package limits
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/fleet"
 	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
@@ -32,9 +31,9 @@ type booking struct {
 	booked time.Time // zero unless it has a place among those that wait
 }
 
-// enterDomain takes the turn in h's domain under the name lease, or sets h.booking.
-// shared is nil for this process's own state. It needs h.mu, which it lets go of while it asks a fleet.
-func (l *Limiter) enterDomain(ctx context.Context, h *host, cfg pace.Config, lease string, shared *fleet) bool {
+// enterDomain takes the turn in h's domain under the given name, or sets h.booking.
+// lease is nil outside a fleet. It needs h.mu, which it lets go of while it asks a fleet.
+func (h *host) enterDomain(ctx context.Context, cfg pace.Config, name string, lease *fleet.Lease) bool {
 	d := h.domainUnder(cfg)
 	if d == nil {
 		return true
@@ -46,19 +45,13 @@ func (l *Limiter) enterDomain(ctx context.Context, h *host, cfg pace.Config, lea
 	d.mu.Lock()
 	wait := pace.Wait{Until: d.booked, Crowded: true}
 	d.mu.Unlock()
-	if !h.booking.booked.IsZero() || !wait.Until.After(time.Now()) {
-		if shared != nil {
-			h.mu.Unlock()
-		}
-		ok := d.change(ctx, shared, func(state *pace.Domain, now time.Time) {
-			if wait = state.Take(now, sender, lease); wait != (pace.Wait{}) {
-				wait.Until = time.Now().Add(wait.Until.Sub(now)) // on our own clock
-			}
-		})
-		if shared != nil {
-			h.mu.Lock()
-		}
-		if !ok {
+	switch {
+	case h.booking.booked.IsZero() && wait.Until.After(time.Now()): // others were first
+	case lease == nil || lease.Alone:
+		d.change(func(state *pace.Domain) { wait = state.Take(time.Now(), sender, name) })
+	default:
+		var ok bool
+		if wait, ok = lease.EnterDomain(ctx, d.name, sender); !ok {
 			return false
 		}
 	}
@@ -92,28 +85,8 @@ func (h *host) domainUnder(cfg pace.Config) *domain {
 	return h.domain
 }
 
-// change makes one atomic change to the fleet's record or, if shared is nil, to the process's own.
-func (d *domain) change(ctx context.Context, shared *fleet, change func(*pace.Domain, time.Time)) (ok bool) {
-	if shared == nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		change(&d.state, time.Now())
-		return true
-	}
-	if shared.link.read().lost {
-		return false
-	}
-	var recordErr error
-	err := shared.store.Update(ctx, pace.DomainPrefix+d.name, func(data []byte, now time.Time) (result Change) {
-		var record *pace.Domain
-		if record, recordErr = pace.DecodeDomain(data, now); recordErr == nil {
-			change(record, now)
-			result.Record, result.Keep, recordErr = record.Encode(now)
-		}
-		return ifChanged(data, result)
-	})
-	if err = cmp.Or(err, recordErr); err != nil && ctx.Err() == nil {
-		shared.lose(pace.DomainPrefix+d.name, fmt.Errorf("%s: %w", d.name, err))
-	}
-	return err == nil
+func (d *domain) change(change func(*pace.Domain)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	change(&d.state)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -108,6 +109,69 @@ func TestRefusalsBeforeAStatedResetDoNotCountTowardsGivingUp(t *testing.T) {
 		r.read(pages(100)...)
 		if span := r.Arrivals().Span(); span > time.Hour+time.Minute {
 			t.Errorf("took %v", span)
+		}
+	})
+}
+
+func TestTheSoleHostOfADomainCostsTheStoreTwoStepsATurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		members, store := newFleet(t, 1, testsite.Page())
+		for _, page := range pages(1000) {
+			time.Sleep(101 * ms)
+			members[0].read(page)
+		}
+		if steps := store.stepCount(); steps > 2200 { // with the member's beats
+			t.Errorf("%d steps for 1,000 turns", steps)
+		}
+	})
+}
+
+func TestAHostThatJoinsASoleOneKeepsItsDistanceFromTheStart(t *testing.T) {
+	for name, c := range map[string]struct {
+		joiner          string
+		answerTime, gap time.Duration
+		perSecond       float64
+	}{
+		"a twin":                   {"www.a.test", 10 * ms, 100 * ms, 10},
+		"a twin of a slow host":    {"www.a.test", 900 * ms, 900 * ms, 10},
+		"a twin, with renewals":    {"www.a.test", 7 * time.Second, 7 * time.Second, 10},
+		"a host under the ceiling": {"b.a.test", ms, 20 * ms, 50},
+	} {
+		// The first comes while the sole host's first request is in flight, the last when its minute has been renewed.
+		for _, after := range []time.Duration{ms / 2, 1303 * ms, 8005 * ms, 60*time.Second + 15*ms, 73 * time.Second} {
+			bubble(t, fmt.Sprint(name, " after ", after), func(t *testing.T) {
+				members, _ := newFleet(t, 2, testsite.Slow(c.answerTime, testsite.Page()), limits.WithRate(c.perSecond))
+				start, end := time.Now(), time.Now().Add(after+time.Second+5*c.gap)
+				var wg sync.WaitGroup
+				for i, host := range []string{"a.test", c.joiner} {
+					wg.Go(func() {
+						for time.Sleep(time.Duration(i) * after); time.Now().Before(end); {
+							if err := members[i].get("http://" + host + "/"); err != nil {
+								t.Error(err)
+							}
+						}
+					})
+				}
+				wg.Wait()
+				got := members[0].Arrivals()
+				joined := got.Where(func(a testsite.Arrival) bool { return a.Host == c.joiner })
+				if shortest := slices.Min(got.Gaps()); shortest < c.gap*9/10 {
+					t.Errorf("a gap of %v, want %v", shortest, c.gap)
+				}
+				if len(joined) == 0 || joined[0].At.Sub(start) > after+max(3*c.gap, time.Second) {
+					t.Errorf("the second host had %d turns, or had to wait: %v", len(joined), joined[:min(len(joined), 1)])
+				}
+			})
+		}
+	}
+}
+
+func TestASlowHostDoesNotStarveItsTwin(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, testsite.Slow(time.Second, testsite.Page()))
+		r.read(append(pages(20), "http://www.a.test/twin")...)
+		if place := slices.Index(r.Arrivals().Paths(), "/twin"); place > 1 {
+			t.Errorf("%d requests went before the twin's", place)
 		}
 	})
 }

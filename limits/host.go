@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/fleet"
 	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
@@ -14,7 +15,7 @@ type host struct {
 
 	mu      sync.Mutex
 	state   pace.State
-	slots   slots
+	slots   pace.Slots
 	waiters list.List // of *waiter, first come first
 	// wakeQueue belongs to a queue that was refused a turn, and is called once.
 	wakeQueue func(host string)
@@ -25,7 +26,7 @@ type host struct {
 	latency   pace.Latency
 	// answered is when its latest answer came, and resendStopped when net/http was last kept from sending a request again.
 	answered, resendStopped time.Time
-	shared                  *sharedView // nil until a fleet is asked
+	shared                  *fleet.Host // nil until a fleet is asked
 	used                    time.Time
 	warned                  warning
 	evicted                 bool
@@ -84,10 +85,10 @@ func (h *host) gaveUpError(cfg pace.Config) *Error {
 
 // due returns the earliest time for the next request.
 func (h *host) due(cfg pace.Config) time.Time {
-	h.slots.setInterval(h.state.Interval(cfg))
-	due := pace.Latest(pace.Latest(h.slots.next(), h.state.NotBefore()), h.booking.at)
-	if h.shared != nil && !h.shared.woken {
-		due = pace.Latest(due, h.shared.notBefore)
+	h.slots.SetInterval(h.state.Interval(cfg))
+	due := pace.Latest(pace.Latest(h.slots.Next(), h.state.NotBefore()), h.booking.at)
+	if h.shared != nil {
+		due = pace.Latest(due, h.shared.NotBefore())
 	}
 	return due
 }

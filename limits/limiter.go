@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/filelimit"
+	"github.com/collycrawl/collycrawl/internal/base/fleet"
 	"github.com/collycrawl/collycrawl/internal/base/pace"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
@@ -15,7 +16,7 @@ import (
 // for concurrent use and needs no closing.
 type Limiter struct {
 	settings  atomic.Pointer[settings]
-	fleet     atomic.Pointer[fleet]
+	fleet     atomic.Pointer[fleet.Member]
 	configure sync.Mutex
 	hosts     hostTable
 	// inFlight counts the requests to all hosts, of which the file limit allows maxInFlight.
@@ -42,7 +43,7 @@ func (l *Limiter) Configure(opts ...Option) {
 	next.store = nil
 	l.settings.Store(next)
 	if store != nil {
-		l.fleet.Store(newFleet(l, store))
+		l.fleet.Store(fleet.Join(fleetStore{store}, process{l}))
 	}
 }
 

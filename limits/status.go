@@ -80,7 +80,7 @@ func (l *Limiter) Restore(saved HostStatus) {
 	h := l.hosts.lock(urls.HostName(saved.Host))
 	defer h.mu.Unlock()
 	h.state.Merge(state)
-	h.slots.moveLast(now)
+	h.slots.MoveLast(now)
 }
 
 // Shared reports whether the Limiter keeps its pace in a [Store].

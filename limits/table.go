@@ -79,10 +79,10 @@ func (t *hostTable) peek(name string) *host {
 	return t.byName[name]
 }
 
-func (t *hostTable) all() []*host {
+func (t *hostTable) names() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Collect(maps.Values(t.byName))
+	return slices.Collect(maps.Keys(t.byName))
 }
 
 // expireAt has h looked at again at the given time. It needs h.mu.
@@ -168,7 +168,7 @@ func (h *host) keepUntil(now time.Time) (until time.Time, forGood bool) {
 	if h.inFlight > 0 || h.waiters.Len() > 0 {
 		return now.Add(keptIdle), false
 	}
-	until = pace.Latest(h.used.Add(keptIdle), h.slots.last.Add(h.slots.interval))
+	until = pace.Latest(h.used.Add(keptIdle), h.slots.Last().Add(h.slots.Interval()))
 	until = pace.Latest(until, pace.Latest(h.state.Hold.Until, h.state.Quota.Reset))
 	until = pace.Latest(until, pace.Latest(h.state.Reset, pace.Latest(h.booking.at, h.state.Health.RestUntil).Add(keptIdle)))
 	if health := h.state.Health; health.Bad > 0 || health.Failed > 0 || health.Outages > 0 {

@@ -1,10 +1,10 @@
 package limits
 
 import (
-	"context"
 	"sync/atomic"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/base/fleet"
 	"github.com/collycrawl/collycrawl/internal/base/pace"
 )
 
@@ -14,9 +14,8 @@ type turn struct {
 	host    *host
 	cfg     pace.Config
 	ticket  pace.Ticket
-	name    string // of its leases
-	lease   *lease // nil outside a fleet
-	shared  *fleet // nil unless the domain's turn was taken in the store
+	name    string       // of its leases
+	lease   *fleet.Lease // nil outside a fleet
 	ended   atomic.Bool
 }
 
@@ -27,10 +26,10 @@ func (l *Limiter) startTurn(h *host, cfg pace.Config, ticket pace.Ticket, name s
 	return &turn{limiter: l, host: h, cfg: cfg, ticket: ticket, name: name}
 }
 
-// changeDomain changes the record in which the turn was taken, if its host has a domain.
-func (t *turn) changeDomain(change func(*pace.Domain, time.Time)) {
-	if d := t.host.domainUnder(t.cfg); d != nil {
-		d.change(context.Background(), t.shared, change)
+// changeDomain changes the process's own state of the host's domain, if the turn was taken there.
+func (t *turn) changeDomain(change func(*pace.Domain)) {
+	if d := t.host.domainUnder(t.cfg); d != nil && (t.lease == nil || t.lease.Alone) {
+		d.change(change)
 	}
 }
 
@@ -40,22 +39,20 @@ func (t *turn) written() {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	slack := pace.Slack(h.slots.interval)
+	slack := pace.Slack(h.slots.Interval())
 	left := time.Now().Add(-slack)
-	if t.lease != nil && left.Sub(h.slots.last) > slack {
-		t.lease.leftLate()
+	if t.lease != nil && left.Sub(h.slots.Last()) > slack {
+		t.lease.LeftLate()
 	}
-	h.slots.moveLast(left)
-	if t.shared == nil {
-		t.changeDomain(func(d *pace.Domain, now time.Time) { d.Left(now.Add(-pace.Slack(t.cfg.DomainInterval)), h.name) })
-	}
+	h.slots.MoveLast(left)
+	t.changeDomain(func(d *pace.Domain) { d.Left(time.Now().Add(-pace.Slack(t.cfg.DomainInterval)), h.name) })
 }
 
 // countFromNow makes the next request wait a whole interval from this one's reply.
 func (t *turn) countFromNow() {
 	t.host.mu.Lock()
 	defer t.host.mu.Unlock()
-	t.host.slots.moveLast(time.Now())
+	t.host.slots.MoveLast(time.Now())
 }
 
 // observe applies a reply to the host's pace and health.
@@ -68,17 +65,14 @@ func (t *turn) observe(sent result, reply pace.Reply) {
 	h.mu.Unlock()
 
 	if after != before {
-		unshared := false
-		if f := t.limiter.fleet.Load(); f != nil {
-			if shared, ok := f.observe(h, cfg, t.ticket, reply); ok {
+		h.mu.Lock()
+		if member := t.limiter.fleet.Load(); member != nil {
+			if shared, ok := member.Observe(h.inFleet(), cfg, t.ticket, reply); ok {
 				effect = shared
 			} else {
-				unshared = true
+				h.state.Merge(after) // another request's last word from the store may have replaced it
 			}
-		}
-		h.mu.Lock()
-		if unshared {
-			h.state.Merge(after) // another request's last word from the store may have replaced it
+			member.StayUntil(h.due(cfg))
 		}
 		if effect.GaveUp && h.state.GivenUp(now) {
 			h.failWaiting()
@@ -87,8 +81,10 @@ func (t *turn) observe(sent result, reply pace.Reply) {
 		h.mu.Unlock()
 	}
 	if reply.Throttle && effect.Held {
-		hold := after.Held().Until.Sub(now)
-		t.changeDomain(func(d *pace.Domain, now time.Time) { d.Throttle(now, h.name, now.Add(hold)) })
+		t.changeDomain(func(d *pace.Domain) { d.Throttle(now, h.name, after.Held().Until) })
+		if t.lease != nil {
+			t.lease.Throttle(after.Held().Until.Sub(now))
+		}
 	}
 	status := 0
 	if sent.resp != nil {
@@ -103,9 +99,9 @@ func (t *turn) end() {
 		return
 	}
 	t.limiter.inFlight.Add(-1)
-	t.changeDomain(func(d *pace.Domain, _ time.Time) { d.Release(t.host.name, t.name) })
+	t.changeDomain(func(d *pace.Domain) { d.Release(t.host.name, t.name) })
 	if t.lease != nil {
-		t.lease.release()
+		t.lease.Release()
 	}
 	h := t.host
 	h.mu.Lock()

@@ -68,7 +68,7 @@ func (l *Limiter) turnIfDue(ctx context.Context, name string, queued *retry.Queu
 		h.wakeQueue = nil
 		return t, nil
 	}
-	if h.shared != nil && h.shared.woken { // while the store was asked
+	if h.shared != nil && h.shared.Woken() { // while the store was asked
 		askAgain = now
 	}
 	h.wakeQueue = queued.Wake
@@ -129,28 +129,28 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 // tryTurn takes the host's turn for the head of its line, or says when to try
 // again. It needs h.mu, which it lets go of while it asks a fleet.
 func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now, sleptUntil time.Time) (*turn, time.Time) {
-	switch f := l.fleet.Load(); {
+	switch member := l.fleet.Load(); {
 	case l.inFlight.Load() >= l.maxInFlight:
 		return nil, now.Add(socketsWait/2 + rand.N(socketsWait/2))
 	case h.booking.at.After(now):
 		return nil, h.booking.at
-	case f != nil:
-		return f.tryTurn(ctx, h, cfg)
+	case member != nil:
+		return l.tryFleetTurn(ctx, member, h, cfg)
 	}
 	due := h.due(cfg)
 	slot := now
 	if due.Equal(sleptUntil) && !due.IsZero() && due.Before(now) { // a late timer costs no pace
-		slot = pace.Latest(due, now.Add(-pace.Slack(h.slots.interval)))
+		slot = pace.Latest(due, now.Add(-pace.Slack(h.slots.Interval())))
 	}
 	if h.state.NotBefore().After(now) {
 		return nil, due
 	}
-	cancel, free := h.slots.take(slot)
+	cancel, free := h.slots.Take(slot)
 	if !free {
 		return nil, due
 	}
 	name := strconv.FormatUint(h.state.Sent, 36)
-	if !l.enterDomain(ctx, h, cfg, name, nil) {
+	if !h.enterDomain(ctx, cfg, name, nil) {
 		cancel()
 		return nil, h.booking.at
 	}

@@ -12,6 +12,7 @@
 //	counter.go       A URL may be visited many times, and is counted once.
 //	visited.go       The visited set is checked and marked in two steps.
 //	panics.go        After a panic in a callback, Colly calls no other.
+//	body.go          Colly's ReadAll of a page that is in memory already would be most of a crawl's garbage.
 //	gzip.go          Colly fails a body whose Content-Encoding is wrong.
 //	standin.go       A queue must know when a page's callbacks have returned, also under Async.
 //	job.go           The client follows redirects in one call, and a queued request cannot wait in it.

@@ -20,6 +20,8 @@ type Domain struct {
 	// Last is when the latest request left, and LastHost to which host.
 	Last     time.Time `json:"last,omitzero"`
 	LastHost string    `json:"last_host,omitzero"`
+	// Sole is the first host to take a turn, until a second comes. Only a fleet makes use of it.
+	Sole string `json:"sole,omitzero"`
 	// Leases are the requests in flight, each named by its host, a space and its own name.
 	Leases    []Claim   `json:"leases,omitempty"`
 	Pairs     []Pair    `json:"pairs,omitempty"`
@@ -28,7 +30,7 @@ type Domain struct {
 	Throttled Claim `json:"throttled,omitzero"`
 }
 
-// Pair is a host and its www twin, for as long as a recent request or a hold binds them.
+// Pair is a host and its www twin, for as long as a recent request, a hold or a promise binds them.
 type Pair struct {
 	Name     string    `json:"name"` // without www
 	Last     time.Time `json:"last,omitzero"`
@@ -79,7 +81,9 @@ func (d *Domain) Encode(now time.Time) (data []byte, keep time.Duration, err err
 
 func (p *Pair) interval() time.Duration { return max(p.Intervals[0], p.Intervals[1]) }
 
-func (p *Pair) bindsUntil() time.Time { return Latest(p.Last.Add(2*p.interval()), p.HoldUntil) }
+func (p *Pair) bindsUntil() time.Time {
+	return Latest(Latest(p.Last.Add(2*p.interval()), p.HoldUntil), time.UnixMilli(p.Promised.Until))
+}
 
 func (d *Domain) pair(host string) (p *Pair, side int) {
 	name, isWWW := strings.CutPrefix(host, "www.")
@@ -114,6 +118,9 @@ func (d *Domain) Take(now time.Time, s Sender, lease string) Wait {
 		return Wait{Until: due, Crowded: true}
 	case s.DomainInterval > 0 && len(d.Leases) >= s.DomainParallel:
 		return Wait{Until: now.Add(s.DomainInterval), Crowded: true, Full: true}
+	}
+	if d.LastHost == "" {
+		d.Sole = s.Host
 	}
 	d.Last, d.LastHost = now, s.Host
 	if now.Sub(due) <= Slack(s.DomainInterval) { // a late timer costs no pace

@@ -52,6 +52,9 @@ type Shared struct {
 	// Leases are the requests in flight, and Line the members that wait, first come first.
 	Leases []Claim `json:"leases,omitempty"`
 	Line   []Claim `json:"line,omitempty"`
+	// Until SoleUntil the host takes no turns in its domain. Joined ends that for good.
+	SoleUntil time.Time `json:"sole_until,omitzero"`
+	Joined    bool      `json:"joined,omitzero"`
 }
 
 // Claim is a name that lapses at a time in Unix milliseconds.
@@ -99,6 +102,8 @@ func (s *Shared) Started(at time.Time) {
 type Answer struct {
 	Granted bool
 	Ticket  Ticket
+	// Sole is set if the turn needs none in the host's domain.
+	Sole bool
 	// Last is the record's before the grant, and Slot after it.
 	Last, Slot time.Time
 	// Without a grant, NotBefore is when the turn is expected at the earliest,
@@ -132,7 +137,7 @@ func (s *Shared) Ask(now time.Time, cfg Config, member, lease string) Answer {
 		ticket := s.State.Send(len(s.Leases))
 		s.Line = without(s.Line, member)
 		s.Renew(now, lease)
-		return Answer{Granted: true, Ticket: ticket, Last: last, Slot: s.Last}
+		return Answer{Granted: true, Ticket: ticket, Sole: now.Before(s.SoleUntil), Last: last, Slot: s.Last}
 	}
 
 	answer := Answer{NotBefore: due.Add(time.Duration(place) * interval)}

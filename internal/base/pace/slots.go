@@ -1,4 +1,4 @@
-package limits
+package pace
 
 import (
 	"time"
@@ -6,16 +6,22 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// slots spaces this process's requests to a host, with no burst. Only the head
+// Slots spaces one process's requests to a host, with no burst. Only the head
 // of the line takes a slot, so a change of pace binds everyone who waits.
-type slots struct {
+type Slots struct {
 	limiter  *rate.Limiter
 	interval time.Duration
 	last     time.Time
 }
 
-// next returns the time of the next slot, which may be past.
-func (s *slots) next() time.Time {
+// Last returns when the last request left, or the zero time.
+func (s *Slots) Last() time.Time { return s.last }
+
+// Interval returns what SetInterval set.
+func (s *Slots) Interval() time.Duration { return s.interval }
+
+// Next returns the time of the next slot, which may be past.
+func (s *Slots) Next() time.Time {
 	if s.last.IsZero() {
 		return s.last
 	}
@@ -25,8 +31,8 @@ func (s *slots) next() time.Time {
 	return s.last.Add((slot.DelayFrom(s.last) + time.Microsecond - 1).Truncate(time.Microsecond))
 }
 
-// take uses up the slot at the given time, if it is free by then. cancel gives it back.
-func (s *slots) take(at time.Time) (cancel func(), free bool) {
+// Take uses up the slot at the given time, if it is free by then. cancel gives it back.
+func (s *Slots) Take(at time.Time) (cancel func(), free bool) {
 	before := s.last
 	if !s.limiter.AllowN(at, 1) {
 		return nil, false
@@ -38,15 +44,16 @@ func (s *slots) take(at time.Time) (cancel func(), free bool) {
 	}, true
 }
 
-// moveLast notes that the last request left later than its slot.
-func (s *slots) moveLast(to time.Time) {
+// MoveLast notes that the last request left later than its slot.
+func (s *Slots) MoveLast(to time.Time) {
 	if to.After(s.last) {
 		s.last = to
 		s.restart()
 	}
 }
 
-func (s *slots) setInterval(interval time.Duration) {
+// SetInterval changes the time from the last slot to the next.
+func (s *Slots) SetInterval(interval time.Duration) {
 	if interval != s.interval {
 		s.interval = interval
 		s.restart()
@@ -54,7 +61,7 @@ func (s *slots) setInterval(interval time.Duration) {
 }
 
 // restart replaces the limiter, since SetLimit would keep what was earned at the old pace.
-func (s *slots) restart() {
+func (s *Slots) restart() {
 	s.limiter = rate.NewLimiter(rate.Every(s.interval), 1)
 	if !s.last.IsZero() {
 		s.limiter.ReserveN(s.last, 1)

@@ -1,4 +1,4 @@
-package limits
+package fleet
 
 import (
 	"context"
@@ -51,70 +51,73 @@ func (l *link) read() linkState {
 // low seats are the likeliest to be taken.
 func guessSeat() pace.Seat { return pace.Seat{Number: 8 + rand.N(8), Of: 16} }
 
-func (f *fleet) lose(record string, err error) {
-	f.link.mu.Lock()
-	f.link.failedAt = time.Now()
-	first := !f.link.lost
+func (m *Member) lose(record string, err error) {
+	m.link.mu.Lock()
+	m.link.failedAt = time.Now()
+	first := !m.link.lost
 	if first {
-		f.link.lost, f.link.lostAt, f.link.failed = true, f.link.failedAt, record
-		f.link.outages++
+		m.link.lost, m.link.lostAt, m.link.failed = true, m.link.failedAt, record
+		m.link.outages++
 	}
-	f.link.mu.Unlock()
+	m.link.mu.Unlock()
 	if first {
-		f.limiter.settings.Load().log.Warn().Str("event", "store-lost").Err(err).
+		m.process.Log().Warn().Str("event", "store-lost").Err(err).
 			Msg("lost the shared pace; sending at most one request a second a host until it is back")
 	}
 }
 
 // rejoin follows an outage, or a restart of the store that was too quick to be one.
-func (f *fleet) rejoin(wasLost bool) {
-	f.link.mu.Lock()
-	f.link.quietUntil = time.Now().Add(rejoinQuiet)
+func (m *Member) rejoin(wasLost bool) {
+	m.link.mu.Lock()
+	m.link.quietUntil = time.Now().Add(rejoinQuiet)
 	if wasLost {
-		f.link.lost = false
+		m.link.lost = false
 	}
-	f.link.mu.Unlock()
+	m.link.mu.Unlock()
 	if wasLost {
-		f.limiter.settings.Load().log.Info().Str("event", "store-back").Msg("rejoined the shared pace")
+		m.process.Log().Info().Str("event", "store-back").Msg("rejoined the shared pace")
 	}
-	go f.putBack()
+	go m.putBack()
 }
 
 // putBack gives the store the holds and slow paces that it may have lost. Left to
 // this member's next request, they would come too late for the others.
-func (f *fleet) putBack() {
-	for _, h := range f.limiter.hosts.all() {
-		cfg := f.limiter.settings.Load().forHost(h.name)
-		h.mu.Lock()
-		matters := h.state.Held().Until.After(time.Now()) || h.state.Interval(cfg) > cfg.Interval
-		h.mu.Unlock()
-		if matters && !f.update(context.Background(), h, cfg, func(*pace.Shared, time.Time) {}) {
+func (m *Member) putBack() {
+	for _, name := range m.process.HostNames() {
+		h, cfg := m.process.Host(name), m.process.Config(name)
+		if h == nil {
+			continue
+		}
+		h.Mu.Lock()
+		matters := h.State.Held().Until.After(time.Now()) || h.State.Interval(cfg) > cfg.Interval
+		h.Mu.Unlock()
+		if matters && !m.updateHost(context.Background(), h, cfg, func(*pace.Shared, time.Time) {}) {
 			return
 		}
 	}
 }
 
-// tryTurnAlone paces a host without the store, by the member's seat, so that the
+// askAlone paces a host without the store, by the member's seat, so that the
 // members together neither burst nor pass the host's pace.
-func (f *fleet) tryTurnAlone(h *host, cfg pace.Config, link linkState) (*turn, time.Time) {
-	view, clock, now := h.shared, link.roster, time.Now()
+func (m *Member) askAlone(h *Host, cfg pace.Config, link linkState) (*Lease, time.Time) {
+	clock, now := link.roster, time.Now()
 	clock.at = now
-	interval := h.state.Interval(cfg)
-	h.slots.setInterval(interval)
-	earliest := pace.Latest(pace.Latest(view.last, link.lostAt).Add(interval), h.state.NotBefore())
-	slot := clock.local(link.seat.Slot(clock.onStore(now), clock.onStore(earliest), clock.onStore(h.slots.last), interval))
+	interval := h.State.Interval(cfg)
+	h.Slots.SetInterval(interval)
+	earliest := pace.Latest(pace.Latest(h.last, link.lostAt).Add(interval), h.State.NotBefore())
+	slot := clock.local(link.seat.Slot(clock.onStore(now), clock.onStore(earliest), clock.onStore(h.Slots.Last()), interval))
 
-	view.notBefore, view.askAgain = time.Time{}, time.Time{}
+	h.notBefore, h.askAgain = time.Time{}, time.Time{}
 	confirmed := link.failedAt.Sub(link.lostAt) >= aloneAfter && now.Sub(link.failedAt) <= aloneFor
-	if name := f.leaseName(); confirmed && !slot.After(now) && f.limiter.enterDomain(context.Background(), h, cfg, name, nil) {
-		h.slots.moveLast(slot)
-		// The lease counts the request if the store comes back while it is in flight.
-		return f.startTurn(h, cfg, h.state.Send(h.inFlight), name, nil), time.Time{}
+	if confirmed && !slot.After(now) {
+		lease := m.newLease(h, cfg)
+		lease.Alone, lease.slot = true, slot
+		return lease, time.Time{}
 	}
 	// The store may be back long before the slot.
-	view.notBefore = now.Add(probeEvery)
-	if slot.After(now) && slot.Before(view.notBefore) {
-		view.notBefore = slot
+	h.notBefore = now.Add(probeEvery)
+	if slot.After(now) && slot.Before(h.notBefore) {
+		h.notBefore = slot
 	}
-	return nil, view.notBefore
+	return nil, h.notBefore
 }
