@@ -30,7 +30,7 @@ type Line struct {
 	Total     *int    `json:"total,omitempty"`
 	Cap       int     `json:"cap,omitempty"` // 0 without a cap
 	Skipped   int     `json:"skipped"`
-	Throttled int     `json:"throttled"` // 429 and 503 responses
+	Throttled int     `json:"throttled"` // responses that asked for less, such as 429 and 503
 	Rate      float64 `json:"rate"`      // recent pages a second
 	// ETASeconds is the time left, or nil while there is nothing to judge it by.
 	ETASeconds *float64 `json:"eta_s,omitempty"`

@@ -30,7 +30,7 @@ type Stats struct {
 	TimeLeft      time.Duration `json:"-"`
 	TimeLeftKnown bool          `json:"eta_known"`
 
-	Throttled int           `json:"throttled"` // 429 and 503 responses
+	Throttled int           `json:"throttled"` // responses that asked for less, such as 429 and 503
 	Deferrals int           `json:"deferrals"` // requests that waited for their host's turn or a hold
 	Halvings  int           `json:"halvings"`  // times that a host's rate was halved
 	Waited    time.Duration `json:"-"`         // the sum of all requests' waits

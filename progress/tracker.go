@@ -185,7 +185,7 @@ func (t *Tracker) Unexpect(hostName string) {
 	t.update(hostName, func(h *host) { h.scope.listed-- })
 }
 
-// Throttle counts one 429 or 503 response.
+// Throttle counts one response that asked for less, such as a 429 or 503.
 func (t *Tracker) Throttle(hostName string) {
 	t.update(hostName, func(h *host) {
 		h.scope.throttled++

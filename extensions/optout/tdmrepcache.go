@@ -9,7 +9,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/base/fetchcache"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/base/sidefile"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
@@ -64,7 +64,7 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 			file, lifetime, err := fetchTDMRep(first.WithContext(ctx), transport)
 			size := len(origin)
 			if err != nil {
-				err = &fetchError{origin + tdmRepPath, err}
+				err = sidefile.Failure(origin+tdmRepPath, err)
 				size += 2 * len(err.Error())
 			} else if file != nil {
 				size += file.size()
@@ -77,17 +77,11 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 	return outcome.file, outcome.err
 }
 
-// deferrable is how a transport's error says that the request was put off, not tried.
-type deferrable interface {
-	error
-	Deferred() bool
-}
-
 // fetchTDMRep returns the file or a failure, and how long that answer holds.
 func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.Duration, error) {
 	resp, body, err := sidefile.Fetcher{Transport: transport, MaxSize: MaxTDMRepSize, BodyTimeout: bodyTimeout}.Fetch(req)
-	switch cause, ok := errors.AsType[deferrable](err); {
-	case ok && cause.Deferred():
+	switch {
+	case retry.Deferral(err) != nil:
 		return nil, 0, err
 	case errors.Is(err, redirect.ErrBad):
 		return nil, tdmRepLifetime, err
@@ -103,12 +97,3 @@ func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.
 	file, err := parseTDMRep(body)
 	return file, tdmRepLifetime, err
 }
-
-// fetchError keeps its text clean, although its cause may quote what the site sent.
-type fetchError struct {
-	url   string
-	cause error
-}
-
-func (e *fetchError) Error() string { return safetext.Clean(e.url+": "+e.cause.Error(), 500) }
-func (e *fetchError) Unwrap() error { return e.cause }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/fetchcache"
+	"github.com/collycrawl/collycrawl/internal/base/retry"
 	"github.com/collycrawl/collycrawl/internal/base/urls"
 )
 
@@ -130,7 +131,7 @@ func (c *Cache) load(req *http.Request, agents []string, fetch func(context.Cont
 	if err == nil && !e.covers(agents) {
 		e, err = get(agentsKey(req, agents))
 	}
-	if err == nil && isDeferred(e.err) {
+	if err == nil && retry.Deferral(e.err) != nil {
 		return nil, e.err
 	}
 	return e, err
@@ -139,7 +140,7 @@ func (c *Cache) load(req *http.Request, agents []string, fetch func(context.Cont
 // failedResult says what stands after a failed fetch, and for how long. stale is
 // the previous entry, or nil.
 func failedResult(err error, stale *entry) fetchcache.Result[*entry] {
-	if isDeferred(err) {
+	if retry.Deferral(err) != nil {
 		return fetchcache.Result[*entry]{Value: &entry{err: err}}
 	}
 	lifetime := max(minFailureLifetime, retryAfter(err))
@@ -153,10 +154,4 @@ func failedResult(err error, stale *entry) fetchcache.Result[*entry] {
 	}
 	lastGood := &entry{file: stale.file, note: fmt.Sprintf("The last good copy is in use, as %v.", err)}
 	return fetchcache.Result[*entry]{Value: lastGood, Lifetime: lifetime, KeepStale: fileLifetime}
-}
-
-// isDeferred reports whether err says that the request was put off, not tried.
-func isDeferred(err error) bool {
-	var deferrable interface{ Deferred() bool }
-	return errors.As(err, &deferrable) && deferrable.Deferred()
 }

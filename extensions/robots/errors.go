@@ -8,23 +8,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/base/pace"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
-
-// fetchError is a failed fetch. Its text is clean, although its cause may quote
-// what the site sent.
-type fetchError struct {
-	text  string
-	cause error
-}
-
-func newFetchError(origin string, cause error) error {
-	text := fmt.Sprintf("robots.txt could not be fetched from %s: %v", origin, cause)
-	return &fetchError{safetext.Clean(text, 500), cause}
-}
-
-func (e *fetchError) Error() string { return e.text }
-func (e *fetchError) Unwrap() error { return e.cause }
 
 // statusError is an answer that says nothing about the rules.
 type statusError struct {

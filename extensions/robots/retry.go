@@ -21,7 +21,7 @@ func (f fetcher) fetch(ctx context.Context) (*record, error) {
 		}
 		verdict := attempts.Judge(answerOf(err))
 		if _, slow := errors.AsType[sidefile.SlowError](err); slow || verdict.Action != retry.Again {
-			return nil, newFetchError(urls.Origin(f.first.URL), err)
+			return nil, sidefile.Failure("robots.txt could not be fetched from "+urls.Origin(f.first.URL), err)
 		}
 		if err := retry.Pause(ctx, urls.Host(f.first.URL), false, verdict.Pause); err != nil {
 			return nil, err

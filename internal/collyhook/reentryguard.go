@@ -12,6 +12,7 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
+	"github.com/collycrawl/collycrawl/internal/base/pace"
 	"github.com/collycrawl/collycrawl/internal/base/weakmap"
 	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/collycrawl/collycrawl/limits"
@@ -89,22 +90,15 @@ func (g *reentryGuard) note(first *http.Request, v *visit, err error) {
 func instantUntil(err error) (until time.Time, instant bool) {
 	soon := time.Now().Add(time.Second)
 	if unreachable, ok := errors.AsType[*polite.RobotsError](err); ok {
-		return later(unreachable.RetryAt, soon), true
+		return pace.Latest(unreachable.RetryAt, soon), true
 	}
 	if paced, ok := errors.AsType[*limits.Error](err); ok && !errors.Is(err, limits.ErrThrottled) {
-		return later(paced.RetryAt, soon), true
+		return pace.Latest(paced.RetryAt, soon), true
 	}
 	if errors.Is(err, errUnguardable) {
 		return soon, true
 	}
 	return time.Time{}, Classify(err).Outcome == progress.Skipped
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 func (r refusal) holdsFor(ctx context.Context, u *url.URL) bool {

@@ -1,7 +1,6 @@
 package polite
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 
@@ -47,19 +46,13 @@ func (c Chain) siteTDMRep(req *http.Request) (*optout.TDMRep, error) {
 	if req.Context().Err() != nil {
 		return nil, req.Context().Err()
 	}
-	if putOff, ok := errors.AsType[deferrable](err); ok && putOff.Deferred() {
+	if putOff := retry.Deferral(err); putOff != nil {
 		return nil, putOff
 	}
 	if err != nil {
 		c.Warn("tdmrep", urls.Host(req.URL), "").Msg(err.Error())
 	}
 	return file, nil
-}
-
-// deferrable is an error that may mean that a request was put off, not tried.
-type deferrable interface {
-	error
-	Deferred() bool
 }
 
 func (c Chain) checkOptOuts(resp *http.Response, site optout.Site, scanLimit int64) (optout.Signals, error) {

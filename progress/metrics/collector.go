@@ -37,7 +37,7 @@ func families(s *progress.Stats) []family {
 	return []family{
 		{name: "crawl_dropped_disallowed", help: "URLs dropped as out of scope.", value: float64(s.Dropped[progress.OutOfScope])},
 		{name: "crawl_rate_limited_deferrals", help: "Requests that had to wait for their host's turn or a hold.", value: float64(s.Deferrals)},
-		{name: "crawl_throttles_total", help: "429 and 503 responses.", value: float64(s.Throttled)},
+		{name: "crawl_throttles_total", help: "Responses that asked for less, such as 429 and 503.", value: float64(s.Throttled)},
 		{name: "crawl_halvings_total", help: "Times that a host's rate was halved.", value: float64(s.Halvings)},
 		{name: "crawl_waited_seconds_total", help: "Time that requests waited for their turn or a hold, summed.", value: s.Waited.Seconds()},
 		{name: "crawl_queued", help: "URLs that wait or are in flight.", isGauge: true, value: float64(s.Queued)},

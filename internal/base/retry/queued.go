@@ -2,6 +2,7 @@ package retry
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"sync"
@@ -41,6 +42,18 @@ func (l *Later) Error() string { return "put off until " + l.Host + " is due" }
 
 // Deferred tells the caches that this is no answer to keep.
 func (l *Later) Deferred() bool { return true }
+
+// Deferral returns the error within err which says that a request was put off and not
+// tried, or nil. Any transport can say so, with a method Deferred that returns true.
+func Deferral(err error) error {
+	if putOff, ok := errors.AsType[interface {
+		error
+		Deferred() bool
+	}](err); ok && putOff.Deferred() {
+		return putOff
+	}
+	return nil
+}
 
 // AttemptsFor returns req's account from an earlier run, if it is queued and has one, or else a new one.
 func AttemptsFor(req *http.Request, kind Kind, limits Limits) *Attempts {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/base/inflate"
 	"github.com/collycrawl/collycrawl/internal/base/redirect"
+	"github.com/collycrawl/collycrawl/internal/base/safetext"
 )
 
 const (
@@ -40,6 +41,19 @@ type SlowError struct {
 }
 
 func (e SlowError) Error() string { return fmt.Sprintf("%s within %v", e.what, e.limit) }
+
+// Failure wraps cause under what failed. Its text is clean, although cause may quote what the site sent.
+func Failure(what string, cause error) error {
+	return &failure{safetext.Clean(what+": "+cause.Error(), 500), cause}
+}
+
+type failure struct {
+	text  string
+	cause error
+}
+
+func (e *failure) Error() string { return e.text }
+func (e *failure) Unwrap() error { return e.cause }
 
 // Fetch follows redirects, and returns the last response and, for a success, its inflated body.
 func (f Fetcher) Fetch(req *http.Request) (*http.Response, []byte, error) {

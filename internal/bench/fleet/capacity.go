@@ -22,7 +22,7 @@ import (
 
 const (
 	hosts    = 1000
-	warmUp   = 2 * time.Second
+	warmUp   = 6 * time.Second // until every member has had a first turn at every host
 	measured = 6 * time.Second
 )
 
