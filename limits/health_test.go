@@ -175,3 +175,21 @@ func TestASlowHostDoesNotStarveItsTwin(t *testing.T) {
 		}
 	})
 }
+
+func TestTwinsShareOnePaceAfterTheStoreLostItsRecordsInMidRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		members, store := newFleet(t, 1, testsite.Slow(50*ms, testsite.Page()))
+		time.AfterFunc(10*ms, func() {
+			store.mu.Lock()
+			defer store.mu.Unlock()
+			clear(store.records)
+		})
+		members[0].read("http://a.test/")
+		time.Sleep(10 * time.Second)
+		members[0].read("http://www.a.test/")
+		members[0].read(append(pages(5), testsite.Numbered("http://www.a.test/", 5)...)...)
+		if gaps := members[0].Arrivals().Gaps(); slices.Min(gaps) < 90*ms {
+			t.Errorf("gaps %v, want 100ms", gaps)
+		}
+	})
+}

@@ -62,7 +62,7 @@ func (a *Attempt) Send(base http.RoundTripper, req *http.Request) (resp *http.Re
 // Cancel ends the attempt, even if its transport ignores the request's context.
 func (a *Attempt) Cancel() {
 	a.clock.cancel(nil)
-	a.clock.ended()
+	go a.clock.ended() // the caller may be a trace hook, under a lock of net/http's
 }
 
 func (a *Attempt) Read(p []byte) (int, error) {

@@ -29,7 +29,6 @@ func (l *Lease) EnterDomain(ctx context.Context, domain string, sender pace.Send
 		if wait = d.Take(now, sender, l.Name); wait != (pace.Wait{}) {
 			wait.Until = time.Now().Add(wait.Until.Sub(now))
 		}
-		l.isSole = d.Sole == sender.Host
 	}
 	l.inDomain.Store(true)
 	if ok = l.updateDomain(ctx, take); !ok || other == "" {
@@ -51,8 +50,13 @@ func (l *Lease) Throttle(hold time.Duration) {
 	l.updateDomain(context.Background(), func(d *pace.Domain, now time.Time) { d.Throttle(now, l.host.Name, now.Add(hold)) })
 }
 
-func (l *Lease) leaveDomain() {
-	l.updateDomain(context.Background(), func(d *pace.Domain, _ time.Time) { d.Release(l.host.Name, l.Name) })
+// leaveDomain reports whether the domain's record knows no other host.
+func (l *Lease) leaveDomain() (isSole bool) {
+	ok := l.updateDomain(context.Background(), func(d *pace.Domain, _ time.Time) {
+		d.Release(l.host.Name, l.Name)
+		isSole = d.Sole == l.host.Name
+	})
+	return ok && isSole
 }
 
 // updateDomain makes one atomic change to the domain's record, if the turn has a domain.

@@ -26,7 +26,6 @@ type Lease struct {
 
 	domain   string      // "" until EnterDomain
 	inDomain atomic.Bool // whether the domain's record has it
-	isSole   bool        // whether that record knows no other host
 
 	mu       sync.Mutex
 	renewal  *time.Timer
@@ -107,12 +106,11 @@ func (l *Lease) Release() {
 	l.mu.Unlock()
 
 	inDomain, joined := l.inDomain.Load(), false
-	if inDomain { // first, since the host's release wakes the next member
-		l.leaveDomain()
-	}
+	isSole := inDomain && l.leaveDomain() // first, since the host's release wakes the next member
 	l.updateHost(func(s *pace.Shared, now time.Time) {
 		s.Release(l.Name)
-		if joined = s.Joined; l.isSole {
+		joined = s.Joined
+		if isSole {
 			s.MakeSole(now)
 		}
 	})

@@ -44,7 +44,7 @@ func (d *Domain) EndSole(now time.Time, missed Missed) {
 	}
 	d.Left(now.Add(-missed.SinceLast), d.Sole)
 	p, side := d.pair(d.Sole)
-	p.LastHost, p.Intervals[side] = d.Sole, missed.Interval
+	p.LastHost, p.Intervals[side] = d.Sole, max(p.Intervals[side], missed.Interval)
 	for _, lease := range missed.Leases {
 		d.Leases = with(d.Leases, d.Sole+" "+lease.Name, now.Add(copiedLeaseTime))
 	}
