@@ -1,13 +1,17 @@
 package extensions_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gocolly/colly/v2"
 
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
@@ -66,4 +70,57 @@ func TestCallbacksGetTheSameBodyAsWithStockColly(t *testing.T) {
 			sameSet(r.T, "bodies", seen[1].all(), seen[0].all())
 		})
 	}
+}
+
+func TestAProgramsOwnRequestForAPageInItsCallbackGetsTheBody(t *testing.T) {
+	simulate(t, routes{"/": testsite.HTML("<title>Page</title>")}, func(r *rig) {
+		client := &http.Client{Transport: r.Transport()}
+		r.c.SetClient(client)
+		r.polite()
+		var got []byte
+		r.c.OnResponse(func(page *colly.Response) {
+			resp, err := client.Do(&http.Request{URL: page.Request.URL, Header: http.Header{}})
+			must(r.T, err)
+			defer resp.Body.Close()
+			got, _ = io.ReadAll(resp.Body)
+		})
+		r.visit("/")
+		equal(r.T, "body", string(got), "<title>Page</title>")
+	})
+}
+
+func TestAQueuedPageIsCachedWholeWhateverACallbackDoesToCacheDir(t *testing.T) {
+	simulate(t, routes{"/": testsite.HTML("<title>Page</title>")}, func(r *rig) {
+		dir := r.TempDir()
+		r.polite()
+		r.visit("/first") // so that the job need not wait for robots.txt, and runs once
+		time.Sleep(interval)
+		r.c.CacheDir = dir
+		r.c.OnRequest(func(*colly.Request) { r.c.CacheDir = "" })
+		q, err := r.crawl.Queue()
+		must(r.T, err)
+		must(r.T, errors.Join(q.AddURL(site+"/"), q.Run(r.c)))
+
+		var got []byte
+		stock := r.collector(colly.CacheDir(dir))
+		stock.OnResponse(func(resp *colly.Response) { got = resp.Body })
+		visit(stock, "/")
+		r.wantRequested("/first", "/")
+		equal(r.T, "body", string(got), "<title>Page</title>")
+	})
+}
+
+func TestMaxBodySizeCutsAPageThatWasComparedWithALargerCopy(t *testing.T) {
+	size := 3000
+	shrinking := func(w http.ResponseWriter, req *http.Request) { testsite.HTML(strings.Repeat("x", size))(w, req) }
+	simulate(t, routes{"/": shrinking}, func(r *rig) {
+		r.c.AllowURLRevisit = true
+		r.polite(extensions.WithRevalidation(r.TempDir()), extensions.WithSkipUnchanged())
+		r.visit("/")
+		got := 0
+		size, r.c.MaxBodySize = 2000, 1000
+		r.c.OnResponse(func(resp *colly.Response) { got = len(resp.Body) })
+		r.visit("/")
+		equal(r.T, "bytes", got, 1000)
+	})
 }

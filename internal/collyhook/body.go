@@ -27,7 +27,7 @@ type visitBody struct {
 func (b *visitBody) Read(p []byte) (int, error) {
 	// Not before the first Read, since OnResponseHeaders may change what Colly does with it.
 	if held, ok := b.ReadCloser.(*peek.Body); ok && !b.read && b.passesUnchanged() {
-		b.visit.body = held.TakeWhole()
+		b.visit.body = held.TakeWhole(b.visit.options.ScanLimit) // which is MaxBodySize
 	}
 	b.read = true
 	return b.ReadCloser.Read(p)

@@ -88,15 +88,17 @@ func (h *Hook) warnOfLimitRules(c *colly.Collector) {
 }
 
 func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
+	var queued *standIn
+	if s, ok := h.standIns.Load(r); ok {
+		queued = s.(*standIn)
+		c = queued.Collector // it fetches, with the settings that c had when the job began
+	}
 	v := &visit{
-		collector: c, request: r, url: r.URL, id: h.counter.identify(r.URL, r.Body), cached: c.CacheDir != "",
+		collector: c, standIn: queued, request: r, url: r.URL, id: h.counter.identify(r.URL, r.Body), cached: c.CacheDir != "",
 		options: polite.PageOptions{ScanLimit: int64(c.MaxBodySize), ReadsErrorPages: c.ParseHTTPErrorResponse},
 	}
 	if c.MaxBodySize <= 0 {
 		v.options.ScanLimit = unlimitedScan
-	}
-	if s, queued := h.standIns.Load(r); queued {
-		v.standIn = s.(*standIn)
 	}
 	h.visits.add(v)
 	return v

@@ -25,7 +25,7 @@ func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
 		return w.next(req, via)
 	}
 	var err error
-	v := w.hook.visits.byURL(via[0].URL)
+	v := w.hook.visits.byFirstHop(via[0])
 	returned := false
 	defer func() {
 		if !returned && req.Response != nil { // net/http would leave the body open, and with it the host's turn

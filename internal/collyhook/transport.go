@@ -32,7 +32,7 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 
-	v := h.visits.byURL(first.URL)
+	v := h.visits.byFirstHop(first)
 	if v != nil && v.standIn == nil && req == first {
 		h.counter.queue(v.id)
 	}
@@ -90,5 +90,7 @@ func (h *Hook) sendPage(chain polite.Chain, req *http.Request, v *visit) (*http.
 
 // isCollysRobotsCheck reports whether req comes from Colly's own check, if the user has it on.
 func isCollysRobotsCheck(req *http.Request) bool {
-	return req.URL.Path == "/robots.txt" && req.Context().Value(colly.CheckRevisitKey) == nil
+	return req.URL.Path == "/robots.txt" && !isCollysPage(req)
 }
+
+func isCollysPage(req *http.Request) bool { return req.Context().Value(colly.CheckRevisitKey) != nil }

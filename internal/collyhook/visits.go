@@ -1,6 +1,7 @@
 package collyhook
 
 import (
+	"net/http"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -43,10 +44,14 @@ func (vs *visits) add(v *visit) {
 	vs.requests[v.request], vs.urls[v.url] = v, v
 }
 
-func (vs *visits) byURL(u *url.URL) *visit {
+// byFirstHop returns nil for a request that the user's own code gave to the client, even with a visit's URL.
+func (vs *visits) byFirstHop(req *http.Request) *visit {
+	if !isCollysPage(req) {
+		return nil
+	}
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
-	return vs.urls[u]
+	return vs.urls[req.URL]
 }
 
 func (vs *visits) byRequest(r *colly.Request) *visit {

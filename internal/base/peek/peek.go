@@ -8,8 +8,11 @@ import (
 	"sync"
 )
 
-// maxPooled keeps a rare huge page from holding memory for later ones.
-const maxPooled = 256 << 10
+const (
+	// maxPooled keeps a rare huge page from holding memory for later ones.
+	maxPooled = 2 << 20
+	usualPage = 64 << 10
+)
 
 // Every page passes here, and growing a new buffer for each would be most of a crawl's garbage.
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -58,11 +61,11 @@ func (b *Body) Read(p []byte) (int, error) {
 	return b.source.Read(p)
 }
 
-// TakeWhole returns all that is left to read, if Peek has seen the end, and else nil.
-func (b *Body) TakeWhole() []byte {
+// TakeWhole returns all that is left to read, if Peek has seen the end and it is within limit, and else nil.
+func (b *Body) TakeWhole(limit int64) []byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.err != io.EOF || b.peeked == nil { //nolint:errorlint // as above
+	if b.err != io.EOF || b.peeked == nil || int64(b.peeked.Len()) > limit { //nolint:errorlint // as above
 		return nil
 	}
 	defer b.release()
@@ -103,7 +106,7 @@ func Head(r io.Reader, n int) (head []byte, whole io.Reader) {
 func All(r io.Reader) ([]byte, error) {
 	body := NewBody(io.NopCloser(r))
 	defer body.Close()
-	head, err := body.Peek(maxPooled / 4)
+	head, err := body.Peek(usualPage)
 	if body.err == nil {
 		return io.ReadAll(body)
 	}
