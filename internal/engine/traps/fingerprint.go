@@ -34,10 +34,8 @@ func Fingerprint(body []byte, isHTML bool, path string) (sum uint64) {
 
 // cut is bytes.Cut for one byte, which is much faster over such short runs.
 func cut(b []byte, at byte) (before, after []byte) {
-	for i, c := range b {
-		if c == at {
-			return b[:i], b[i+1:]
-		}
+	if i := bytes.IndexByte(b, at); i >= 0 {
+		return b[:i], b[i+1:]
 	}
 	return b, nil
 }
