@@ -17,7 +17,9 @@ import (
 type linkSet struct {
 	queryCharset encoding.Encoding // nil for UTF-8
 	base         *string
-	refs         []reference
+	refs         []reference    // each spelling once
+	index        map[string]int // into refs
+	count        int            // with repeats
 	full         bool
 }
 
@@ -27,6 +29,10 @@ type reference struct {
 	noFollow bool
 }
 
+func newLinkSet(queryCharset encoding.Encoding) linkSet {
+	return linkSet{queryCharset: queryCharset, index: map[string]int{}}
+}
+
 // add takes a reference, and the rel attribute of its element.
 func (s *linkSet) add(ref, rel string) {
 	ref = withoutFragment(strings.TrimFunc(ref, func(r rune) bool { return r <= ' ' }))
@@ -34,10 +40,17 @@ func (s *linkSet) add(ref, rel string) {
 	switch {
 	case ref == "", len(ref) > urls.MaxLength:
 	case scheme != "" && scheme != "http" && scheme != "https":
-	case len(s.refs) == MaxReferences:
+	case s.count == MaxReferences:
 		s.full = true
 	default:
-		s.refs = append(s.refs, reference{ref, slices.Contains(relations(rel), "nofollow")})
+		i, isRepeat := s.index[ref]
+		if !isRepeat {
+			i = len(s.refs)
+			s.index[ref] = i
+			s.refs = append(s.refs, reference{text: ref, noFollow: true})
+		}
+		s.count++
+		s.refs[i].noFollow = s.refs[i].noFollow && slices.Contains(relations(rel), "nofollow")
 	}
 }
 

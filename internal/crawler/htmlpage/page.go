@@ -21,7 +21,7 @@ const (
 	MaxLinks = 50_000
 	// MaxReferences is the most links, counting repeats.
 	MaxReferences = 4 * MaxLinks
-	// MaxLinkBytes bounds the length of all resolved links together, repeats too.
+	// MaxLinkBytes bounds the length of all resolved links together, counting each spelling once.
 	MaxLinkBytes = 16 << 20
 )
 
@@ -56,7 +56,7 @@ func Parse(body []byte, contentType string, pageURL *url.URL) Page {
 	text, queryCharset := toUTF8(body, encoding, charset)
 	p := parser{
 		tokens: markup.New(text, "href", "src", "rel", "type", "http-equiv", "content"),
-		links:  linkSet{queryCharset: queryCharset},
+		links:  newLinkSet(queryCharset),
 	}
 	p.run()
 	links, truncated := p.links.resolve(pageURL)

@@ -14,7 +14,7 @@ func RefreshLink(header string, pageURL *url.URL) (link Link, found bool) {
 	if !utf8.ValidString(target) { // a header has no charset, so its bytes are kept
 		target = escapeBytes(withoutFragment(target))
 	}
-	var set linkSet
+	set := newLinkSet(nil)
 	set.add(target, "")
 	links, _ := set.resolve(pageURL)
 	if len(links) == 0 {
