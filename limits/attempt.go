@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
@@ -53,7 +52,7 @@ func (t *Transport) send(req *http.Request, turn *turn) (r result) {
 		// It opens the first connection, and a busy server may get to that long after it was written.
 		turn.countFromNow()
 	case r.err != nil && w.resent.Load():
-		r.err = w.whyUnanswered()
+		r.err = retry.ErrUnanswered
 	case errors.Is(r.err, context.DeadlineExceeded) && !r.cancelled:
 		w.closeIfSilent()
 	case filelimit.Exhausted(r.err):
@@ -69,13 +68,11 @@ type wireWatch struct {
 	attempt *attempt.Attempt
 	started time.Time
 
-	conn       atomic.Pointer[tls.Conn]
-	connecting atomic.Int64 // the time until the request was written
-	// idleSince is the connection's, and stopped is when its resend was.
-	idleSince, stopped time.Time
-	awaiting, resent   atomic.Bool
-	took               time.Duration
-	challenge          bool
+	conn             atomic.Pointer[tls.Conn]
+	connecting       atomic.Int64 // the time until the request was written
+	awaiting, resent atomic.Bool
+	took             time.Duration
+	challenge        bool
 }
 
 func (w *wireWatch) trace() *httptrace.ClientTrace {
@@ -84,18 +81,22 @@ func (w *wireWatch) trace() *httptrace.ClientTrace {
 		// again at once. That must wait for a turn of its own.
 		GetConn: func(string) {
 			if w.awaiting.Load() {
-				w.stopped = time.Now()
 				w.resent.Store(true)
-				w.attempt.Cancel()
+				if isHTTP2(w.conn.Load()) {
+					w.attempt.Cancel()
+				}
 			}
 		},
+		// HTTP/1 is stopped only once it has its connection. One that it left in the
+		// pool would pass for reused, and its failure would not count against the site.
 		GotConn: func(info httptrace.GotConnInfo) {
 			conn, _ := info.Conn.(*tls.Conn)
 			w.conn.Store(conn)
-			if !w.resent.Load() {
-				w.idleSince = time.Now().Add(-info.IdleTime)
-			} else if !isHTTP2(conn) {
-				_ = info.Conn.Close() // HTTP/1 would write the request before it looks at the context
+			if w.resent.Load() {
+				w.attempt.Cancel()
+				if !isHTTP2(conn) {
+					_ = info.Conn.Close() // it would write the request before it looks at the context
+				}
 			}
 		},
 		WroteHeaders: func() {
@@ -121,20 +122,6 @@ func (w *wireWatch) RoundTrip(req *http.Request) (*http.Response, error) {
 		w.challenge, resp.Body = challenge.InBody(resp.Header, start), body
 	}
 	return resp, nil
-}
-
-// whyUnanswered tells a connection that the server had closed while it was idle from a new one
-// that it dropped. net/http calls that one reused too, if it was dialled for a resend that we stopped.
-func (w *wireWatch) whyUnanswered() error {
-	h := w.turn.host
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	neverUsed := h.resendStopped.After(h.answered) && !w.idleSince.Before(h.resendStopped)
-	h.resendStopped = w.stopped
-	if neverUsed && !isHTTP2(w.conn.Load()) {
-		return io.EOF // as net/http says of a new connection
-	}
-	return retry.ErrUnanswered
 }
 
 // closeIfSilent ends an HTTP/2 connection on which nothing has been answered since the

@@ -24,13 +24,13 @@ type host struct {
 	booking   booking
 	served    servedPages
 	latency   pace.Latency
-	// answered is when its latest answer came, and resendStopped when net/http was last kept from sending a request again.
-	answered, resendStopped time.Time
-	shared                  *fleet.Host // nil until a fleet is asked
-	used                    time.Time
-	warned                  warning
-	evicted                 bool
-	expiring                bool // it is in hostTable.expiries
+	// answered is when its latest answer came.
+	answered time.Time
+	shared   *fleet.Host // nil until a fleet is asked
+	used     time.Time
+	warned   warning
+	evicted  bool
+	expiring bool // it is in hostTable.expiries
 }
 
 // waiter is a request in a host's line.
