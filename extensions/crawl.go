@@ -12,7 +12,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/collyhook"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -30,16 +30,16 @@ type Crawl struct {
 // so that all the jobs keep one pace.
 func New(opts ...Option) (*Crawl, error) {
 	cr := newCrawl()
-	if err := cr.configure(nil, polite.AllRules, opts); err != nil {
+	if err := cr.configure(nil, fetch.AllRules, opts); err != nil {
 		return nil, err
 	}
 	return cr, nil
 }
 
 func newCrawl() *Crawl {
-	cr := &Crawl{hook: collyhook.New(polite.New())}
+	cr := &Crawl{hook: collyhook.New(fetch.New())}
 	cr.hook.Handle = cr
-	cr.settings.Store(&settings{Settings: polite.Settings{Log: zerolog.Nop(), Publish: publish}})
+	cr.settings.Store(&settings{Settings: fetch.Settings{Log: zerolog.Nop(), Publish: publish}})
 	return cr
 }
 
@@ -53,7 +53,7 @@ func crawlOf(c *colly.Collector) (*Crawl, error) {
 }
 
 // configure applies all of opts or, if one is wrong or does not suit c, none. c may be nil.
-func (cr *Crawl) configure(c *colly.Collector, rules polite.Rules, opts []Option) error {
+func (cr *Crawl) configure(c *colly.Collector, rules fetch.Rules, opts []Option) error {
 	cr.configuring.Lock()
 	defer cr.configuring.Unlock()
 	next := *cr.settings.Load()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/collyhook"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -47,10 +47,10 @@ type SkipError struct {
 }
 
 // Error gives the reason and the evidence.
-func (e *SkipError) Error() string { return (*polite.Skip)(e).Error() }
+func (e *SkipError) Error() string { return (*fetch.Skip)(e).Error() }
 
 // Unwrap returns the same skip as the crawl's counters know it.
-func (e *SkipError) Unwrap() error { return (*polite.Skip)(e) }
+func (e *SkipError) Unwrap() error { return (*fetch.Skip)(e) }
 
 // Is makes a robots.txt refusal match colly.ErrRobotsTxtBlocked.
 func (e *SkipError) Is(target error) bool {
@@ -81,10 +81,10 @@ func (e *RobotsError) Retryable() bool { return true }
 type ThrottleError = limits.Error
 
 // ErrPageTooLarge is a page over the limit of WithMaxPageSize.
-var ErrPageTooLarge = polite.ErrPageTooLarge
+var ErrPageTooLarge = fetch.ErrPageTooLarge
 
 // Retryable reports whether a later try may end differently than err did.
-func Retryable(err error) bool { return polite.Retryable(err) }
+func Retryable(err error) bool { return fetch.Retryable(err) }
 
 // Classify says how an error from Visit or OnError is counted, and for what reason.
 // Colly's errors for HTTP statuses have no type, and come out as ReasonError.
@@ -99,9 +99,9 @@ func Classify(err error) (outcome progress.Outcome, reason string) {
 // publish gives the chain's errors the types of this package. Unwrap leads back to them.
 func publish(err error) error {
 	switch e := err.(type) { //nolint:errorlint // The chain wraps neither.
-	case *polite.Skip:
+	case *fetch.Skip:
 		return (*SkipError)(e)
-	case *polite.RobotsError:
+	case *fetch.RobotsError:
 		return &RobotsError{Err: e, RetryAt: e.RetryAt}
 	}
 	return err

@@ -17,11 +17,11 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
-	"github.com/collycrawl/collycrawl/internal/base/guard"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/collycrawl/collycrawl/internal/collyhook"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/guard"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
@@ -31,7 +31,7 @@ type Option func(*settings)
 
 // settings is never changed once requests can see it.
 type settings struct {
-	polite.Settings
+	fetch.Settings
 	progress      io.Writer
 	showsProgress bool
 	guard         *guard.Guard
@@ -166,7 +166,7 @@ func WithResolver(r Resolver) Option {
 // be called from several goroutines at once.
 func OnSkip(f func(*SkipError)) Option {
 	return func(s *settings) {
-		s.OnSkip = append(slices.Clip(s.OnSkip), func(skip *polite.Skip) { f((*SkipError)(skip)) })
+		s.OnSkip = append(slices.Clip(s.OnSkip), func(skip *fetch.Skip) { f((*SkipError)(skip)) })
 	}
 }
 

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/internal/fetch"
 )
 
 // Polite switches on robots.txt, limits and opt-outs for c and its clones.
@@ -13,25 +14,25 @@ import (
 // Like every plugin, it may be called again, or on a clone: that returns the same
 // Crawl, and adds opts to the earlier ones.
 func Polite(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, polite.AllRules, opts)
+	return plugIn(c, fetch.AllRules, opts)
 }
 
 // Robots makes c obey robots.txt on every request and redirect, in place of
 // Colly's own check. A host that states a Crawl-delay is paced as by RateLimit.
 func Robots(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, polite.Robots, opts)
+	return plugIn(c, fetch.Robots, opts)
 }
 
 // RateLimit gives each host its own pace, and waits out and retries throttles.
 // Drop any LimitRule on "*": it holds its slot while a request waits, so a held
 // host would delay the others.
 func RateLimit(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, polite.Pace, opts)
+	return plugIn(c, fetch.Pace, opts)
 }
 
 // NoAI skips pages whose owners opted out of AI use.
 func NoAI(c *colly.Collector, opts ...Option) (*Crawl, error) {
-	return plugIn(c, polite.OptOuts, opts)
+	return plugIn(c, fetch.OptOuts, opts)
 }
 
 // Progress writes progress lines to standard error, or where WithProgress says.
@@ -51,7 +52,7 @@ func Sitemaps(c *colly.Collector, opts ...Option) (*Crawl, error) {
 	return crawl, err
 }
 
-func plugIn(c *colly.Collector, rules polite.Rules, opts []Option) (*Crawl, error) {
+func plugIn(c *colly.Collector, rules fetch.Rules, opts []Option) (*Crawl, error) {
 	crawl, err := crawlOf(c)
 	if err != nil {
 		return nil, err

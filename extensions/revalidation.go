@@ -7,8 +7,8 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/base/revalidate"
 	"github.com/collycrawl/collycrawl/internal/collyhook"
+	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
 )
 
 // Change says how a page compares with the copy that [WithRevalidation] keeps.

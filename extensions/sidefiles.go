@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/collycrawl/collycrawl/extensions/robots"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // ReadSitemaps returns the pages that a site's sitemaps list, each once, and sets

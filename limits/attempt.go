@@ -9,11 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/attempt"
-	"github.com/collycrawl/collycrawl/internal/base/challenge"
-	"github.com/collycrawl/collycrawl/internal/base/filelimit"
-	"github.com/collycrawl/collycrawl/internal/base/peek"
-	"github.com/collycrawl/collycrawl/internal/base/retry"
+	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
+	"github.com/collycrawl/collycrawl/internal/fetch/challenge"
+	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/internal/text/peek"
 )
 
 // result is what came of one attempt.

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/collycrawl/collycrawl/internal/base/attempt"
-	"github.com/collycrawl/collycrawl/internal/base/retry"
+	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 )
 
 // body is a response's body on its way to the caller. If it breaks off, the policy

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/fleet"
-	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/limits/internal/fleet"
 )
 
 // A host that is this late for the time it booked in its domain books another.

@@ -4,9 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/fleet"
-	"github.com/collycrawl/collycrawl/internal/base/pace"
 	"github.com/rs/zerolog"
+
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/limits/internal/fleet"
 )
 
 // tryFleetTurn is tryTurn for a member of a fleet.

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/fleet"
-	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/limits/internal/fleet"
 )
 
 // host is one host's state and the requests that wait for it. Its methods need mu.

@@ -5,10 +5,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/filelimit"
-	"github.com/collycrawl/collycrawl/internal/base/fleet"
-	"github.com/collycrawl/collycrawl/internal/base/pace"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/limits/internal/fleet"
 )
 
 // A Limiter keeps the pace of every host that it is asked about. A host is a

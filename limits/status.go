@@ -3,8 +3,8 @@ package limits
 import (
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/pace"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // HostStatus is the pace in force for one host.

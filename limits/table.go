@@ -9,9 +9,9 @@ import (
 	"time"
 	"weak"
 
-	"github.com/collycrawl/collycrawl/internal/base/pace"
-	"github.com/collycrawl/collycrawl/internal/base/timeheap"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/queue/timeheap"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 const (

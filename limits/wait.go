@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/pace"
-	"github.com/collycrawl/collycrawl/internal/base/retry"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // A queue looks again after this long at a host that others keep busy, in case no wake-up comes.

@@ -5,7 +5,7 @@ import (
 	"container/list"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // Scope returns the registrable domain of a lower-case host name, or the host

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
 )
 
 // maxCertificateFile is many times the size of a system's whole bundle.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/collycrawl/collycrawl/internal/crawler/admin"
-	"github.com/collycrawl/collycrawl/internal/crawler/demo"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/admin"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/demo"
 )
 
 const about = `collycrawl crawls sites as fast as they allow, and no faster. It obeys robots.txt,

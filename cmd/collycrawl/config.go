@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urllist"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/internal/crawler/urllist"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/limits"
 )
 

@@ -12,10 +12,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/internal/crawler/admin"
-	"github.com/collycrawl/collycrawl/internal/crawler/console"
-	"github.com/collycrawl/collycrawl/internal/crawler/memlimit"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/admin"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/console"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/memlimit"
 	"github.com/collycrawl/collycrawl/progress"
 	"github.com/collycrawl/collycrawl/progress/bar"
 )

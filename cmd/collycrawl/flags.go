@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/collycrawl/collycrawl/internal/base/revalidate"
-	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
 	"github.com/collycrawl/collycrawl/limits"
 )
 

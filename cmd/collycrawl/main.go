@@ -9,8 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/collycrawl/collycrawl/internal/crawler/console"
-	"github.com/collycrawl/collycrawl/internal/crawler/memlimit"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/console"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/memlimit"
 )
 
 const version = "0.1.0"

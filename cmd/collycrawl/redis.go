@@ -8,8 +8,8 @@ import (
 
 	redislogging "github.com/redis/go-redis/v9/logging"
 
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/extensions/frontier/redisstore"
-	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
 )

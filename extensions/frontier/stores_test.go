@@ -19,7 +19,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/frontier/boltstore"
 	"github.com/collycrawl/collycrawl/extensions/frontier/redisstore"
-	"github.com/collycrawl/collycrawl/internal/engine/scheduler"
+	"github.com/collycrawl/collycrawl/internal/queue/scheduler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/net/html/charset"
 
-	"github.com/collycrawl/collycrawl/internal/base/inflate"
-	"github.com/collycrawl/collycrawl/internal/base/textenc"
+	"github.com/collycrawl/collycrawl/internal/text/inflate"
+	"github.com/collycrawl/collycrawl/internal/text/textenc"
 )
 
 const (

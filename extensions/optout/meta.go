@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/collycrawl/collycrawl/internal/base/markup"
+	"github.com/collycrawl/collycrawl/internal/text/markup"
 )
 
 // pageMeta is what the meta tags of a page say.

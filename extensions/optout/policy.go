@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
 // Policy decides which signals skip a page. The zero value skips on unscoped

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/collycrawl/collycrawl/internal/base/markup"
+	"github.com/collycrawl/collycrawl/internal/text/markup"
 )
 
 // Tokenizing a page costs far more than reading it, and few pages have a meta

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/text/pathpattern"
 )
 
 // The uses that Content-Signal and Content-Usage speak of.

@@ -3,7 +3,7 @@ package optout
 import (
 	"net/http"
 
-	"github.com/collycrawl/collycrawl/internal/base/peek"
+	"github.com/collycrawl/collycrawl/internal/text/peek"
 )
 
 // MaxScanSize is how many bytes of a page are searched for meta tags, unless

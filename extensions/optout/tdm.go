@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
 // maxPolicyLength is the most characters of a tdm-policy URL that are reported.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
 // MaxTDMRepSize is the size in bytes of the largest tdmrep.json that is read.

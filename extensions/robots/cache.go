@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/fetchcache"
-	"github.com/collycrawl/collycrawl/internal/base/retry"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/fetch/fetchcache"
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 const noteFailedOpen = "robots.txt could not be fetched, and the URL is allowed because fail-open is on."

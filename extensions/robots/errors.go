@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 )
 
 // statusError is an answer that says nothing about the rules.

@@ -4,9 +4,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/text/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // MaxSize is how many bytes of a robots.txt are read.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/retry"
-	"github.com/collycrawl/collycrawl/internal/base/sidefile"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/internal/fetch/sidefile"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/limits"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/text/pathpattern"
 )
 
 // rule is an Allow or Disallow line.

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/collycrawl/collycrawl/internal/base/pathpattern"
-	"github.com/collycrawl/collycrawl/internal/base/textenc"
+	"github.com/collycrawl/collycrawl/internal/text/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/text/textenc"
 )
 
 // source is the lines of a robots.txt that mean something.

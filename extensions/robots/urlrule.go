@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 const noteAssumedHost = "The rule is a whole URL, and its host was taken to be this site's."

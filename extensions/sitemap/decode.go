@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/net/html/charset"
 
-	"github.com/collycrawl/collycrawl/internal/base/inflate"
-	"github.com/collycrawl/collycrawl/internal/base/peek"
-	"github.com/collycrawl/collycrawl/internal/base/textenc"
+	"github.com/collycrawl/collycrawl/internal/text/inflate"
+	"github.com/collycrawl/collycrawl/internal/text/peek"
+	"github.com/collycrawl/collycrawl/internal/text/textenc"
 )
 
 const gzipMagic = "\x1f\x8b"

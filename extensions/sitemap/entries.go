@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/base/urls/href"
+	"github.com/collycrawl/collycrawl/internal/text/href"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // readFile sorts the entries of f into pages, sitemaps to queue, and warnings.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/urls/href"
+	"github.com/collycrawl/collycrawl/internal/text/href"
 )
 
 // Some generators put an entry's URL beside its proper place: directly in <url>,

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/collycrawl/collycrawl/internal/base/peek"
-	"github.com/collycrawl/collycrawl/internal/base/urls/href"
+	"github.com/collycrawl/collycrawl/internal/text/href"
+	"github.com/collycrawl/collycrawl/internal/text/peek"
 )
 
 // An Entry is one URL that a sitemap lists.

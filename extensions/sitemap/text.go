@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/textenc"
-	"github.com/collycrawl/collycrawl/internal/base/urls/href"
+	"github.com/collycrawl/collycrawl/internal/text/href"
+	"github.com/collycrawl/collycrawl/internal/text/textenc"
 )
 
 // readText reads one URL a line. A file with none is not a sitemap.

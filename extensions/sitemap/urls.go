@@ -7,7 +7,7 @@ import (
 	"iter"
 	"net/url"
 
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
 // URLs yields each page in site's sitemaps once. The arguments are those of

@@ -8,8 +8,8 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // ErrMissing reports a sitemap that is not there: one that answers 404 or 410,

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/collycrawl/collycrawl/internal/base/markup"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls/href"
+	"github.com/collycrawl/collycrawl/internal/text/href"
+	"github.com/collycrawl/collycrawl/internal/text/markup"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
 // An element is known by its local name and its place, because real files

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
@@ -27,7 +26,7 @@ func manyLinks() {
 	defer s.close()
 	pages := testsite.Numbered(s.home(0)+"named/", named)
 	used, records := watchRecords(command(named, func(i int) string { return pages[i] }, "--max-pages", "1000", "--rate", "50"), 5*time.Minute)
-	recorded := count(records, func(r crawler.Record) bool { return strings.Contains(r.URL, "/named/") })
+	recorded := count(records, func(r testsite.Record) bool { return strings.Contains(r.URL, "/named/") })
 	judged("command", fmt.Sprintf("%d pages, %.0f MB, %d records of named URLs", served.Load(), used.resident, recorded),
 		used.finished && served.Load() == 1000 && used.resident <= 100 && recorded == named)
 }

@@ -3,28 +3,22 @@
 package main
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
-	"runtime"
-	"runtime/metrics"
+	"os/exec"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
 const (
 	asyncQueueJob = "async-queue"
-	// Longer than anything that is kept only because it was used lately.
-	idleTime = 200 * time.Second
 )
 
 // articleURL is about 90 bytes long, and half of it is unlike any other's.
@@ -87,14 +81,18 @@ func endlessInput() {
 }
 
 func idleHosts() {
-	fmt.Printf("100,000 hosts visited once. Target: at most 200 MB live heap, and less after %v idle\n", idleTime)
+	fmt.Printf("100,000 hosts visited once. Target: at most 200 MB live heap, and less after %v idle\n", testsite.IdleTime)
 	s := serve(testsite.Routes{"/robots.txt": testsite.Text(usualRobots)}, 16, false)
 	defer s.close()
 	var wg sync.WaitGroup
 	for _, job := range []string{stockName, "Polite", "crawler"} {
 		wg.Go(func() {
 			var busy, idle float64
-			must(fmt.Sscan(inChild(job, s.addresses), &busy, &idle))
+			if job == "crawler" {
+				must(fmt.Sscan(crawlHostsOnce(s.addresses), &busy, &idle))
+			} else {
+				must(fmt.Sscan(inChild(job, s.addresses), &busy, &idle))
+			}
 			if result := fmt.Sprintf("%.0f MB at the most, %.0f MB when idle", busy, idle); job == stockName {
 				row(job, result)
 			} else {
@@ -105,54 +103,22 @@ func idleHosts() {
 	wg.Wait()
 }
 
-// visitHostsOnce prints the largest live heap seen on the way, and the live heap after idleTime.
+// visitHostsOnce prints the largest live heap seen on the way, and the live heap when idle.
 func visitHostsOnce(job string, addresses []string) {
-	const hosts = 100_000
-	page := func(i int) string { return fmt.Sprintf("http://host%d.test/", i) }
-	var visit func()
-	if job == "crawler" {
-		cfg := crawler.DefaultConfig()
-		cfg.Dial, cfg.NoSitemaps = dialer(addresses), true
-		c := must(crawler.New(cfg))
-		visit = func() {
-			for i := range hosts {
-				c.AddSeed(must(url.Parse(page(i))), false)
-			}
-			if check(c.Run(context.Background())); c.Stats().Read != hosts {
-				check(fmt.Errorf("the crawler read only %d pages", c.Stats().Read))
-			}
-		}
-	} else {
-		c := colly.NewCollector()
-		c.WithTransport(&http.Transport{DialContext: dialer(addresses), MaxIdleConns: 512, IdleConnTimeout: 90 * time.Second})
-		if job != stockName {
-			polite()(c)
-		}
-		visit = func() { visitWith(c, 256, hosts, page) }
+	c := colly.NewCollector()
+	c.WithTransport(&http.Transport{DialContext: dialer(addresses), MaxIdleConns: 512, IdleConnTimeout: 90 * time.Second})
+	if job != stockName {
+		polite()(c)
 	}
-
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		visit()
-	}()
-	peak := 0.0
-	for running := true; running; peak = max(peak, liveHeap()) {
-		select {
-		case <-done:
-			running = false
-		case <-time.After(2 * time.Second):
-		}
-	}
-	time.Sleep(idleTime)
-	fmt.Print(peak, " ", liveHeap())
-	runtime.KeepAlive(visit)
+	fmt.Print(testsite.LiveHeap(func() {
+		visitWith(c, 256, 100_000, func(i int) string { return fmt.Sprintf("http://host%d.test/", i) })
+	}))
 }
 
-// liveHeap gives what a collection marked. HeapAlloc would add the garbage made since.
-func liveHeap() float64 {
-	runtime.GC()
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	return float64(live[0].Value.Uint64()) / megabyte
+// crawlHostsOnce does the same with the command's crawler, which only the command's own packages can import.
+func crawlHostsOnce(addresses []string) string {
+	cmd := exec.Command("go", "test", "-run=^$", "-bench=HostsVisitedOnce", "-benchtime=1x", "github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler")
+	cmd.Env = append(os.Environ(), "COLLYCRAWL_BENCH_SITE="+strings.Join(addresses, " "))
+	_, figures, _ := strings.Cut(string(must(cmd.Output())), "live heap:")
+	return figures
 }

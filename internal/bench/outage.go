@@ -14,7 +14,6 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/testsite"
-	"github.com/collycrawl/collycrawl/progress"
 )
 
 const (
@@ -155,7 +154,7 @@ func collectorReader(isPolite, async bool) outageReader {
 func commandReader(_ *site, pages []string, rate int) (delivered []int) {
 	_, records := watchRecords(command(len(pages), func(i int) string { return pages[i] }, "--rate", strconv.Itoa(rate), "--max-depth", "0"), outageLimit)
 	for _, record := range records {
-		if record.Outcome == progress.Read {
+		if record.Outcome == "read" {
 			delivered = append(delivered, record.Status)
 		}
 	}

@@ -10,18 +10,17 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite/realsite"
 )
 
 // realSites measures traps and refreshes on real servers.
 func realSites() {
 	const article = `^/index\.php/(Doc_[^/?]+|Main_Page)$`
-	skipTraps := func(cfg *crawler.Config) { cfg.SkipTraps = true }
+	const skipTraps = "--skip-traps"
 	onServer(func(s *realsite.Server) error {
 		return allOf(s.MediaWiki,
 			trapCrawl{s, "MediaWiki, skip-traps", "/index.php/Main_Page", article, 301, 375, skipTraps}.run,
-			trapCrawl{s, "MediaWiki, cap of 400", "/index.php/Main_Page", article, 301, 410, func(cfg *crawler.Config) { cfg.MaxPages = 400 }}.run)
+			trapCrawl{s, "MediaWiki, cap of 400", "/index.php/Main_Page", article, 301, 410, "--max-pages=400"}.run)
 	}, realsite.PHP, realsite.MediaWikiRoot)
 	onServer(func(s *realsite.Server) error {
 		return allOf(s.DokuWiki, trapCrawl{s, "DokuWiki, skip-traps", "/doku.php", `\?id=lib:[^&]+$`, 150, 190, skipTraps}.run)
@@ -55,12 +54,12 @@ type trapCrawl struct {
 	server               *realsite.Server
 	name, start, content string
 	pages, limit         int
-	configure            func(*crawler.Config)
+	flag                 string
 }
 
 func (c trapCrawl) run() error {
 	const sideFiles = 2 // robots.txt, and the guess at a sitemap
-	records, err := c.server.Crawl(context.Background(), c.start, c.configure)
+	records, err := c.server.Crawl(context.Background(), c.start, c.flag)
 	content, found, last, requests := regexp.MustCompile(c.content), 0, 0, sideFiles
 	for _, record := range records {
 		requests++

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
-	"github.com/collycrawl/collycrawl/progress"
 )
 
 func stalledBodies() {
@@ -31,7 +29,7 @@ func stalledBodies() {
 
 	pages := append(stalling.pages(1), healthy.pages(healthyPages/2)...)
 	used, records := watchRecords(command(len(pages), func(i int) string { return pages[i] }, "--timeout", "3s", "--max-depth", "0"), 2*time.Minute)
-	read := count(records, func(r crawler.Record) bool { return r.Outcome == progress.Read })
+	read := count(records, func(r testsite.Record) bool { return r.Outcome == "read" })
 	requests := healthy.Arrivals().Pages()
 	judged("command", fmt.Sprintf("%d of %d read with %d requests in %.1f s, %.0f MB", read, healthyPages, len(requests), requests.Span().Seconds(), used.resident),
 		read == healthyPages && len(requests) == healthyPages && used.resident <= 250)

@@ -4,7 +4,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
 const megabyte = 1e6
@@ -50,17 +49,11 @@ func watch(cmd *exec.Cmd, limit time.Duration, done func() bool) (u usage) {
 }
 
 // watchRecords runs the command to its end or the limit, and also returns its records.
-func watchRecords(cmd *exec.Cmd, limit time.Duration) (usage, []crawler.Record) {
+func watchRecords(cmd *exec.Cmd, limit time.Duration) (usage, []testsite.Record) {
 	var out bytes.Buffer
 	cmd.Stdout = &out
 	used := watch(cmd, limit, nil)
-	var records []crawler.Record
-	for line := range bytes.Lines(out.Bytes()) {
-		var record crawler.Record
-		check(json.Unmarshal(line, &record))
-		records = append(records, record)
-	}
-	return used, records
+	return used, must(testsite.ReadRecords(out.Bytes()))
 }
 
 var (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/base/peek"
+	"github.com/collycrawl/collycrawl/internal/text/peek"
 )
 
 // visitBody is a page's body as Colly gets it.

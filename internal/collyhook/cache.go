@@ -13,9 +13,9 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/base/challenge"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/challenge"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // robotsCheckedHeader is stored with a cached page that robots.txt allowed, so
@@ -36,7 +36,7 @@ func (h *Hook) checkCache(c *colly.Collector, r *colly.Request) {
 		return
 	}
 	refusal := cached.StatusCode == http.StatusTooManyRequests || challenge.InHeader(*cached.Headers) || challenge.InBody(*cached.Headers, cached.Body)
-	if refusal && h.Settings().Has(polite.Pace) {
+	if refusal && h.Settings().Has(fetch.Pace) {
 		if os.Remove(path) != nil { // it stands where the page belongs
 			bypassCache(r)
 		}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
@@ -81,7 +81,7 @@ func (h *Hook) scraped(r *colly.Response) {
 }
 
 func (h *Hook) warnOfLimitRules(c *colly.Collector) {
-	if set := h.Settings(); set.Has(polite.Pace) && hasLimitRules(c) {
+	if set := h.Settings(); set.Has(fetch.Pace) && hasLimitRules(c) {
 		set.Log.Warn().Str("event", "limit-rule").
 			Msg("a LimitRule holds its slot while a request waits, so one held host can delay others; drop it")
 	}
@@ -95,7 +95,7 @@ func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
 	}
 	v := &visit{
 		collector: c, standIn: queued, request: r, url: r.URL, id: h.counter.identify(r.URL, r.Body), cached: c.CacheDir != "",
-		options: polite.PageOptions{ScanLimit: int64(c.MaxBodySize), ReadsErrorPages: c.ParseHTTPErrorResponse},
+		options: fetch.PageOptions{ScanLimit: int64(c.MaxBodySize), ReadsErrorPages: c.ParseHTTPErrorResponse},
 	}
 	if c.MaxBodySize <= 0 {
 		v.options.ScanLimit = unlimitedScan
@@ -105,7 +105,7 @@ func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
 }
 
 // count leaves a queue's requests to be counted by the queue.
-func (h *Hook) count(v *visit, result polite.Result) {
+func (h *Hook) count(v *visit, result fetch.Result) {
 	if v.standIn == nil {
 		h.counter.finish(v.id, result)
 	} else if v.standIn.result.Outcome == "" {
@@ -137,9 +137,9 @@ func (h *Hook) failed(r *colly.Response, err error) {
 	case r.StatusCode < http.StatusNonAuthoritativeInfo: // Colly has no error for these statuses
 		h.count(v, Classify(err))
 	default:
-		h.count(v, polite.Failed(polite.ReasonHTTPStatus))
+		h.count(v, fetch.Failed(fetch.ReasonHTTPStatus))
 	}
-	_, aboutRobots := errors.AsType[*polite.RobotsError](err)
+	_, aboutRobots := errors.AsType[*fetch.RobotsError](err)
 	if refusal, ok := errors.AsType[*limits.Error](err); ok && refusal.StatusCode != 0 && !aboutRobots {
 		r.StatusCode, r.Headers = refusal.StatusCode, new(refusal.Header())
 	}
@@ -169,10 +169,10 @@ func (h *Hook) lastHop(first *http.Request, v *visit, resp *http.Response, err e
 	}
 }
 
-func resultOf(method string, status int) polite.Result {
+func resultOf(method string, status int) fetch.Result {
 	switch {
 	case status >= http.StatusBadRequest:
-		return polite.Failed(polite.ReasonHTTPStatus)
+		return fetch.Failed(fetch.ReasonHTTPStatus)
 	case method == http.MethodHead:
 		return headRead
 	}

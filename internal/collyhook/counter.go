@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"sync"
 
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -31,14 +31,14 @@ type pageID struct {
 }
 
 type pageCount struct {
-	result         *polite.Result // nil until the page ends
+	result         *fetch.Result // nil until the page ends
 	queued, listed bool
 }
 
 var (
-	pageRead = polite.Result{Outcome: progress.Read}
+	pageRead = fetch.Result{Outcome: progress.Read}
 	// With CheckHead a GET follows, and its result is the one that counts.
-	headRead = polite.Result{Outcome: progress.Read, Reason: "head"}
+	headRead = fetch.Result{Outcome: progress.Read, Reason: "head"}
 )
 
 func newCounter(tracker *progress.Tracker) *counter {
@@ -76,7 +76,7 @@ func (c *counter) queue(id pageID) {
 }
 
 // finish counts a page's end. Once it has been read, nothing changes that.
-func (c *counter) finish(id pageID, result polite.Result) {
+func (c *counter) finish(id pageID, result fetch.Result) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.pages[id.key]

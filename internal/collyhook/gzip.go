@@ -7,8 +7,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/base/inflate"
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/collycrawl/collycrawl/internal/text/inflate"
 )
 
 // mendGzip is for a program that sets Accept-Encoding itself. Colly then inflates whatever is

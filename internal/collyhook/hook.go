@@ -28,18 +28,19 @@ import (
 	"sync/atomic"
 	"weak"
 
-	"github.com/collycrawl/collycrawl/extensions/optout"
-	"github.com/collycrawl/collycrawl/internal/base/guard"
-	"github.com/collycrawl/collycrawl/internal/base/revalidate"
-	"github.com/collycrawl/collycrawl/internal/base/weakmap"
-	"github.com/collycrawl/collycrawl/internal/polite"
-	"github.com/collycrawl/collycrawl/progress"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/internal/collyhook/weakmap"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/guard"
+	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 // Hook joins collectors to one crawl. It is safe for concurrent use.
 type Hook struct {
-	*polite.Crawl
+	*fetch.Crawl
 	// Handle is the user's side of the Hook, so that Find leads back to it.
 	Handle io.Closer
 
@@ -64,7 +65,7 @@ type Hook struct {
 }
 
 // New returns a Hook with no collector.
-func New(crawl *polite.Crawl) *Hook {
+func New(crawl *fetch.Crawl) *Hook {
 	return &Hook{
 		Crawl: crawl, counter: newCounter(crawl.Tracker),
 		reentry:       reentryGuard{byHeader: &weakmap.Map[byte, refusal]{}},
@@ -123,13 +124,13 @@ func (h *Hook) Attach(c *colly.Collector) {
 }
 
 // ChainFor returns the way out through c's present transport and cookies.
-func (h *Hook) ChainFor(c *colly.Collector) (polite.Chain, error) {
+func (h *Hook) ChainFor(c *colly.Collector) (fetch.Chain, error) {
 	owner, err := Find(c)
 	if err == nil && owner != h {
 		err = errors.New("extensions: the collector is not attached to this Crawl")
 	}
 	if err != nil {
-		return polite.Chain{}, err
+		return fetch.Chain{}, err
 	}
 	slot, _ := clientSlotOf(c)
 	return h.bind(slot).chain()
@@ -147,7 +148,7 @@ func (h *Hook) Signals(r *colly.Request) optout.Signals {
 // does when it fails to detect a charset.
 func (h *Hook) CountUnfinished() {
 	for _, v := range h.visits.takeAnswered() {
-		h.count(v, polite.Failed(polite.ReasonError))
+		h.count(v, fetch.Failed(fetch.ReasonError))
 	}
 }
 
@@ -155,21 +156,21 @@ func (h *Hook) CountUnfinished() {
 func Context(c *colly.Collector) context.Context { return cmp.Or(c.Context, context.Background()) }
 
 // Classify says how an error from Visit or OnError is counted.
-func Classify(err error) polite.Result {
-	result := polite.Classify(err)
+func Classify(err error) fetch.Result {
+	result := fetch.Classify(err)
 	_, visited := errors.AsType[*colly.AlreadyVisitedError](err)
 	switch {
-	case result.Reason != polite.ReasonError:
+	case result.Reason != fetch.ReasonError:
 	case errors.Is(err, ErrInterrupted):
-		return polite.Failed(ReasonInterrupted)
+		return fetch.Failed(ReasonInterrupted)
 	case visited:
-		return polite.Skipped(polite.ReasonDuplicate)
+		return fetch.Skipped(fetch.ReasonDuplicate)
 	case errors.Is(err, colly.ErrRobotsTxtBlocked):
-		return polite.Skipped(polite.ReasonRobots)
+		return fetch.Skipped(fetch.ReasonRobots)
 	case outOfScope(err):
-		return polite.Skipped(progress.OutOfScope)
+		return fetch.Skipped(progress.OutOfScope)
 	case errors.Is(err, colly.ErrAbortedBeforeRequest), errors.Is(err, colly.ErrAbortedAfterHeaders):
-		return polite.Skipped(polite.ReasonAborted)
+		return fetch.Skipped(fetch.ReasonAborted)
 	}
 	return result
 }

@@ -8,16 +8,17 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/base/attempt"
-	"github.com/collycrawl/collycrawl/internal/base/redirect"
-	"github.com/collycrawl/collycrawl/internal/base/retry"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/engine"
-	"github.com/collycrawl/collycrawl/internal/polite"
-	"github.com/collycrawl/collycrawl/progress"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	engine "github.com/collycrawl/collycrawl/internal/queue"
+	"github.com/collycrawl/collycrawl/internal/text/redirect"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 // ReasonInterrupted is the reason for ErrInterrupted.
@@ -65,7 +66,7 @@ func (q *Queue) runJob(ctx context.Context, t *task) (engine.End, error) {
 	// A job that has run before has marked itself as visited.
 	revisit := c.AllowURLRevisit || state.prepared != nil || state.retried
 	if !revisit && t.Fetched(t.Key) {
-		return engine.End{Result: polite.Skipped(polite.ReasonDuplicate)}, nil
+		return engine.End{Result: fetch.Skipped(fetch.ReasonDuplicate)}, nil
 	}
 
 	jobCtx, cancel := context.WithCancel(retry.WithQueued(Context(c), retry.QueuedIn(ctx)))
@@ -100,14 +101,14 @@ func (s *standIn) end(err error) (engine.End, error) {
 	case err != nil:
 		end.Result = Classify(err)
 	default:
-		end.Result = polite.Skipped(polite.ReasonAborted)
+		end.Result = fetch.Skipped(fetch.ReasonAborted)
 	}
 	if len(state.redirects) > 0 && s.request != nil {
 		end.FinalURL = safetext.URL(s.request.URL)
 	}
-	mayPass := end.Outcome == progress.Failed && (polite.Retryable(err) || polite.RetryableStatus(s.status))
+	mayPass := end.Outcome == progress.Failed && (fetch.Retryable(err) || fetch.RetryableStatus(s.status))
 	// Another process may have other filters, or a higher MaxRequests.
-	unsent := end.Reason == polite.ReasonMaxPages || s.request == nil && end.Reason == progress.OutOfScope
+	unsent := end.Reason == fetch.ReasonMaxPages || s.request == nil && end.Reason == progress.OutOfScope
 	end.Again = mayPass && !t.Sent || unsent
 	return end, nil
 }

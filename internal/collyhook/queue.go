@@ -10,13 +10,14 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/engine"
-	"github.com/collycrawl/collycrawl/internal/polite"
-	"github.com/collycrawl/collycrawl/progress"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	engine "github.com/collycrawl/collycrawl/internal/queue"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 // QueueConfig is what the user can choose about a Queue.
@@ -143,7 +144,7 @@ func (q *Queue) add(req request, lane string) (belongs bool, err error) {
 	if reason != "" && err == nil {
 		_, err = q.codec.decode(job) // frees its Ctx
 	}
-	return reason == "" || reason == polite.ReasonDuplicate, err
+	return reason == "" || reason == fetch.ReasonDuplicate, err
 }
 
 // refusalBy returns why c would not visit req, or "". Colly asks only when a request
@@ -159,15 +160,15 @@ func refusalBy(c *colly.Collector, req request) string {
 		slices.Contains(c.DisallowedDomains, host), len(c.AllowedDomains) > 0 && !slices.Contains(c.AllowedDomains, host):
 		return progress.OutOfScope
 	case c.MaxDepth > 0 && req.depth > c.MaxDepth:
-		return polite.ReasonMaxDepth
+		return fetch.ReasonMaxDepth
 	}
 	return ""
 }
 
-func (q *Queue) listing(origin *url.URL) (polite.Chain, *polite.Listing, error) {
+func (q *Queue) listing(origin *url.URL) (fetch.Chain, *fetch.Listing, error) {
 	c := q.collector("")
 	chain, err := q.hook.ChainFor(c)
-	return chain, &polite.Listing{Site: SiteRequest(c, origin, nil)}, err
+	return chain, &fetch.Listing{Site: SiteRequest(c, origin, nil)}, err
 }
 
 func (q *Queue) addListed(origin, entry *url.URL, _ string) bool {

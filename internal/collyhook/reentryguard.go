@@ -12,9 +12,9 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/base/pace"
-	"github.com/collycrawl/collycrawl/internal/base/weakmap"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/collyhook/weakmap"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -89,7 +89,7 @@ func (g *reentryGuard) note(first *http.Request, v *visit, err error) {
 
 func instantUntil(err error) (until time.Time, instant bool) {
 	soon := time.Now().Add(time.Second)
-	if unreachable, ok := errors.AsType[*polite.RobotsError](err); ok {
+	if unreachable, ok := errors.AsType[*fetch.RobotsError](err); ok {
 		return pace.Latest(unreachable.RetryAt, soon), true
 	}
 	if paced, ok := errors.AsType[*limits.Error](err); ok && !errors.Is(err, limits.ErrThrottled) {

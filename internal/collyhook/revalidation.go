@@ -8,11 +8,11 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/base/peek"
-	"github.com/collycrawl/collycrawl/internal/base/revalidate"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
+	"github.com/collycrawl/collycrawl/internal/text/peek"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // ReasonUnchanged is the reason for a skip under Revalidation.SkipUnchanged.
@@ -46,7 +46,7 @@ type comparison struct {
 }
 
 // fetchPage is chain.Page, but asks only for what has changed.
-func (h *Hook) fetchPage(chain polite.Chain, req *http.Request, options polite.PageOptions, v *visit) (polite.Page, error) {
+func (h *Hook) fetchPage(chain fetch.Chain, req *http.Request, options fetch.PageOptions, v *visit) (fetch.Page, error) {
 	set := h.revalidation.Load()
 	if set == nil || set.Dir == nil || !revalidate.Applies(req) {
 		return chain.Page(req, options)
@@ -56,7 +56,7 @@ func (h *Hook) fetchPage(chain polite.Chain, req *http.Request, options polite.P
 	chain.Transport = &c.wire
 	page, err := chain.Page(req, options)
 
-	_, isSkipped := errors.AsType[*polite.Skip](err)
+	_, isSkipped := errors.AsType[*fetch.Skip](err)
 	_, optsOut := page.Signals.Skip() // under ObserveOnly
 	switch {
 	case isSkipped || optsOut:
@@ -69,9 +69,9 @@ func (h *Hook) fetchPage(chain polite.Chain, req *http.Request, options polite.P
 		c.report(revalidate.Gone, 0)
 	case page.StatusCode == http.StatusOK && c.compare(page.Response) && set.SkipUnchanged:
 		_ = page.Body.Close()
-		skip := &polite.Skip{URL: safetext.URL(req.URL), Reason: ReasonUnchanged, Evidence: "it is the same as its stored copy"}
+		skip := &fetch.Skip{URL: safetext.URL(req.URL), Reason: ReasonUnchanged, Evidence: "it is the same as its stored copy"}
 		h.ReportSkip(req.URL, skip)
-		return polite.Page{}, h.Settings().Publish(skip)
+		return fetch.Page{}, h.Settings().Publish(skip)
 	}
 	return page, err
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/base/guard"
-	"github.com/collycrawl/collycrawl/internal/polite"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/guard"
 )
 
 // changes are what must be applied to a copy of the user's transport.
@@ -47,7 +47,7 @@ func (b *binding) changes(g *guard.Guard) changes {
 	}
 }
 
-func (b *binding) chain() (polite.Chain, error) {
+func (b *binding) chain() (fetch.Chain, error) {
 	sender, err := b.sender()
 	chain := b.hook.Chain(sender, unparked(b.client.Timeout))
 	chain.Jar = b.client.Jar

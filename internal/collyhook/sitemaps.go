@@ -8,12 +8,13 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/collycrawl/collycrawl/extensions/sitemap"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/polite"
-	"github.com/collycrawl/collycrawl/progress"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions/sitemap"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 // ReadSitemaps returns the pages in site's scope that its sitemaps list, and sets the
@@ -28,7 +29,7 @@ func (h *Hook) ReadSitemaps(c *colly.Collector, site *url.URL, header http.Heade
 	defer h.Tracker.EndListing(host)
 
 	seen, uncounted := map[uint64]bool{}, []pageID{h.counter.identify(site, nil)}
-	listing := &polite.Listing{Site: SiteRequest(c, site, header)}
+	listing := &fetch.Listing{Site: SiteRequest(c, site, header)}
 	listing.Entry = func(u *url.URL) {
 		id := h.counter.identify(u, nil)
 		switch {
@@ -98,7 +99,7 @@ func (h *Hook) visitListed(c *colly.Collector, u *url.URL) {
 		h.dropOutOfScope(u)
 	} else if errors.Is(err, colly.ErrMaxRequests) {
 		h.counter.unlist(h.counter.identify(u, nil))
-		h.Tracker.Drop(polite.ReasonMaxPages, 1)
+		h.Tracker.Drop(fetch.ReasonMaxPages, 1)
 	}
 }
 

@@ -11,8 +11,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/internal/fetch"
 )
 
 // A job is run by a stand-in: a clone of its collector, with the same callbacks. That
@@ -30,7 +31,7 @@ type standIn struct {
 
 	request *colly.Request // the job's own; OnError may make others
 	// What came of the run:
-	result       polite.Result
+	result       fetch.Result
 	status       int // of an error page
 	interruption error
 	retry        *colly.Request
@@ -114,7 +115,7 @@ func (s *standIn) onRequest(r *colly.Request) {
 	if c.MaxRequests > 0 && r.ID > c.MaxRequests {
 		r.Abort()
 		if own {
-			s.result = polite.Skipped(polite.ReasonMaxPages)
+			s.result = fetch.Skipped(fetch.ReasonMaxPages)
 		}
 		return
 	}
@@ -144,7 +145,7 @@ func (s *standIn) onRequestHeaders(r *colly.Request) {
 func (s *standIn) onError(r *colly.Response, err error) {
 	if r.Request == s.request {
 		if r.StatusCode == 0 { // or else the answer is whole, and is delivered whatever has happened since
-			if s.interruption = polite.Interruption(s.ctx, err); s.interruption != nil {
+			if s.interruption = fetch.Interruption(s.ctx, err); s.interruption != nil {
 				return
 			}
 		}

@@ -3,12 +3,13 @@ package collyhook
 import (
 	"net/http"
 
-	"github.com/collycrawl/collycrawl/internal/base/attempt"
-	"github.com/collycrawl/collycrawl/internal/base/redirect"
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
-	"github.com/collycrawl/collycrawl/internal/base/urls"
-	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
+	"github.com/collycrawl/collycrawl/internal/text/redirect"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // RoundTrip is where every request of the client arrives.
@@ -21,7 +22,7 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 			return chain.Transport.RoundTrip(req)
 		}
 	case h.guard.Load() != nil && urls.IsWeb(first.URL):
-		skip := &polite.Skip{URL: safetext.URL(req.URL), Reason: polite.ReasonPrivateAddress, Evidence: "a redirect leaves the web"}
+		skip := &fetch.Skip{URL: safetext.URL(req.URL), Reason: fetch.ReasonPrivateAddress, Evidence: "a redirect leaves the web"}
 		h.ReportSkip(req.URL, skip)
 		err = h.Settings().Publish(skip)
 	default:
@@ -66,8 +67,8 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // sendPage sends one hop. Without a visit it is a plain clone's, whose settings we cannot see.
-func (h *Hook) sendPage(chain polite.Chain, req *http.Request, v *visit) (*http.Response, error) {
-	options := polite.PageOptions{ReadsErrorPages: true}
+func (h *Hook) sendPage(chain fetch.Chain, req *http.Request, v *visit) (*http.Response, error) {
+	options := fetch.PageOptions{ReadsErrorPages: true}
 	if v != nil {
 		options, chain.Transport = v.options, proxyReporter{v.request, chain.Transport}
 	}

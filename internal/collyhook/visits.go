@@ -6,9 +6,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/collycrawl/collycrawl/extensions/optout"
-	"github.com/collycrawl/collycrawl/internal/polite"
 	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/internal/fetch"
 )
 
 // visit is what the callbacks and the transport tell each other about one request
@@ -19,7 +20,7 @@ type visit struct {
 	// url is the very pointer that the transport sees on the first hop.
 	url     *url.URL
 	id      pageID
-	options polite.PageOptions
+	options fetch.PageOptions
 	cached  bool // the collector has a CacheDir
 	signals optout.Signals
 	body    []byte   // see visitBody

@@ -5,7 +5,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/collycrawl/collycrawl/internal/base/redisclient"
+	"github.com/collycrawl/collycrawl/internal/redisclient"
 )
 
 // ErrBadURL means that the URL given to Open is not a Redis URL.

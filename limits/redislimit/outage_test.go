@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/base/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/internal/testsite/worker"
 	"github.com/collycrawl/collycrawl/limits"

@@ -3,7 +3,7 @@ package bar
 import (
 	"github.com/mattn/go-runewidth"
 
-	"github.com/collycrawl/collycrawl/internal/base/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/progress"
 )
 

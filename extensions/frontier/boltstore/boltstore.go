@@ -7,7 +7,7 @@ package boltstore
 
 import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/engine/statedb"
+	"github.com/collycrawl/collycrawl/internal/queue/statedb"
 )
 
 // Store is an open folder. It keeps about 10 bytes of memory for each key, and nothing else of a job.

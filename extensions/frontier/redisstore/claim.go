@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
+	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 )
 
 // leaseTime is how long a worker may be silent before its jobs go to the others.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
+	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 	"github.com/collycrawl/collycrawl/progress"
 )
 

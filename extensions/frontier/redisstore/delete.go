@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/collycrawl/collycrawl/internal/base/redisclient"
+	"github.com/collycrawl/collycrawl/internal/redisclient"
 )
 
 // Delete removes a crawl from Redis, or returns [ErrNoCrawl]. Processes that still work on it

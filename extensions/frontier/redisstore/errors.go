@@ -7,8 +7,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/collycrawl/collycrawl/internal/base/redisclient"
-	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
+	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
+	"github.com/collycrawl/collycrawl/internal/redisclient"
 )
 
 var (

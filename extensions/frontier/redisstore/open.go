@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/base/redisclient"
+	"github.com/collycrawl/collycrawl/internal/redisclient"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
+	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 	"github.com/collycrawl/collycrawl/progress"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/engine/sharedstore"
+	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 )
 
 const (

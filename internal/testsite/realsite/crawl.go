@@ -3,57 +3,37 @@
 package realsite
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io/fs"
-	"net"
-	"net/netip"
-	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
-// Crawl runs the command's crawler from a path, and lets it reach this server alone.
-func (s *Server) Crawl(ctx context.Context, path string, configure func(*crawler.Config)) (records []crawler.Record, err error) {
-	var output bytes.Buffer
-	cfg := crawler.DefaultConfig()
-	cfg.Records, cfg.Timeout, cfg.Limits = &output, time.Minute, []limits.Option{limits.WithRate(limits.MaxRate)}
-	cfg.Dial, cfg.Resolver = s.dial, noNames{}
-	configure(&cfg)
-	c, err := crawler.New(cfg)
+// Crawl builds the command and runs it from a path. A proxy that is not there keeps it from all but loopback.
+func (s *Server) Crawl(ctx context.Context, path string, flags ...string) ([]testsite.Record, error) {
+	program, site := filepath.Join(s.Dir, "collycrawl"), "http://"+s.Address
+	if said, err := exec.CommandContext(ctx, "go", "build", "-o", program, "github.com/collycrawl/collycrawl/cmd/collycrawl").CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%w: %s", err, said)
+	}
+	nobody, err := testsite.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
-	c.AddSeed(&url.URL{Scheme: "http", Host: s.Address, Path: path}, true)
-	err = cmp.Or(c.Run(ctx), c.Close())
-	for line := range bytes.Lines(output.Bytes()) {
-		var record crawler.Record
-		err = cmp.Or(err, json.Unmarshal(line, &record))
-		record.URL = strings.TrimPrefix(record.URL, "http://"+s.Address)
-		records = append(records, record)
+	cmd := exec.CommandContext(ctx, program, append(flags, "--quiet", "--timeout=1m", "--rate=50", site+path)...)
+	cmd.Env, cmd.Stderr = []string{"ALL_PROXY=" + nobody}, os.Stderr
+	output, err := cmd.Output()
+	records, readErr := testsite.ReadRecords(output)
+	for i := range records {
+		records[i].URL = strings.TrimPrefix(records[i].URL, site)
 	}
-	return records, err
-}
-
-func (s *Server) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	if address != s.Address {
-		return nil, fmt.Errorf("%s is not the server under test", address)
-	}
-	return new(net.Dialer).DialContext(ctx, network, address)
-}
-
-type noNames struct{}
-
-func (noNames) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, error) {
-	return nil, fmt.Errorf("%s is not the server under test", host)
+	return records, cmp.Or(err, readErr)
 }
 
 // Refresh is what a refresh of Python's manual found.
@@ -70,8 +50,8 @@ func (s *Server) RefreshManual(ctx context.Context, serve func(*Server, string) 
 	if err := cmp.Or(copyPages(root, folder), serve(s, root)); err != nil {
 		return result, err
 	}
-	keep := func(cfg *crawler.Config) { cfg.StateDir, cfg.OutDir = s.Dir+"/state", s.Dir+"/out" }
-	if _, err := s.Crawl(ctx, start, keep); err != nil {
+	state, out := "--state="+s.Dir+"/state", "--out="+s.Dir+"/out"
+	if _, err := s.Crawl(ctx, start, state, out); err != nil {
 		return result, err
 	}
 	result.Named, result.Want = map[string]string{}, map[string]string{"/tutorial/added.html": "new", "/tutorial/venv.html": "gone"}
@@ -84,10 +64,10 @@ func (s *Server) RefreshManual(ctx context.Context, serve func(*Server, string) 
 	if err != nil {
 		return result, err
 	}
-	records, err := s.Crawl(ctx, start, func(cfg *crawler.Config) { keep(cfg); cfg.Refresh = true })
+	records, err := s.Crawl(ctx, start, state, out, "--refresh")
 	for _, record := range records {
 		if record.Change != "unchanged" {
-			result.Named[record.URL] = string(record.Change)
+			result.Named[record.URL] = record.Change
 		}
 		if record.Outcome == "read" && record.Status == 200 {
 			result.Downloaded++

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/collycrawl/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/internal/testsite/realsite"
 )
@@ -43,7 +42,7 @@ func TestApachesListingIsReadWholeWithoutItsSortOrders(t *testing.T) {
 	if err := s.Apache(realsite.Texts); err != nil {
 		t.Fatal(err)
 	}
-	records, err := s.Crawl(t.Context(), "/", func(cfg *crawler.Config) { cfg.SkipTraps = true })
+	records, err := s.Crawl(t.Context(), "/", "--skip-traps")
 	files := 0
 	for _, record := range records {
 		if record.Outcome == "read" && strings.HasSuffix(record.URL, ".txt") {

@@ -1,0 +1,150 @@
+package console
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/queue/traps"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+)
+
+type summaryLine struct {
+	Event       string            `json:"event"`
+	Read        int               `json:"read"`
+	Failed      int               `json:"failed"`
+	Skipped     int               `json:"skipped"`
+	Queued      int               `json:"queued"`
+	Throttled   int               `json:"throttled"`
+	Halvings    int               `json:"halvings"`
+	FailedBy    map[string]int    `json:"failed_by"`
+	SkippedBy   map[string]int    `json:"skipped_by"`
+	Dropped     map[string]int    `json:"dropped"`
+	Observed    map[string]int    `json:"observed"`
+	Elapsed     float64           `json:"elapsed_s"`
+	Interrupted bool              `json:"interrupted"`
+	Wasted      []traps.Waste     `json:"wasted,omitempty"`
+	Changes     map[string]int    `json:"changes,omitempty"`
+	BytesSaved  int64             `json:"bytes_saved,omitempty"`
+	Resumed     bool              `json:"resumed,omitempty"`
+	Failures    []crawler.Failure `json:"failures,omitempty"`
+	Hints       []string          `json:"hints,omitempty"`
+}
+
+// Summary writes the closing summary.
+func (s Style) Summary(w io.Writer, summary crawler.Summary) {
+	stats, elapsed := summary.Stats, summary.Elapsed.Round(100*time.Millisecond)
+	if s.Quiet {
+		return
+	}
+	if s.JSON {
+		_ = json.NewEncoder(w).Encode(summaryLine{
+			"summary", stats.Read, stats.Failed, stats.Skipped, stats.Queued, stats.Throttled, stats.Halvings,
+			stats.FailedBy, stats.SkippedBy, stats.Dropped, stats.Observed, elapsed.Seconds(), summary.Interrupted,
+			summary.Wasted, stats.Changes, stats.BytesSaved, summary.Resumed, summary.Failures, summary.Hints,
+		})
+		return
+	}
+	verb := "Finished in"
+	if summary.Interrupted || stats.Queued > 0 {
+		verb = "Stopped after"
+	}
+	fmt.Fprintf(w, "%s %v: %d read, %d failed%s, %d skipped%s.\n",
+		verb, elapsed, stats.Read, stats.Failed, byReason(stats.FailedBy), stats.Skipped, byReason(stats.SkippedBy))
+	if summary.Resumed {
+		fmt.Fprintln(w, "  All counts include the earlier runs of this crawl.")
+	}
+	if changes := stats.Changes; changes != nil {
+		fmt.Fprintf(w, "  Refreshed: %d new, %d changed, %d gone, %d unchanged; %.1f MB not downloaded again.\n",
+			changes["new"], changes["changed"], changes["gone"], changes["unchanged"], float64(stats.BytesSaved)/1e6)
+	}
+	if stats.Throttled > 0 {
+		fmt.Fprintf(w, "  Throttled: %d, with %d halving the rate.\n", stats.Throttled, stats.Halvings)
+	}
+	if n := sum(stats.Dropped); n > 0 {
+		fmt.Fprintf(w, "  URLs left out: %d%s.\n", n, byReason(stats.Dropped))
+	}
+	if n := sum(stats.Observed); n > 0 {
+		fmt.Fprintf(w, "  Pages that opt-outs would skip: %d%s.\n", n, byReason(stats.Observed))
+	}
+	writeFailures(w, summary.Failures)
+	for _, hint := range summary.Hints {
+		fmt.Fprintf(w, "  %s\n", hint)
+	}
+	writeAdvice(w, summary)
+	writeWasted(w, summary)
+	if stats.Queued > 0 && summary.Resumable {
+		fmt.Fprintf(w, "  Still queued: %d. Run the same command to go on.\n", stats.Queued)
+	} else if stats.Queued > 0 {
+		fmt.Fprintf(w, "  Still queued: %d. With --state DIR a crawl can be resumed.\n", stats.Queued)
+	}
+}
+
+func writeFailures(w io.Writer, failures []crawler.Failure) {
+	if len(failures) > 0 {
+		fmt.Fprintln(w, "  Commonest failures:")
+	}
+	for _, f := range failures {
+		fmt.Fprintf(w, "    %s: %d, such as %s\n", f.Kind, f.Count, f.URL)
+		if f.FoundOn != "" {
+			fmt.Fprintf(w, "      found on %s\n", f.FoundOn)
+		}
+		if f.Error != "" && f.Error != f.Kind {
+			fmt.Fprintf(w, "      %s\n", f.Error)
+		}
+	}
+}
+
+// writeAdvice says what to do about the URLs of hosts that were given up on.
+func writeAdvice(w io.Writer, summary crawler.Summary) {
+	again := "With --state DIR, a later run would try only those."
+	if summary.Resumable {
+		again = "Run the same command later to try them again."
+	}
+	for _, given := range []struct{ reason, what string }{
+		{fetch.ReasonGaveUp, "their host was down or kept refusing. --give-up-after waits longer."},
+		{fetch.ReasonBlocked, "their host answers 403 to everything. Ask its owner, or lower --rate."},
+		{fetch.ReasonChallenge, "their host sends a bot check, which is never solved. Ask its owner to let you in."},
+	} {
+		if n := summary.Stats.FailedBy[given.reason]; n > 0 {
+			fmt.Fprintf(w, "  URLs given up on: %d, because %s %s\n", n, given.what, again)
+		}
+	}
+}
+
+func writeWasted(w io.Writer, summary crawler.Summary) {
+	if len(summary.Wasted) == 0 || summary.SkipsTraps {
+		return
+	}
+	fmt.Fprintln(w, "  These kinds of URL held nothing new. --skip-traps leaves them out, and so does each --exclude:")
+	for _, kind := range summary.Wasted {
+		fmt.Fprintf(w, "    %d requests for %s (%s)\n      --exclude '%s'\n",
+			kind.Requests, safetext.Clean(kind.Host+kind.Pattern, 512), kind.Evidence, safetext.Clean(kind.Exclude, 4096))
+	}
+}
+
+func byReason(counts map[string]int) string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		if counts[reason] > 0 {
+			parts = append(parts, fmt.Sprint(reason, " ", counts[reason]))
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+func sum(counts map[string]int) (total int) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
+}

@@ -1,0 +1,60 @@
+package crawler
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+)
+
+type notHTTPSError struct{}
+
+func (notHTTPSError) Error() string   { return "plain http is not allowed with --https-only" }
+func (notHTTPSError) Retryable() bool { return false }
+
+// errorText words a request's error for a record or a report.
+func errorText(err error) string {
+	text := safetext.Clean(err.Error(), 500)
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		text += " (--ca-cert FILE trusts a private authority or a self-signed certificate, if its name and dates are right)"
+	}
+	return text
+}
+
+func newTransport(cfg *Config) *http.Transport {
+	idle := min(idleConnections, filelimit.Sockets())
+	t := &http.Transport{
+		DialContext:            cfg.Dial,
+		ForceAttemptHTTP2:      true,
+		TLSHandshakeTimeout:    cfg.Timeout,
+		MaxIdleConns:           idle,
+		MaxIdleConnsPerHost:    idle, // behind a proxy, all plain http hosts count as one
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		Proxy:                  cfg.Proxy,
+	}
+	if cfg.RootCAs != nil {
+		t.TLSClientConfig = &tls.Config{RootCAs: cfg.RootCAs}
+	}
+	if t.DialContext == nil {
+		t.DialContext = (&net.Dialer{Timeout: cfg.Timeout}).DialContext
+	}
+	if cfg.HTTPSOnly {
+		// Every request passes this hook, also a redirect of robots.txt or of a sitemap.
+		t.Proxy = func(req *http.Request) (*url.URL, error) {
+			if req.URL.Scheme != "https" {
+				return nil, notHTTPSError{}
+			}
+			if cfg.Proxy == nil {
+				return nil, nil
+			}
+			return cfg.Proxy(req)
+		}
+	}
+	return t
+}

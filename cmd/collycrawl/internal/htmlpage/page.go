@@ -1,0 +1,140 @@
+// Package htmlpage reads the title and the links of an HTML page.
+package htmlpage
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/collycrawl/collycrawl/internal/text/markup"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+)
+
+// Limits on what is taken from one page.
+const (
+	// MaxTitle is the longest title, in characters.
+	MaxTitle = 300
+	// MaxLinks is the most links, counting each URL once.
+	MaxLinks = 50_000
+	// MaxReferences is the most links, counting repeats.
+	MaxReferences = 4 * MaxLinks
+	// MaxLinkBytes bounds the length of all resolved links together, counting each spelling once.
+	MaxLinkBytes = 16 << 20
+)
+
+// A Page is what a crawler needs of an HTML document.
+type Page struct {
+	// Title is one line, safe to print.
+	Title string
+	// Charset is the name that the function Charset gives.
+	Charset string
+	// Canonical is the URL that its first rel="canonical" link names, if any.
+	Canonical string
+	// Links holds each URL once, in the order of the document.
+	Links []Link
+	// Truncated says that a limit left links out.
+	Truncated bool
+}
+
+// A Link is a URL that a page leads to.
+type Link struct {
+	// URL is an http or https URL as urls.Resolve spells it, without user info.
+	URL string
+	// Host is the urls.Host of URL, and may share its memory.
+	Host string
+	// NoFollow says that every link to URL on the page has rel="nofollow".
+	NoFollow bool
+}
+
+// Parse reads body, which was served from pageURL as contentType. It accepts
+// any bytes and does not change them.
+func Parse(body []byte, contentType string, pageURL *url.URL) Page {
+	encoding, charset := Charset(body, contentType)
+	text, queryCharset := toUTF8(body, encoding, charset)
+	p := parser{
+		tokens: markup.New(text, "href", "src", "rel", "type", "http-equiv", "content"),
+		links:  newLinkSet(queryCharset),
+	}
+	p.run()
+	links, truncated := p.links.resolve(pageURL)
+	page := Page{Title: p.title, Charset: charset, Links: links, Truncated: truncated}
+	if p.canonical != "" {
+		page.Canonical, _, _ = p.links.baseFor(pageURL).ResolveString(encodeQuery(p.canonical, queryCharset))
+	}
+	return page
+}
+
+type parser struct {
+	tokens    *markup.Tokenizer
+	links     linkSet
+	title     string
+	canonical string
+	hasTitle  bool
+	svgDepth  int
+}
+
+func (p *parser) run() {
+	for {
+		switch kind := p.tokens.Next(); kind {
+		case html.ErrorToken:
+			return
+		case html.StartTagToken, html.SelfClosingTagToken:
+			p.startTag(atom.Lookup(p.tokens.Name()), kind == html.StartTagToken)
+		case html.EndTagToken:
+			if p.svgDepth > 0 && string(p.tokens.Name()) == "svg" {
+				p.svgDepth--
+			}
+		}
+	}
+}
+
+func (p *parser) startTag(tag atom.Atom, hasContent bool) {
+	switch tag {
+	case atom.A, atom.Area:
+		p.links.add(p.tokens.Attr("href"), p.tokens.Attr("rel"))
+	case atom.Frame, atom.Iframe:
+		p.links.add(p.tokens.Attr("src"), "")
+	case atom.Link:
+		if p.canonical == "" && slices.Contains(relations(p.tokens.Attr("rel")), "canonical") {
+			p.canonical = strings.TrimSpace(p.tokens.Attr("href"))
+		}
+		if linksToPage(p.tokens.Attr("rel"), p.tokens.Attr("type")) {
+			p.links.add(p.tokens.Attr("href"), p.tokens.Attr("rel"))
+		}
+	case atom.Meta:
+		if strings.EqualFold(strings.TrimSpace(p.tokens.Attr("http-equiv")), "refresh") {
+			p.links.add(refreshTarget(p.tokens.Attr("content")), "")
+		}
+	case atom.Base:
+		if base, found := p.tokens.LookupAttr("href"); found && p.links.base == nil {
+			p.links.base = &base
+		}
+	case atom.Noframes:
+		p.tokens.NextIsNotRawText() // its markup is meant for clients like us
+	case atom.Svg:
+		if hasContent {
+			p.svgDepth++
+		}
+	case atom.Title:
+		if hasContent && !p.hasTitle && p.svgDepth == 0 {
+			p.hasTitle = true
+			if p.tokens.Next() == html.TextToken {
+				p.title = foldTitle(p.tokens.Text())
+			}
+		}
+	}
+}
+
+func foldTitle(text string) string {
+	var words []string
+	for word := range strings.FieldsSeq(text) {
+		words = append(words, word)
+		if len(words) > MaxTitle {
+			break
+		}
+	}
+	return safetext.Clean(strings.Join(words, " "), MaxTitle)
+}

@@ -1,0 +1,58 @@
+// Package challenge recognises a bot check that a site sends in place of a page.
+// A challenge is a refusal, whatever its status: it is never solved, delivered or saved.
+package challenge
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/collycrawl/collycrawl/internal/text/inflate"
+)
+
+// BodySize is how much of an HTML body is searched. Anubis' whole page is about a quarter of it.
+const BodySize = 16 << 10
+
+const anubisID = "anubis_challenge"
+
+// InHeader reports whether a response says of itself that it is a challenge.
+func InHeader(h http.Header) bool {
+	is := func(name string, values ...string) bool {
+		return slices.Contains(values, strings.ToLower(strings.TrimSpace(h.Get(name))))
+	}
+	return is("Cf-Mitigated", "challenge") || is("X-Amzn-Waf-Action", "challenge", "captcha") ||
+		is("X-Vercel-Mitigated", "challenge", "deny") || is("X-Dd-B", "1", "2")
+}
+
+// MayBeInBody reports whether InBody needs to see the body.
+func MayBeInBody(h http.Header) bool {
+	return strings.Contains(strings.ToLower(h.Get("Content-Type")), "html")
+}
+
+// InBody reports whether the start of a body, as it was sent, has Anubis' script element.
+func InBody(h http.Header, start []byte) bool {
+	start = start[:min(len(start), BodySize)]
+	if encoding := h.Get("Content-Encoding"); encoding != "" {
+		plain, err := inflate.Body(bytes.NewReader(start), encoding)
+		if err != nil {
+			return false
+		}
+		defer plain.Close()
+		start, _ = io.ReadAll(io.LimitReader(plain, BodySize)) // it is cut, and counts as far as it goes
+	}
+	// Every page is searched, which is fastest from a byte that is rare in text.
+	if !bytes.Contains(start, []byte(anubisID[len("anubis"):])) {
+		return false
+	}
+	for tokens := html.NewTokenizer(bytes.NewReader(start)); tokens.Next() != html.ErrorToken; {
+		if tag := tokens.Token(); tag.DataAtom == atom.Script && slices.Contains(tag.Attr, html.Attribute{Key: "id", Val: anubisID}) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,255 @@
+// Package retry is the one policy for sending a request again. It reads every
+// answer, for pages, robots.txt, sitemaps and tdmrep.json alike, and says: deliver,
+// try again after so long, or fail. A blocking caller sleeps on that verdict, and
+// a queue reschedules on it.
+package retry
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
+)
+
+// Kind is what a request asks for.
+type Kind uint8
+
+// The kinds of request.
+const (
+	Page Kind = iota
+	Sitemap
+	TDMRep
+	Robots
+)
+
+// Every page of an origin waits for its robots.txt, so that has retries of its own,
+// whatever the limits for pages are. Each window starts at the first failure.
+const (
+	robotsAttempts      = 3
+	robotsPause         = 500 * time.Millisecond // doubles for each retry
+	robotsWindow        = 10 * time.Second
+	patientRobotsWindow = time.Minute
+)
+
+const (
+	// maxRefunds ends a URL that brings its host down every time.
+	maxRefunds = 10
+	// Out of files, a request waits for other connections to close.
+	filesPause, maxFilesPauses = 250 * time.Millisecond, 240
+)
+
+// Limits are the retries that one request may have. The zero value allows none.
+type Limits struct {
+	// Throttles and Failures are those after a throttle and after a passing failure.
+	// With no Failures, the host is not probed for the request either.
+	Throttles, Failures int
+	// FailuresChosen is set if Failures is the user's own. By default a host that never gave a page gets none after a timeout.
+	FailuresChosen bool
+	// Resends are those that net/http would have made on its own.
+	Resends int
+	// Repeatable, if set, picks more requests that are safe to repeat.
+	Repeatable func(*http.Request) bool
+}
+
+// Answer is the result of one attempt, and what is known of its host.
+type Answer struct {
+	Status int // 0 without a response
+	Header http.Header
+	Err    error
+	// Throttle is a refusal that holds the host, and Unavailable a 503 that names no wait.
+	Throttle, Unavailable, Challenge bool
+	// Spent is set if it says that the quota is used up.
+	Spent bool
+	// Wait is how long the site asked us to stay away.
+	Wait time.Duration
+	// Bad is an answer that a sick host might give, and Free one that was to be expected, and costs no retry.
+	Bad, Free bool
+	// Served is set if the host has given a page, and CanProbe if one will do as a probe.
+	Served, CanProbe bool
+}
+
+// Action is what becomes of an answer.
+type Action uint8
+
+const (
+	// Deliver gives the caller the response or the error as it is.
+	Deliver Action = iota
+	// Again sends the request once more, in its turn.
+	Again
+	// Fail ends a request that is still refused when no retry is left.
+	Fail
+)
+
+// Verdict is the policy's word on an answer.
+type Verdict struct {
+	Action Action
+	// Pause comes before the next attempt. First keeps the request ahead of those that wait for its host.
+	Pause time.Duration
+	First bool
+}
+
+// Attempts is the account of one request's attempts so far.
+type Attempts struct {
+	// Count is the number of answers, and LastRefusal the status of the latest that refused.
+	Count, LastRefusal int
+	RefusalHeader      http.Header
+	// Deadline ends all retries of robots.txt.
+	Deadline time.Time
+
+	kind                            Kind
+	limits                          Limits
+	repeatable, rewindable, patient bool
+
+	spent                         spent
+	resends, filesPauses, refunds int
+	outages                       int // the host's, when last looked at
+	firstFailure                  time.Time
+}
+
+// spent is what a request gets back if its host turns out to be sick.
+type spent struct {
+	throttles, failures int
+	// doubted is set after a bad answer that is not known to pass, unavailable after a bare 503,
+	// and blamed after another one that came although a probe had passed.
+	doubted, unavailable, blamed bool
+	// lastTry is set if one more bad answer would end it. probesOwed must pass before that try.
+	lastTry    bool
+	probesOwed int
+}
+
+// NewAttempts starts the account for req.
+func NewAttempts(req *http.Request, kind Kind, limits Limits) *Attempts {
+	return &Attempts{
+		kind: kind, limits: limits, repeatable: Repeatable(req, limits.Repeatable), patient: MarksOf(req.Context()).RobotsPatience,
+		rewindable: req.Body == nil || req.Body == http.NoBody || req.GetBody != nil,
+	}
+}
+
+// Judge counts an answer and gives the verdict on it.
+func (a *Attempts) Judge(answer Answer) Verdict {
+	if filelimit.Exhausted(answer.Err) && a.kind != Robots && a.rewindable && a.filesPauses < maxFilesPauses {
+		a.filesPauses++
+		return Verdict{Action: Again, Pause: filesPause, First: true}
+	}
+	a.Count++
+	if a.kind == Robots {
+		return a.judgeRobots(answer)
+	}
+	if answer.Throttle || answer.Challenge || answer.Bad && answer.Status != 0 {
+		a.LastRefusal, a.RefusalHeader = answer.Status, answer.Header
+	}
+	// Pages wait for tdmrep.json, so that keeps its place.
+	again := Verdict{Action: Again, First: a.kind == TDMRep}
+	if answer.Unavailable && answer.CanProbe {
+		again.First = true // only its own retries, right after the probe, show whose 503 it was
+	}
+	switch {
+	case a.mayRepeat(answer) && a.rewindable:
+		return again
+	case answer.Throttle || answer.Challenge:
+		return Verdict{Action: Fail}
+	}
+	return Verdict{Action: Deliver}
+}
+
+func (a *Attempts) mayRepeat(answer Answer) bool {
+	s := &a.spent
+	// Once a new connection has failed too, the site is at fault and not an idle connection.
+	if errors.Is(answer.Err, ErrUnanswered) && s.failures == 0 && a.resends < a.limits.Resends {
+		a.resends++
+		return true
+	}
+	// Any other failure may come from a server that has already acted on the request.
+	unprocessed := answer.Throttle && (answer.Status == http.StatusTooManyRequests || answer.Spent && answer.Status < http.StatusInternalServerError) || NotSent(answer.Err)
+	switch {
+	case !a.repeatable && !unprocessed:
+		return false
+	case answer.Free:
+		return a.limits.Throttles > 0 && answer.Throttle || a.MayProbe()
+	case answer.Throttle:
+		// A sitemap that is down must not cost the pages every hold and halving of its retries.
+		sitemapIsDown := a.kind == Sitemap && answer.Status == http.StatusServiceUnavailable && s.throttles > 0
+		s.throttles++
+		s.blamed = s.blamed || s.unavailable && answer.Unavailable && answer.CanProbe
+		s.unavailable = s.unavailable || answer.Unavailable
+		if s.lastTry = answer.Unavailable && s.throttles == a.limits.Throttles; s.lastTry {
+			s.probesOwed = 2 // a rate limit that admits every other request would pass one
+		}
+		return s.throttles <= a.limits.Throttles && !sitemapIsDown
+	case isPassing(answer) && (answer.Served || a.limits.FailuresChosen || !IsTimeout(answer.Err)):
+		s.failures++
+		s.lastTry = s.failures == a.limits.Failures
+		return s.failures <= a.limits.Failures
+	case answer.Bad && answer.CanProbe && !s.doubted:
+		s.doubted, s.lastTry = true, true
+		return true
+	}
+	return false
+}
+
+func isPassing(answer Answer) bool {
+	switch status := answer.Status; {
+	case answer.Challenge:
+		return false
+	case status == http.StatusInternalServerError, status == http.StatusBadGateway, status == http.StatusGatewayTimeout, status == http.StatusRequestTimeout:
+		return true
+	case status >= 520 && status <= 524: // Cloudflare's, for a server that it cannot reach
+		return true
+	}
+	return Transient(answer.Err)
+}
+
+// judgeRobots takes every answer that gives no rules as an error.
+func (a *Attempts) judgeRobots(answer Answer) Verdict {
+	now := time.Now()
+	a.firstFailure = cmp.Or(a.firstFailure, now)
+	a.Deadline = a.firstFailure.Add(robotsWindow)
+	pause := max(robotsPause<<min(a.Count-1, 10), answer.Wait)
+	again := a.Count < robotsAttempts && !Hopeless(answer.Err) && pause < a.Deadline.Sub(now)
+	if a.patient && !answer.Challenge && (answer.Status >= http.StatusInternalServerError || answer.Throttle) {
+		// The last attempt leaves at the end of the minute, and has the usual time to be answered.
+		left := a.firstFailure.Add(patientRobotsWindow).Sub(now)
+		a.Deadline = now.Add(left + robotsWindow)
+		pause, again = min(pause, left), left > 0 && answer.Wait <= left
+	}
+	if !again {
+		return Verdict{Action: Fail}
+	}
+	return Verdict{Action: Again, Pause: pause, First: true}
+}
+
+// MayProbe reports whether the request takes part in judging its host's health.
+func (a *Attempts) MayProbe() bool { return a.limits.Failures > 0 }
+
+// NeedsProbe reports whether a probe must go ahead of the request: because the
+// host needs one, or so that the request does not fail for its host's fault.
+func (a *Attempts) NeedsProbe(hostNeedsOne, lastAnswerWasBad bool) bool {
+	return a.MayProbe() && (hostNeedsOne || a.spent.lastTry && (lastAnswerWasBad || a.spent.probesOwed > 0))
+}
+
+// ProbePassed notes that such a probe has passed.
+func (a *Attempts) ProbePassed() { a.spent.probesOwed = max(a.spent.probesOwed-1, 0) }
+
+// WasUnavailable reports whether the request has had a bare 503 that no outage explains,
+// and whether one was taken for its own fault.
+func (a *Attempts) WasUnavailable() (once, blamed bool) { return a.spent.unavailable, a.spent.blamed }
+
+// Refund gives the request its retries back if its host has fallen sick since the last call.
+func (a *Attempts) Refund(outages int) {
+	if outages != a.outages && a.spent != (spent{}) && a.refunds < maxRefunds {
+		a.spent = spent{}
+		a.refunds++
+	}
+	a.outages = outages
+}
+
+// Repeatable reports whether a request is safe to repeat. more may be nil.
+func Repeatable(req *http.Request, more func(*http.Request) bool) bool {
+	switch req.Method {
+	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, http.MethodPut, http.MethodDelete:
+		return true
+	}
+	return req.Header.Get("Idempotency-Key") != "" || more != nil && more(req)
+}

@@ -1,0 +1,130 @@
+package fetch
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/internal/text/redirect"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/limits"
+)
+
+// checkRobots returns the error that stops req, if robots.txt has one. When that
+// is not obeyed, the file is still read if wanted is set.
+func (c Chain) checkRobots(req *http.Request, wanted bool) (verdict robots.Verdict, err error) {
+	if c.set.ObeysRobots() || wanted {
+		verdict = c.robotsVerdict(req)
+	}
+	if !c.set.ObeysRobots() {
+		verdict.CrawlDelay = 0
+	}
+	return verdict, c.obey(req, verdict)
+}
+
+// obey turns a verdict into the error that stops req, if any.
+func (c Chain) obey(req *http.Request, verdict robots.Verdict) (err error) {
+	if later, ok := errors.AsType[*retry.Later](verdict.Err); ok {
+		return later
+	}
+	switch {
+	case !c.set.ObeysRobots(), verdict.Decision == robots.Allowed:
+	case c.isExempt(req):
+		c.Warn("robots-exempt", urls.Host(req.URL), "").Str("url", safetext.URL(req.URL)).
+			Msg("sending a request that robots.txt does not allow, because the program exempts it")
+	case verdict.Decision == robots.Refused:
+		evidence := fmt.Sprintf("robots.txt line %d: %s", verdict.Line, verdict.Rule)
+		err = &Skip{URL: safetext.URL(req.URL), Reason: ReasonRobots, Evidence: evidence}
+	case req.Context().Err() != nil:
+		err = req.Context().Err()
+	default:
+		err = orRefusedAddress(req, &RobotsError{Err: verdict.Err, RetryAt: verdict.RetryAt})
+	}
+	return err
+}
+
+// isExempt covers a redirect of an exempt request too, within its origin.
+func (c Chain) isExempt(req *http.Request) bool {
+	picks, first := c.set.RobotsExempt, redirect.First(req)
+	return picks != nil && (picks(req) || first != req && urls.Origin(first.URL) == urls.Origin(req.URL) && picks(first))
+}
+
+// errRobotsExpired sends a request back to the start of the chain.
+var errRobotsExpired = errors.New("robots.txt expired while the request waited for its turn")
+
+// A verdict is as good as a new one for this long.
+const verdictLifetime = time.Minute
+
+// recheckRobots returns a check for when req leaves. In a long line that can be hours
+// after its verdict, and robots.txt may have expired or been read again meanwhile.
+func (c Chain) recheckRobots(req *http.Request) func() error {
+	if !c.set.ObeysRobots() {
+		return nil
+	}
+	checked := time.Now()
+	return func() error {
+		if time.Since(checked) < verdictLifetime {
+			return nil
+		}
+		verdict, known := c.robotsClient(req).Cached(req)
+		if !known && time.Since(checked) > time.Hour { // not for a file that was merely due, which could repeat
+			return errRobotsExpired
+		}
+		if verdict.Decision != robots.Refused {
+			return nil
+		}
+		return c.obey(req, verdict)
+	}
+}
+
+// Verdict says what robots.txt makes of req, whichever steps are on. The file is
+// fetched if it is not known yet, and its Crawl-delay is applied.
+func (c Chain) Verdict(req *http.Request) robots.Verdict {
+	if c.set.IgnoreRobots {
+		return robots.Verdict{Decision: robots.Allowed, Note: "robots.txt is ignored."}
+	}
+	c = c.forSideFiles()
+	return c.robotsVerdict(c.mark(req, retry.Marks{}))
+}
+
+func (c Chain) robotsVerdict(req *http.Request) robots.Verdict {
+	verdict := c.robotsClient(req).CheckRequest(sideRequest(req))
+	host := urls.Host(req.URL)
+	_, later := errors.AsType[*retry.Later](verdict.Err)
+	if verdict.Err != nil && !later && req.Context().Err() == nil && !refusesOwnAddress(req, verdict.Err) {
+		c.Warn("robots-unreachable", host, "").Bool("fail_open", c.set.FailOpen).Msg(verdict.Err.Error())
+	}
+	if verdict.Truncated {
+		c.Warn("limit", host, "robots.txt").Msg("robots.txt is over 512 KiB; the rest is ignored")
+	}
+	if c.set.ObeysRobots() && verdict.Err == nil {
+		c.applyCrawlDelay(host, verdict.CrawlDelay)
+	}
+	return verdict
+}
+
+func (c Chain) applyCrawlDelay(host string, delay time.Duration) {
+	if delay > 0 && delay > c.Limiter.Status(host).CrawlDelay {
+		c.Note("crawl-delay", host, "").Float64("asked_s", delay.Seconds()).Msg("robots.txt asks for a Crawl-delay")
+		if !c.set.Has(Pace) && c.Limiter.Status(host).Due.IsZero() {
+			c.Limiter.Restore(limits.HostStatus{Host: host}) // the limiter has not seen the request for robots.txt
+		}
+	}
+	c.Limiter.SetCrawlDelay(host, delay)
+}
+
+func (c Chain) robotsClient(req *http.Request) *robots.Client {
+	return &robots.Client{Transport: sideFiles{c, retry.Robots}, Agents: c.agentsFor(req), FailOpen: c.set.FailOpen, Cache: c.robots}
+}
+
+// agentsFor returns the names that a request goes by.
+func (c Chain) agentsFor(req *http.Request) []string {
+	if len(c.set.Agents) > 0 {
+		return c.set.Agents
+	}
+	return []string{robots.ProductToken(req.UserAgent())}
+}

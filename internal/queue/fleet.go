@@ -1,0 +1,198 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/internal/queue/scheduler"
+	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+const (
+	// A job that must wait longer than this no longer counts against what its process may claim.
+	longWait = time.Second
+	// outagePause is the time between two tries to reach a shared store.
+	outagePause = 200 * time.Millisecond
+)
+
+// fleet is what a queue on a shared store has besides. Jobs go to the store, and the
+// scheduler has only those that this process has claimed.
+type fleet struct {
+	store      sharedstore.Store
+	claimLimit int
+	recent     recentKeys
+	counts     countMirror
+	stopping   atomic.Bool
+}
+
+// joinFleet is resume for a shared store.
+func (q *Queue[W]) joinFleet(store sharedstore.Store, bounds scheduler.Config) error {
+	if q.cfg.SkipTraps {
+		return errors.New("a shared crawl cannot skip traps, since no worker sees all the pages of a kind")
+	}
+	// Workers that split a host's pages must share its pace, also if the user has not asked for that.
+	if pacer, ok := store.(interface{ Pace() limits.Store }); ok && !q.crawl.Limiter.Shared() {
+		q.crawl.Limiter.Configure(limits.WithStore(pacer.Pace()))
+	}
+	q.fleet = &fleet{store: store, claimLimit: bounds.MaxRunning, counts: countMirror{tracker: q.crawl.Tracker}}
+	bounds.Cap = 0 // the store keeps it
+	q.scheduler = scheduler.New[*Task[W]](store, bounds)
+	if err := q.fleet.counts.update(store); err != nil {
+		return err
+	}
+	if stats := q.crawl.Tracker.Stats(); stats.Read+stats.Failed+stats.Skipped+stats.Queued > 0 {
+		q.crawl.Settings().Log.Info().Str("event", "resume").Int("done", stats.Read+stats.Failed+stats.Skipped).Int("pending", stats.Queued).
+			Msg("joining the shared crawl")
+	}
+	return q.loadSharedNotes()
+}
+
+func (q *Queue[W]) loadSharedNotes() error {
+	return q.store.Load(frontier.Loader{Note: func(topic, name string, value []byte) error {
+		if topic != TopicListings {
+			q.cfg.Note(topic, name)
+			return nil
+		}
+		var saved savedListing
+		if origin, err := url.Parse(name); err == nil && json.Unmarshal(value, &saved) == nil && saved.Found {
+			q.crawl.Tracker.Expect(urls.Host(origin), 0)
+		}
+		return nil
+	}})
+}
+
+// addShared cannot tell whether another process has added the job. The store drops it then.
+func (q *Queue[W]) addShared(job frontier.Job, repeat bool) (reason string, err error) {
+	switch isNew := q.fleet.recent.add(job.Key); {
+	case repeat:
+		err = q.store.Add(job)
+	case isNew:
+		err = q.fleet.store.AddOnce(job)
+	default:
+		return fetch.ReasonDuplicate, nil
+	}
+	if err != nil {
+		return fetch.ReasonError, q.Fail(err)
+	}
+	return "", nil
+}
+
+// runInFleet runs jobs until the whole fleet has none left.
+func (q *Queue[W]) runInFleet(ctx context.Context) {
+	f := q.fleet
+	f.store.WaitWhile(ctx)
+	q.scheduler.KeepOpen(true)
+	// Claiming renews the leases, so it goes on until the last job has ended, even after ctx has.
+	feeding, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var wg sync.WaitGroup
+	wg.Go(func() { q.claimJobs(feeding, ctx) })
+	wg.Go(func() { q.followCounts(feeding) })
+	q.runJobs(ctx)
+	stop()
+	wg.Wait()
+	f.stopping.Store(false)
+	if err := f.counts.update(f.store); !errors.Is(err, sharedstore.ErrUnavailable) {
+		_ = q.Fail(err)
+	}
+}
+
+// claimJobs feeds the scheduler until ctx ends. It takes no more jobs once the run has ended.
+func (q *Queue[W]) claimJobs(ctx, run context.Context) {
+	f, log := q.fleet, q.crawl.Settings().Log
+	var jobs []frontier.Job
+	for away := false; ctx.Err() == nil; {
+		limit := f.claimLimit
+		if f.stopping.Load() || run.Err() != nil {
+			limit = 0
+		}
+		claimed, err := f.store.Claim(ctx, limit, q.cfg.MaxPages)
+		q.postponeOverCap(claimed.OverCap)
+		// A job may need a note that was put before it, such as that its host is in scope.
+		if jobs = append(jobs, claimed.Jobs...); len(jobs) > 0 || claimed.Done {
+			notesErr := q.loadSharedNotes()
+			if notesErr == nil {
+				q.schedule(jobs)
+				jobs = nil
+			}
+			err = cmp.Or(err, notesErr)
+		}
+		q.scheduler.KeepOpen(!claimed.Done)
+
+		unavailable := errors.Is(err, sharedstore.ErrUnavailable)
+		switch {
+		case unavailable && !away:
+			log.Warn().Str("event", "queue-lost").Err(err).Msg("keeping what was found, and waiting for the shared queue")
+		case err == nil && away:
+			log.Info().Str("event", "queue-back").Msg("the shared queue is back")
+		case !unavailable:
+			_ = q.Fail(err)
+		}
+		if away = unavailable; err != nil {
+			time.Sleep(outagePause)
+		}
+	}
+	q.schedule(jobs) // for the next Run
+}
+
+func (q *Queue[W]) schedule(jobs []frontier.Job) {
+	for _, job := range jobs {
+		q.scheduler.Added(job.Host, job.Lane, 1)
+	}
+}
+
+func (q *Queue[W]) postponeOverCap(jobs []frontier.Job) {
+	for _, job := range jobs {
+		skipped, err := q.overCap(job)
+		if err != nil {
+			return
+		}
+		result := frontier.Result{Job: job, Reason: fetch.ReasonMaxPages}
+		if skipped {
+			result.Outcome = progress.Skipped
+		}
+		_ = q.Fail(q.fleet.store.Postpone(result))
+	}
+}
+
+// endShared saves a job's end. The tracker learns of it from the store, like those of other processes.
+func (q *Queue[W]) endShared(result frontier.Result, again bool) {
+	q.leaveShared(result.Job, time.Time{})
+	if again {
+		_ = q.Fail(q.fleet.store.Postpone(result))
+	} else {
+		_ = q.Fail(q.store.Finish(result))
+	}
+	_ = q.Sync()
+}
+
+// putOffShared keeps a job that waits long, or for another host, from holding up its own host or its process.
+func (q *Queue[W]) putOffShared(job frontier.Job, later *retry.Later) {
+	due, _ := q.pace(job.Host)
+	switch {
+	case later.Host != job.Host:
+		q.leaveShared(job, time.Time{})
+	case later.Retry || time.Until(later.NotBefore) > longWait || time.Until(due) > longWait:
+		q.leaveShared(job, later.NotBefore)
+	}
+}
+
+func (q *Queue[W]) leaveShared(job frontier.Job, notBefore time.Time) {
+	status := q.crawl.Limiter.Status(job.Host)
+	pace := sharedstore.HostPace{Due: notBefore, Interval: status.Interval, Parallel: status.Parallel}
+	if !status.GaveUp && status.Due.After(notBefore) {
+		pace.Due = status.Due
+	}
+	q.fleet.store.LeaveHost(job, pace)
+}

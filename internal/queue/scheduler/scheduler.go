@@ -1,0 +1,231 @@
+// Package scheduler decides who goes next. It keeps a queue for each host and starts
+// only what is due, so that a host which must wait ties up no goroutine.
+package scheduler
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/queue/timeheap"
+	"github.com/collycrawl/collycrawl/progress"
+)
+
+// Refresh is the lane of jobs that have ended before. It goes ahead of the others.
+const Refresh = "refresh"
+
+// Config sets a Scheduler's bounds. None of its functions is called under a lock.
+type Config struct {
+	// Workers bounds the tasks that run at once. One that has run for a while is
+	// waiting for a slow host, and gives up its place; MaxRunning bounds all together.
+	Workers, MaxRunning int
+	// Cap bounds the jobs started in one scope. Zero means no bound.
+	Cap int
+	// Pace says when a host is due, and how many of its tasks may run at once.
+	Pace func(host string) (due time.Time, parallel int)
+	// Pin is called when work on a host begins, and its result when none is left.
+	Pin func(host string) (unpin func())
+}
+
+// Task is a job, or some other work for a host, from its first run to its end.
+type Task[T any] struct {
+	frontier.Job
+	// Work is the caller's own state.
+	Work T
+	// OverCap is set for a job that the cap leaves out. It is run only to be accounted for.
+	OverCap bool
+	// Due is the time for which the task waited before this run, and Waited how long.
+	Due    time.Time
+	Waited time.Duration
+
+	scheduler *Scheduler[T]
+	on        *hostQueue[T] // where it runs, and nil once it has left its place
+	hadTurn   bool
+	scope     *scope[T] // nil unless it counts towards a cap
+	after     int       // as a retry, it waits until its host has given out this many jobs
+}
+
+// Next says what becomes of a task after a run. The zero value ends it.
+type Next struct {
+	// Host is where the task goes on, at the front of the queue unless Back is set.
+	Host string
+	Back bool
+	// NotBefore keeps that host waiting, even if it is due.
+	NotBefore time.Time
+	// Unrequested gives an ended job's share of the cap back.
+	Unrequested bool
+}
+
+// Scheduler schedules the jobs of a Store, each with a T of the caller's. It is safe for concurrent use.
+type Scheduler[T any] struct {
+	cfg   Config
+	store frontier.Store
+	wake  chan struct{}
+
+	mu      sync.Mutex
+	hosts   map[string]*hostQueue[T]
+	scopes  map[string]*scope[T]
+	waiting timeheap.Heap[*hostQueue[T]]
+	// warm and fresh hold the hosts that are ready.
+	warm, fresh []*hostQueue[T]
+	picks       int
+	size        int
+
+	workers, stalled int
+	stopping, open   bool
+	err              error
+}
+
+// New returns a Scheduler that knows of none of the store's jobs yet.
+func New[T any](store frontier.Store, cfg Config) *Scheduler[T] {
+	return &Scheduler[T]{
+		cfg: cfg, store: store, wake: make(chan struct{}, 1),
+		hosts: map[string]*hostQueue[T]{}, scopes: map[string]*scope[T]{},
+	}
+}
+
+// Added says that the store has more jobs in a lane.
+func (s *Scheduler[T]) Added(host, lane string, jobs int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.host(host)
+	h.lane(lane).jobs += jobs
+	h.jobs += jobs
+	s.size += jobs
+	if h.state == idle {
+		s.schedule(h)
+	}
+}
+
+// AddWork puts a task that is no job at the front of a host's queue. No cap counts it.
+func (s *Scheduler[T]) AddWork(host string, work T) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.host(host)
+	h.front = append(h.front, &Task[T]{Job: frontier.Job{Host: h.name}, Work: work})
+	s.schedule(h)
+}
+
+// Wake cancels the wait that a task asked for with NotBefore.
+func (s *Scheduler[T]) Wake(host string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h := s.hosts[host]; h != nil {
+		h.notBefore, h.woken = time.Time{}, true
+		s.schedule(h)
+	}
+}
+
+// Size returns how many jobs wait, for their first run or for another.
+func (s *Scheduler[T]) Size() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.size
+}
+
+// HasBacklog reports whether at least inLane jobs wait in the lane, and at least links in all the host's lanes but Bulk.
+func (s *Scheduler[T]) HasBacklog(host, lane string, inLane, links int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.hosts[host]
+	return h != nil && h.jobs-h.lane(frontier.Bulk).jobs >= links && h.lane(lane).jobs >= inLane
+}
+
+// SetLast makes a lane wait until the host's others are empty, or take turns again.
+// It holds for as long as the host has work.
+func (s *Scheduler[T]) SetLast(host, lane string, last bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h := s.hosts[host]; h != nil {
+		h.lane(lane).last = last
+	}
+}
+
+// CountTowardCap counts a page of an earlier run.
+func (s *Scheduler[T]) CountTowardCap(host string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if sc := s.scope(host); sc != nil {
+		sc.started++
+	}
+}
+
+// Full reports whether the host's scope has reached its cap.
+func (s *Scheduler[T]) Full(host string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.full(s.scope(host))
+}
+
+// The methods below need s.mu.
+
+func (s *Scheduler[T]) full(sc *scope[T]) bool { return sc != nil && sc.started >= s.cfg.Cap }
+
+func (s *Scheduler[T]) host(name string) *hostQueue[T] {
+	h := s.hosts[name]
+	if h == nil {
+		h = &hostQueue[T]{name: strings.Clone(name), scope: s.scope(name), parallel: 1}
+		s.hosts[h.name] = h
+		if h.scope != nil {
+			h.scope.hosts = append(h.scope.hosts, h)
+		}
+	}
+	return h
+}
+
+func (s *Scheduler[T]) forget(h *hostQueue[T]) {
+	delete(s.hosts, h.name)
+	if h.scope != nil {
+		h.scope.hosts = slices.DeleteFunc(h.scope.hosts, func(other *hostQueue[T]) bool { return other == h })
+	}
+	if h.unpin != nil {
+		go h.unpin()
+	}
+}
+
+// scope returns nil without a cap.
+func (s *Scheduler[T]) scope(host string) *scope[T] {
+	if s.cfg.Cap == 0 {
+		return nil
+	}
+	name := progress.Scope(host)
+	sc := s.scopes[name]
+	if sc == nil {
+		sc = &scope[T]{}
+		s.scopes[strings.Clone(name)] = sc
+	}
+	return sc
+}
+
+// schedule has a worker look at h, if it has work and room for it. The worker
+// finds out whether it is due.
+func (s *Scheduler[T]) schedule(h *hostQueue[T]) {
+	if h.state == ready || h.state == starting {
+		return
+	}
+	h.state = idle
+	switch {
+	case h.jobs == 0 && !h.hasBegun():
+		if h.running == 0 {
+			s.forget(h)
+		}
+		return
+	case h.running >= h.parallel:
+		return
+	case h.warm:
+		s.warm = append(s.warm, h)
+	default:
+		s.fresh = append(s.fresh, h)
+	}
+	h.state = ready
+	s.nudge()
+}
+
+func (s *Scheduler[T]) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
