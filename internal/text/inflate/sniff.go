@@ -20,6 +20,11 @@ const (
 	trialSize = 4 * sniffSize
 )
 
+// IsGzip reports whether a stream that starts with head is gzip. Two bytes tell.
+func IsGzip(head []byte) bool {
+	return bytes.HasPrefix(head, []byte(gzipMagic))
+}
+
 // actualCoding returns the coding of a stream that starts with head, or "" if it
 // is plain. label stands unless head speaks against it, so that a damaged
 // stream fails in its own decoder.
@@ -73,7 +78,7 @@ func isCleanText(head []byte) bool {
 // looksPlain reports whether head is text in any charset, or a known kind of
 // file. One byte in ten of compressed data is a control character.
 func looksPlain(head []byte) bool {
-	if bytes.HasPrefix(head, []byte(gzipMagic)) {
+	if IsGzip(head) {
 		return false
 	}
 	kind := http.DetectContentType(head)

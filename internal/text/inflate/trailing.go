@@ -29,7 +29,7 @@ func (g *gunzip) Read(p []byte) (int, error) {
 		if !errors.Is(err, io.EOF) {
 			return n, err
 		}
-		if magic, err := g.source.Peek(len(gzipMagic)); string(magic) != gzipMagic {
+		if magic, err := g.source.Peek(len(gzipMagic)); !IsGzip(magic) {
 			return n, cmp.Or(err, io.EOF)
 		}
 		if err := g.startMember(); err != nil || n > 0 {
