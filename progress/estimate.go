@@ -2,7 +2,6 @@ package progress
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
@@ -13,17 +12,10 @@ const (
 	sweepEvery  = time.Second
 )
 
-// estimate is a time left. It is in seconds because a product of pages and
-// intervals can overflow a Duration.
-type estimate struct {
-	seconds float64
-	known   bool
-}
-
-// concurrentWith returns the time for e and other running side by side.
-func (e estimate) concurrentWith(other estimate) estimate {
-	return estimate{max(e.seconds, other.seconds), e.known || other.known}
-}
+// unknown is the time left while there is nothing to judge it by. It is below every
+// estimate, so max gives the time for hosts that run side by side. Estimates are
+// in seconds because a product of pages and intervals can overflow a Duration.
+const unknown = -1.0
 
 func duration(seconds float64) time.Duration {
 	if nanos := math.Round(seconds * float64(time.Second)); nanos < math.MaxInt64 {
@@ -35,33 +27,33 @@ func duration(seconds float64) time.Duration {
 // The methods below need t.mu.
 
 // timeLeft estimates when s ends, which is when its slowest host does.
-func (t *Tracker) timeLeft(s *scope, now time.Time) estimate {
-	w := s.work
+func (t *Tracker) timeLeft(s *scope, now time.Time) float64 {
+	w, finished := s.work, s.total(t.limit) <= s.pages()
 	switch {
-	case s.total(t.limit) <= s.pages():
-		return estimate{known: !s.listing()}
-	case w == nil:
-		return estimate{}
+	case finished && !s.listing():
+		return 0
+	case finished || w == nil:
+		return unknown
 	case s.queued == 0:
 		return t.hostTimeLeft(w.latest, now)
 	case len(w.hosts) <= sweepAlways || now.Sub(w.sweptAt) >= sweepEvery:
 		return t.sweep(s, now, func(*host) {})
 	}
+	// Between sweeps the last one counts down, and only the latest host can raise it.
 	age := now.Sub(w.sweptAt).Seconds()
-	latest := t.hostTimeLeft(w.latest, now)
-	latest.seconds += age
-	w.swept = w.swept.concurrentWith(latest)
-	return estimate{w.swept.seconds - age, w.swept.known}
+	if latest := t.hostTimeLeft(w.latest, now); latest >= 0 {
+		w.swept = max(w.swept, latest+age)
+	}
+	return w.swept - age
 }
 
-// sweep looks at the pace of each busy host in s, and passes it to visit,
-// which may let go of t.mu for a moment.
-func (t *Tracker) sweep(s *scope, now time.Time, visit func(*host)) estimate {
-	var left estimate
-	w := s.work
-	for _, h := range slices.Clone(w.hosts) {
+// sweep returns the time left of the slowest busy host in s. It passes each busy
+// host to visit, which may let go of t.mu for a moment.
+func (t *Tracker) sweep(s *scope, now time.Time, visit func(*host)) float64 {
+	w, left := s.work, unknown
+	for _, h := range w.hosts {
 		if h.busy() {
-			left = left.concurrentWith(t.hostTimeLeft(h, now))
+			left = max(left, t.hostTimeLeft(h, now))
 			visit(h)
 		}
 	}
@@ -72,20 +64,24 @@ func (t *Tracker) sweep(s *scope, now time.Time, visit func(*host)) estimate {
 // hostTimeLeft estimates h's part of its scope. The pages left differ from
 // those queued when a cap cuts them or a sitemap lists more, so they are
 // shared out in proportion to the hosts' queues.
-func (t *Tracker) hostTimeLeft(h *host, now time.Time) estimate {
+func (t *Tracker) hostTimeLeft(h *host, now time.Time) float64 {
 	h.setPace(t.pace(h.name))
 	s := h.scope
 	pages := float64(s.total(t.limit) - s.pages())
 	if s.queued > 0 {
 		pages = math.Ceil(pages * float64(h.queued) / float64(s.queued))
 	}
-	if pages <= 0 {
-		return estimate{known: h.queued > 0}
+	hold, perPage := max(h.pace.HoldUntil.Sub(now), 0), max(h.pace.Interval, h.mean)
+	switch {
+	case pages <= 0 && h.queued > 0: // the cap is reached
+		return 0
+	case pages <= 0, hold == 0 && perPage == 0 && h.samples == 0:
+		return unknown
 	}
-	return h.timeFor(pages, now)
+	return hold.Seconds() + pages*perPage.Seconds()
 }
 
-// timingSamples is about how many recent pages the time a page is a mean of.
+// timingSamples is about how many recent pages go into a host's mean time for a page.
 const timingSamples = 24
 
 // timing measures how long a host takes for a page. It leaves out holds and
@@ -101,7 +97,8 @@ type timing struct {
 }
 
 func (m *timing) setPace(p Pace) {
-	// A mean well above the old interval measured the site, and still holds.
+	// When the pace rises, a mean near the old interval measured only that interval
+	// and is dropped. One of twice as much or more measured a slow site, and stays.
 	if p.Interval < m.pace.Interval && m.mean/2 < m.pace.Interval {
 		m.mean, m.samples, m.skipSample = 0, 0, true
 	}
@@ -119,11 +116,37 @@ func (m *timing) pageEnded(now time.Time) {
 	m.skipSample, m.lastPage = false, now
 }
 
-// timeFor estimates how long the host needs for so many pages.
-func (m *timing) timeFor(pages float64, now time.Time) estimate {
-	hold, perPage := max(m.pace.HoldUntil.Sub(now), 0), max(m.pace.Interval, m.mean)
-	return estimate{
-		seconds: hold.Seconds() + pages*perPage.Seconds(),
-		known:   hold > 0 || perPage > 0 || m.samples > 0,
+const meterWindow = 5 * time.Second
+
+// meter measures pages a second over the last full window and the current one.
+// A window ends with the first page after meterWindow, so a slow crawl has longer ones.
+type meter struct {
+	start, middle, last time.Time
+	older, newer        int // pages in (start, middle] and (middle, last]
+}
+
+func (m *meter) mark(now time.Time) {
+	if m.last.IsZero() {
+		m.start, m.middle, m.last = now, now, now
+		return
 	}
+	m.last = now
+	m.newer++
+	if now.Sub(m.middle) >= meterWindow {
+		m.start, m.middle = m.middle, now
+		m.older, m.newer = m.newer, 0
+	}
+}
+
+// perSecond holds steady between pages, and falls once the next is overdue.
+func (m *meter) perSecond(now time.Time) float64 {
+	pages, span := float64(m.older+m.newer), m.last.Sub(m.start).Seconds()
+	if span <= 0 {
+		return 0
+	}
+	silence := now.Sub(m.last).Seconds()
+	if silence > max(meterWindow.Seconds(), 2*span) {
+		return 0
+	}
+	return pages / (span + max(0, silence-span/pages))
 }

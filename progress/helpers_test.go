@@ -27,7 +27,8 @@ type rig struct {
 
 func newRig(t *testing.T, limit int, interval time.Duration) *rig {
 	r := &rig{t: t, usual: progress.Pace{Interval: interval}, paces: map[string]progress.Pace{}}
-	r.Tracker = progress.NewTracker(progress.Config{Output: r, Cap: limit, Pace: r.pace})
+	r.Tracker = progress.NewTracker(progress.Config{Output: r, Pace: r.pace})
+	r.SetCap(limit)
 	t.Cleanup(func() { r.Close() })
 	return r
 }

@@ -1,10 +1,15 @@
 package progress
 
-// Version is the version of the [Line] and [Stats] formats. Within a version,
-// fields are only ever added.
-const Version = 1
+import (
+	"math"
+	"time"
+)
 
-const eventName = "progress"
+const (
+	// version is that of the Line and Stats formats. Within a version, fields are only ever added.
+	version   = 1
+	eventName = "progress"
+)
 
 // Phase is the stage that a scope's crawl is in.
 type Phase string
@@ -19,7 +24,7 @@ const (
 // Line is one JSON line: the state of one scope at one moment.
 type Line struct {
 	Event  string `json:"event"` // always "progress"
-	V      int    `json:"v"`     // always Version
+	V      int    `json:"v"`     // the format's version, 1
 	Scope  string `json:"scope"`
 	Phase  Phase  `json:"phase"`
 	Read   int    `json:"read"`
@@ -35,3 +40,29 @@ type Line struct {
 	// ETASeconds is the time left, or nil while there is nothing to judge it by.
 	ETASeconds *float64 `json:"eta_s,omitempty"`
 }
+
+// line returns the state of s, which has so many seconds left. It needs t.mu.
+func (t *Tracker) line(s *scope, left float64, now time.Time) Line {
+	l := Line{
+		Event: eventName, V: version, Scope: s.name, Phase: PhasePages, Cap: t.limit,
+		Read: s.read, Failed: s.failed, Queued: s.queued, Skipped: s.skipped, Throttled: s.throttled,
+	}
+	switch {
+	case t.closed:
+		l.Phase, left = PhaseDone, 0
+	case s.listing():
+		l.Phase = PhaseListings
+	}
+	if s.hasTotal {
+		l.Total = new(s.total(t.limit))
+	}
+	if s.work != nil {
+		l.Rate = thousandths(s.work.rate.perSecond(now))
+	}
+	if left >= 0 {
+		l.ETASeconds = new(thousandths(left))
+	}
+	return l
+}
+
+func thousandths(x float64) float64 { return math.Round(x*1000) / 1000 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 	"time"
 )
@@ -22,9 +21,6 @@ const (
 func (t *Tracker) SetOutput(w io.Writer) {
 	t.report(func() []Line {
 		t.output = w
-		for _, name := range slices.Sorted(maps.Keys(t.scopes)) {
-			t.updateActive(t.scopes[name])
-		}
 		t.armHeartbeat()
 		return nil
 	})
@@ -40,12 +36,11 @@ func (t *Tracker) Close() error {
 		if !wanted {
 			return nil
 		}
-		now := time.Now()
 		if len(t.scopes) == 0 {
-			return []Line{t.line(&scope{}, estimate{}, now)}
+			return []Line{t.line(&scope{}, 0, time.Now())}
 		}
 		for _, name := range slices.Sorted(maps.Keys(t.scopes)) {
-			lines = append(lines, t.line(t.scopes[name], estimate{}, now))
+			lines = append(lines, t.line(t.scopes[name], 0, time.Now()))
 		}
 		return lines
 	})
@@ -70,14 +65,11 @@ func (t *Tracker) updateAndReport(hostName string, change func(*host) bool) {
 func (t *Tracker) report(step func() []Line) {
 	t.writing.Lock()
 	defer t.writing.Unlock()
-	lines, w := func() ([]Line, io.Writer) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		lines := step()
-		return lines, t.output
-	}()
+	t.mu.Lock()
+	lines := step()
+	t.mu.Unlock()
 	for i := range lines {
-		if err := json.NewEncoder(w).Encode(&lines[i]); err != nil && t.writeErr == nil {
+		if err := json.NewEncoder(t.output).Encode(&lines[i]); err != nil && t.writeErr == nil {
 			t.writeErr = fmt.Errorf("progress: writing a line: %w", err)
 		}
 	}
@@ -87,73 +79,37 @@ func (t *Tracker) report(step func() []Line) {
 
 func (t *Tracker) reporting() bool { return t.output != nil && !t.closed }
 
-// updateActive keeps s among the scopes that get heartbeats for as long as it has work left.
-func (t *Tracker) updateActive(s *scope) {
-	switch w := s.work; {
-	case w == nil:
-	case s.active() && w.element == nil && t.reporting():
-		w.element, w.silentSince = t.active.PushBack(s), time.Now()
-		t.armHeartbeat()
-	case !s.active() && w.element != nil:
-		t.active.Remove(w.element)
-		w.element = nil
-	}
-}
-
-// armHeartbeat sets a timer only while there is work, so that an idle Tracker
-// leaves nothing running.
+// armHeartbeat sets the timer for the next beat. A beat that finds no work left
+// does not set it again, so that an idle Tracker leaves nothing running.
 func (t *Tracker) armHeartbeat() {
-	if !t.beating && t.reporting() && t.active.Len() > 0 {
+	if !t.beating && t.reporting() && len(t.hosts) > 0 {
 		t.beating = true
 		time.AfterFunc(beatEvery, func() { t.report(t.beat) })
 	}
 }
 
-// beat returns lines for the scopes that have been silent for too long.
+// beat returns lines for the scopes that have been silent for too long. It finds
+// them through their first hosts, because there may be many more finished scopes.
 func (t *Tracker) beat() (lines []Line) {
 	t.beating = false
 	now := time.Now()
-	for t.reporting() && t.active.Len() > 0 && len(lines) < linesPerBeat {
-		s := t.active.Front().Value.(*scope)
-		if now.Sub(s.work.silentSince) < maxSilence {
-			break
+	var due []*scope
+	for _, h := range t.hosts {
+		if s := h.scope; t.reporting() && s.active() && h == s.work.hosts[0] {
+			t.armHeartbeat()
+			if now.Sub(s.work.silentSince) >= maxSilence {
+				due = insertTop(due, s, func(a, b *scope) int { return a.work.silentSince.Compare(b.work.silentSince) })
+			}
 		}
+	}
+	for _, s := range due[:min(len(due), linesPerBeat)] {
 		lines = append(lines, t.nextLine(s, now))
 	}
-	t.armHeartbeat()
 	return lines
 }
 
 // nextLine returns a line that is about to be written for s.
 func (t *Tracker) nextLine(s *scope, now time.Time) Line {
-	if w := s.work; w != nil && w.element != nil {
-		w.silentSince = now
-		t.active.MoveToBack(w.element)
-	}
+	s.work.silentSince = now
 	return t.line(s, t.timeLeft(s, now), now)
 }
-
-func (t *Tracker) line(s *scope, left estimate, now time.Time) Line {
-	l := Line{
-		Event: eventName, V: Version, Scope: s.name, Phase: PhasePages, Cap: t.limit,
-		Read: s.read, Failed: s.failed, Queued: s.queued, Skipped: s.skipped, Throttled: s.throttled,
-	}
-	switch {
-	case t.closed:
-		l.Phase, left = PhaseDone, estimate{known: true}
-	case s.listing():
-		l.Phase = PhaseListings
-	}
-	if s.hasTotal {
-		l.Total = new(s.total(t.limit))
-	}
-	if s.work != nil {
-		l.Rate = thousandths(s.work.rate.perSecond(now))
-	}
-	if left.known {
-		l.ETASeconds = new(thousandths(left.seconds))
-	}
-	return l
-}
-
-func thousandths(x float64) float64 { return math.Round(x*1000) / 1000 }

@@ -2,6 +2,7 @@ package progress
 
 import (
 	"cmp"
+	"math"
 	"runtime"
 	"slices"
 	"time"
@@ -16,22 +17,11 @@ const (
 	stepsPerLock     = 1000 // scopes and hosts that a walk looks at before it lets go of the lock
 )
 
-// overview is the part of Stats that takes a walk over every scope.
-type overview struct {
-	at        time.Time
-	closed    bool // whether the Tracker was when the walk began
-	left      estimate
-	lines     []Line
-	waits     []Wait
-	waitCount int
-}
-
 // rankedScope copies what a scope is ranked by, which may change during a walk.
 type rankedScope struct {
-	scope  *scope
-	active bool
-	pages  int
-	left   estimate
+	scope *scope
+	left  float64 // -Inf if it has no work left, which ranks it last
+	pages int
 }
 
 // refreshOverview needs t.walking and t.mu. It lets go of t.mu as it walks, so
@@ -39,7 +29,7 @@ type rankedScope struct {
 func (t *Tracker) refreshOverview() {
 	now := time.Now()
 	isLarge := max(len(t.scopes), len(t.hosts)) > maxFreshOverview
-	if isLarge && now.Sub(t.overview.at) < overviewLifetime && t.overview.closed == t.closed {
+	if isLarge && now.Sub(t.overviewAt) < overviewLifetime && t.overview.Done == t.closed {
 		return
 	}
 	steps := 0
@@ -51,20 +41,20 @@ func (t *Tracker) refreshOverview() {
 			t.mu.Lock()
 		}
 	}
-	o := overview{at: now, closed: t.closed, left: estimate{known: t.closed}, lines: []Line{}, waits: []Wait{}}
+	o, left := Stats{Done: t.closed, Scopes: []Line{}, Waits: []Wait{}}, unknown
 	var scopes []rankedScope
 	for _, s := range t.scopes {
-		ranked := rankedScope{scope: s, active: s.active(), pages: s.pages()}
-		if ranked.active && !t.closed {
+		ranked := rankedScope{s, math.Inf(-1), s.pages()}
+		if s.active() && !t.closed {
 			ranked.left = t.sweep(s, now, func(h *host) {
 				if w, waiting := h.wait(now); waiting {
-					o.waits = insertTop(o.waits, w, compareWaits)
-					o.waitCount++
+					o.Waits = insertTop(o.Waits, w, compareWaits)
+					o.WaitCount++
 				}
 				step()
 			})
-			o.left = o.left.concurrentWith(ranked.left)
 		}
+		left = max(left, ranked.left)
 		scopes = insertTop(scopes, ranked, compareScopes)
 		step()
 	}
@@ -72,10 +62,11 @@ func (t *Tracker) refreshOverview() {
 		if !s.scope.active() && !t.closed {
 			s.left = t.timeLeft(s.scope, now)
 		}
-		o.lines = append(o.lines, t.line(s.scope, s.left, now))
+		o.Scopes = append(o.Scopes, t.line(s.scope, s.left, now))
 	}
-	t.overview = o
-	if o.closed != t.closed { // Close came during the walk
+	o.TimeLeft, o.TimeLeftKnown = duration(thousandths(max(left, 0))), left >= 0 || o.Done
+	t.overview, t.overviewAt = o, now
+	if o.Done != t.closed { // Close came during the walk
 		t.refreshOverview()
 	}
 }
@@ -92,31 +83,18 @@ func (h *host) wait(now time.Time) (Wait, bool) {
 }
 
 func compareScopes(a, b rankedScope) int {
-	return cmp.Or(
-		trueFirst(a.active, b.active),
-		cmp.Compare(b.left.seconds, a.left.seconds),
-		cmp.Compare(b.pages, a.pages),
-		cmp.Compare(a.scope.name, b.scope.name),
-	)
+	return cmp.Or(cmp.Compare(b.left, a.left), cmp.Compare(b.pages, a.pages), cmp.Compare(a.scope.name, b.scope.name))
 }
 
 func compareWaits(a, b Wait) int {
-	order := cmp.Or(trueFirst(a.Held, b.Held), cmp.Compare(b.Interval, a.Interval))
-	if a.Held && b.Held {
-		order = b.Until.Compare(a.Until)
-	}
-	return cmp.Or(order, cmp.Compare(a.Host, b.Host))
+	return cmp.Or(b.holdEnd().Compare(a.holdEnd()), cmp.Compare(b.Interval, a.Interval), cmp.Compare(a.Host, b.Host))
 }
 
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	default:
-		return 1
+func (w Wait) holdEnd() time.Time {
+	if w.Held {
+		return w.Until
 	}
+	return time.Time{}
 }
 
 // insertTop adds item to a sorted list, and keeps the first maxListed.

@@ -19,7 +19,7 @@ import (
 // maxLineBytes bounds a Reader's memory. Only log lines are ever this long.
 const maxLineBytes = 1 << 20
 
-// ErrVersion reports a progress line in a version other than [Version].
+// ErrVersion reports a progress line in a version that this package does not know.
 var ErrVersion = errors.New("unknown version")
 
 // Reader reads the progress lines in a stream, such as a crawler's standard
@@ -45,7 +45,8 @@ func (r *Reader) Next() (Line, error) {
 		if errors.Is(err, textenc.ErrLongLine) {
 			err = r.lines.SkipRest()
 		}
-		if err != nil && text == "" { // else the cut line is read, and the error comes again on the next call
+		// A line that an error cut short is still parsed. The next read gives the error again.
+		if err != nil && text == "" {
 			return Line{}, err
 		}
 		line, found, err := parseLine([]byte(text))
@@ -60,7 +61,7 @@ func (r *Reader) Next() (Line, error) {
 
 func parseLine(text []byte) (line Line, found bool, err error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	// The version is read first, since another may give fields other types.
+	// The version is read first, because in another version the fields may have other types.
 	var head struct {
 		Event string          `json:"event"`
 		V     json.RawMessage `json:"v"`
@@ -68,8 +69,8 @@ func parseLine(text []byte) (line Line, found bool, err error) {
 	if ours := json.Unmarshal(text, &head) == nil && head.Event == eventName; !ours {
 		return line, false, nil
 	}
-	if v := cmp.Or(string(head.V), "(none given)"); v != strconv.Itoa(Version) {
-		return line, true, fmt.Errorf("%w %s; this reader knows version %d", ErrVersion, safetext.Clean(v, 20), Version)
+	if v := cmp.Or(string(head.V), "(none given)"); v != strconv.Itoa(version) {
+		return line, true, fmt.Errorf("%w %s; this reader knows version %d", ErrVersion, safetext.Clean(v, 20), version)
 	}
 	err = json.Unmarshal(text, &line)
 	return line, true, err

@@ -83,7 +83,7 @@ func FuzzReader(f *testing.F) {
 			if errors.Is(err, io.EOF) {
 				break
 			}
-			if calls > len(noise) || err == nil && line.V != progress.Version {
+			if calls > len(noise) || err == nil && line.V != 1 {
 				t.Fatalf("call %d gave %+v, %v", calls, line, err)
 			}
 			last = line

@@ -12,7 +12,7 @@ import (
 //
 // Each map by reason holds about 64 reasons at most; the rest count as "other".
 type Stats struct {
-	V    int  `json:"v"`    // always Version
+	V    int  `json:"v"`    // the format's version, 1
 	Done bool `json:"done"` // the Tracker is closed
 
 	Read    int `json:"read"`
@@ -83,26 +83,24 @@ func (t *Tracker) Stats() Stats {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.refreshOverview()
+	o := &t.overview
 	s := Stats{
-		V: Version, Done: t.closed,
+		V: version, Done: t.closed,
 		Read: t.sum.read, Failed: t.sum.failed, Skipped: t.sum.skipped, Queued: t.sum.queued,
 		Total: t.total, TotalKnown: t.hasTotal, Rate: thousandths(t.rate.perSecond(time.Now())),
-		TimeLeft: duration(thousandths(t.overview.left.seconds)), TimeLeftKnown: t.overview.left.known,
+		TimeLeft: o.TimeLeft, TimeLeftKnown: o.TimeLeftKnown,
 		Throttled: t.sum.throttled, Deferrals: totals.Deferrals, Halvings: totals.Halvings, Waited: totals.Waited,
 		FailedBy: t.ended[Failed].snapshot(), SkippedBy: t.ended[Skipped].snapshot(),
 		Dropped: t.dropped.snapshot(), Observed: t.observed.snapshot(),
-		Scopes: slices.Clone(t.overview.lines), ScopeCount: len(t.scopes),
-		Waits: slices.Clone(t.overview.waits), WaitCount: t.overview.waitCount,
+		Changes: maps.Clone(t.changes), BytesSaved: t.bytesSaved,
+		Scopes: slices.Clone(o.Scopes), ScopeCount: len(t.scopes),
+		Waits: slices.Clone(o.Waits), WaitCount: o.WaitCount,
 	}
-	s.Changes, s.BytesSaved = maps.Clone(t.changes), t.bytesSaved
-	for o, byReason := range t.reopened {
-		if len(byReason) == 0 {
-			continue
-		}
-		if s.Reopened == nil {
-			s.Reopened = map[Outcome]map[string]int{}
-		}
-		s.Reopened[o] = byReason.snapshot()
+	if len(t.reopened) > 0 {
+		s.Reopened = map[Outcome]map[string]int{}
+	}
+	for outcome, byReason := range t.reopened {
+		s.Reopened[outcome] = byReason.snapshot()
 	}
 	return s
 }

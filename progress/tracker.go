@@ -1,11 +1,47 @@
+// Package progress counts what a crawl has done and reports it, as JSON lines
+// for a parent process and as a [Stats] snapshot.
+//
+// A [Tracker] writes the lines and a [Reader] reads them. Package bar draws
+// Stats on a terminal, and package metrics serves them over HTTP.
 package progress
 
 import (
-	"container/list"
 	"io"
 	"sync"
 	"time"
 )
+
+// Config sets up a [Tracker]. Every field is optional.
+type Config struct {
+	// Output gets the JSON lines, one Write each. With nil there are none. Writes
+	// never overlap, but some come from a timer until Close.
+	Output io.Writer
+	// Pace gives a host's pace now. It runs under the Tracker's lock, so it
+	// must not call the Tracker or wait for code that does.
+	Pace func(host string) Pace
+	// Totals gives the rate limiter's counts.
+	Totals func() Totals
+}
+
+// Pace is how fast one host may be asked.
+type Pace struct {
+	// Interval is the time between requests that is in force now.
+	Interval time.Duration
+	// HoldUntil is when the host's hold ends; zero or past if there is none.
+	HoldUntil time.Time
+	// Reason says why the host is held or slow: "retry-after", "back-off",
+	// "quota", "down", "blocked", "challenge", "crawl-delay", or "" at its usual pace.
+	Reason string
+	// Asked is the length of the hold that was asked for.
+	Asked time.Duration
+}
+
+// Totals are a rate limiter's counts over all hosts.
+type Totals struct {
+	Deferrals int           // requests that had to wait for their host's turn or a hold
+	Halvings  int           // times that a host's rate was halved
+	Waited    time.Duration // the sum of all requests' waits
+}
 
 // Tracker counts the URLs of a crawl and writes a [Line] as they end. It keeps
 // no URLs: the caller sees to it that each is counted once. Methods take a
@@ -14,7 +50,6 @@ import (
 // A Tracker is safe for concurrent use, and needs no Close to be collected
 // once nothing is queued. Make one with [NewTracker].
 type Tracker struct {
-	limit  int
 	pace   func(host string) Pace
 	totals func() Totals
 
@@ -26,51 +61,44 @@ type Tracker struct {
 	walking sync.Mutex // lets one Stats at a time refresh the overview; taken before mu
 
 	mu      sync.Mutex
-	output  io.Writer
+	output  io.Writer // set under writing and mu, so either is enough to read it
+	limit   int       // the cap on a scope's pages, or 0
 	closed  bool
-	beating bool // a heartbeat is due
+	beating bool // the heartbeat's timer is set
 
-	scopes    map[string]*scope
-	active    list.List // of *scope with work left, longest silent first
-	hosts     map[string]*host
-	peakHosts int
-	idle      []*host // oldest first
+	scopes map[string]*scope
+	hosts  map[string]*host
+	idled  int // updates that left a host idle, since hosts were last forgotten
 
-	sum               counts
-	total             int
-	hasTotal          bool
-	rate              meter
-	ended, reopened   map[Outcome]reasonCounts
-	dropped, observed reasonCounts
-	changes           reasonCounts // nil until a page is compared
-	bytesSaved        int64
-	overview          overview
+	sum                        counts
+	total                      int
+	hasTotal                   bool
+	rate                       meter
+	ended, reopened            map[Outcome]reasonCounts
+	dropped, observed, changes reasonCounts
+	bytesSaved                 int64
+	overview                   Stats // the fields that take a walk over every scope
+	overviewAt                 time.Time
 }
 
 // NewTracker returns a Tracker with nothing counted.
 func NewTracker(c Config) *Tracker {
-	t := &Tracker{
-		limit:    max(c.Cap, 0),
-		pace:     c.Pace,
-		totals:   c.Totals,
-		output:   c.Output,
-		scopes:   map[string]*scope{},
-		hosts:    map[string]*host{},
-		ended:    map[Outcome]reasonCounts{Read: {}, Failed: {}, Skipped: {}},
-		reopened: map[Outcome]reasonCounts{Read: {}, Failed: {}, Skipped: {}},
-		dropped:  reasonCounts{OutOfScope: 0},
-		observed: reasonCounts{},
+	if c.Pace == nil {
+		c.Pace = func(string) Pace { return Pace{} }
 	}
-	if t.pace == nil {
-		t.pace = func(string) Pace { return Pace{} }
+	if c.Totals == nil {
+		c.Totals = func() Totals { return Totals{} }
 	}
-	if t.totals == nil {
-		t.totals = func() Totals { return Totals{} }
+	return &Tracker{
+		pace: c.Pace, totals: c.Totals, output: c.Output,
+		scopes: map[string]*scope{}, hosts: map[string]*host{},
+		ended: map[Outcome]reasonCounts{}, reopened: map[Outcome]reasonCounts{},
+		dropped: reasonCounts{OutOfScope: 0}, // so that it never counts as "other"
 	}
-	return t
 }
 
-// SetCap replaces Config.Cap.
+// SetCap sets the most pages that are requested in a scope, or 0 for no cap.
+// The Tracker reports it and does not enforce it.
 func (t *Tracker) SetCap(pages int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -97,7 +125,7 @@ func (t *Tracker) Unqueue(hostName string, n int) {
 func (t *Tracker) Finish(hostName string, o Outcome, reason string) {
 	t.updateAndReport(hostName, func(h *host) bool {
 		now := time.Now()
-		if h.queued > 1 || h.skipSample || t.reporting() { // else no estimate needs it
+		if h.queued > 1 || h.skipSample || t.reporting() { // otherwise no estimate is made from the pace
 			h.setPace(t.pace(h.name))
 		}
 		if o != Skipped { // most skips cost no request
@@ -118,7 +146,7 @@ func (t *Tracker) Reopen(hostName string, o Outcome, reason string) {
 		inScope, o := h.scope.of(o)
 		if key := t.ended[o].key(reason); *inScope > 0 && t.ended[o][key] > 0 {
 			t.addEnded(h.scope, o, key, -1)
-			t.reopened[o][key]++
+			t.reopened[o] = t.reopened[o].plus(key, 1)
 		}
 		t.addQueued(h, 1)
 	})
@@ -134,7 +162,7 @@ func (t *Tracker) Drop(reason string, n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n > 0 {
-		t.dropped.add(reason, n)
+		t.dropped = t.dropped.plus(reason, n)
 	}
 }
 
@@ -144,11 +172,10 @@ func (t *Tracker) BeginListing(hostName string) {
 	t.updateAndReport(hostName, func(h *host) bool {
 		w := h.scope.work
 		w.listings++
-		if w.listings > 1 {
-			return false
+		if w.listings == 1 {
+			w.lister = h
 		}
-		w.lister = h
-		return true
+		return w.listings == 1
 	})
 }
 
@@ -159,13 +186,9 @@ func (t *Tracker) EndListing(hostName string) {
 		if w.listings == 0 {
 			return false
 		}
-		h.skipSample = true // sitemaps took the pages' turns
+		h.skipSample = true // the wait for the next page included the requests for sitemaps
 		w.listings--
-		if w.listings > 0 {
-			return false
-		}
-		t.markIdle(w.lister)
-		return true
+		return w.listings == 0
 	})
 }
 
@@ -199,7 +222,16 @@ func (t *Tracker) Throttle(hostName string) {
 func (t *Tracker) Observe(reason string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.observed.add(reason, 1)
+	t.observed = t.observed.plus(reason, 1)
+}
+
+// CountChange counts a URL that was compared with an earlier copy, by what came of it:
+// "new", "changed", "unchanged" or "gone". bytesSaved is the size of a page that was not downloaded.
+func (t *Tracker) CountChange(change string, bytesSaved int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.changes = t.changes.plus(change, 1)
+	t.bytesSaved += int64(max(bytesSaved, 0))
 }
 
 // update applies change to the named host and keeps the crawl's total in step.
@@ -212,11 +244,19 @@ func (t *Tracker) update(hostName string, change func(*host)) {
 // apply is update for a caller that holds t.mu.
 func (t *Tracker) apply(hostName string, change func(*host)) *scope {
 	h := t.host(hostName)
-	before := h.scope.total(t.limit)
+	s := h.scope
+	totalBefore, wasActive := s.total(t.limit), s.active()
 	change(h)
-	t.total += h.scope.total(t.limit) - before
-	t.updateBusy(h)
-	return h.scope
+	t.total += s.total(t.limit) - totalBefore
+	s.work.latest = h
+	if s.active() && !wasActive {
+		s.work.silentSince = time.Now()
+		t.armHeartbeat()
+	}
+	if !h.busy() {
+		t.idled++
+	}
+	return s
 }
 
 // addEnded needs t.mu.
@@ -225,5 +265,5 @@ func (t *Tracker) addEnded(s *scope, o Outcome, reason string, n int) {
 	inCrawl, _ := t.sum.of(o)
 	*inScope += n
 	*inCrawl += n
-	t.ended[o].add(reason, n)
+	t.ended[o] = t.ended[o].plus(reason, n)
 }

@@ -26,7 +26,8 @@ func TestScope(t *testing.T) {
 func TestLinesOfOneCrawl(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		tr := progress.NewTracker(progress.Config{Output: &out, Cap: 2000})
+		tr := progress.NewTracker(progress.Config{Output: &out})
+		tr.SetCap(2000)
 		tr.EndListing(site) // unmatched
 		tr.BeginListing(site)
 		tr.BeginListing("www." + site)
@@ -149,12 +150,12 @@ func TestConcurrentLinesStayInOrder(t *testing.T) {
 // More hosts are used than are remembered, so they are forgotten and made anew.
 func TestRandomCallsAgreeWithAPlainCount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const limit = 12
+		const limit, scopes = 12, 1500
 		r, random := newRig(t, limit, time.Second), rand.New(rand.NewPCG(1, 2))
 		queued, read, listed, listing := map[string]int{}, map[string]int{}, map[string]int{}, map[string]int{}
-		for range 10_000 {
+		for range 50_000 {
 			time.Sleep(time.Millisecond)
-			scope := fmt.Sprintf("s%d.com", random.IntN(400))
+			scope := fmt.Sprintf("s%d.com", random.IntN(scopes))
 			host := fmt.Sprintf("h%d.%s", random.IntN(2), scope)
 			switch op := random.IntN(10); {
 			case op < 3:
@@ -186,7 +187,7 @@ func TestRandomCallsAgreeWithAPlainCount(t *testing.T) {
 			}
 			total += want
 		}
-		equal(t, "done lines", len(r.lines())-before, 400)
+		equal(t, "done lines", len(r.lines())-before, scopes)
 		equal(t, "the crawl's total", r.Stats().Total, total)
 	})
 }

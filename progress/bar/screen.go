@@ -3,6 +3,8 @@ package bar
 import (
 	"io"
 	"strings"
+
+	"golang.org/x/term"
 )
 
 const (
@@ -18,8 +20,8 @@ const (
 
 // screen keeps a frame of a few lines below all other output.
 //
-// Between writes the cursor rests at the frame's start, so erasing needs no
-// count of rows, which a resize would falsify. Every mode is set back within
+// Between writes the cursor rests at the frame's start, so erasing needs no count
+// of rows, which would be wrong after a resize. Every mode is set back within
 // the write that set it, so a killed process leaves the terminal as it was.
 type screen struct {
 	out     io.Writer
@@ -63,4 +65,17 @@ func (s *screen) hide() {
 		_, _ = io.WriteString(s.out, eraseFrame)
 		s.shown = false
 	}
+}
+
+// descriptor is the part of *os.File that leads to its terminal.
+type descriptor interface{ Fd() uintptr }
+
+func isTerminal(file descriptor) bool { return term.IsTerminal(int(file.Fd())) }
+
+func windowSize(file descriptor) (columns, rows int) {
+	columns, rows, err := term.GetSize(int(file.Fd()))
+	if err != nil || columns <= 0 || rows <= 0 {
+		return 80, 24 // serial lines and some containers report no size
+	}
+	return columns, rows
 }

@@ -2,6 +2,7 @@ package bar
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,68 +41,45 @@ func (v view) lines(s progress.Stats) []string {
 	return lines
 }
 
-// field is a part of the status line. Where room is short, the fields with the
-// lowest rank stay.
-type field struct {
-	text string
-	rank int
-}
-
-// The ranks, from the field that is kept longest.
-const (
-	rankCount = iota
-	rankTimeLeft
-	rankGauge
-	rankRate
-	rankFailed
-	rankQueued
-	rankSkipped
-	rankNote
-)
-
+// status returns the first line. Where room is short it leaves out the last
+// fields, and in a very narrow window the gauge.
 func (v view) status(s progress.Stats) string {
+	hasGauge, room := s.TotalKnown && v.width >= 3*minGauge, v.width
+	if hasGauge {
+		room -= minGauge + len(gap)
+	}
 	fields := statusFields(s)
-	for rank := rankNote; rank > rankCount && len(join(fields)) > v.width; rank-- {
-		fields = slices.DeleteFunc(fields, func(f field) bool { return f.rank == rank })
+	for len(fields) > 1 && len(strings.Join(fields, gap)) > room {
+		fields = fields[:len(fields)-1]
 	}
-	if fields[0].rank != rankGauge {
-		return v.cut(join(fields))
+	text := strings.Join(fields, gap)
+	if !hasGauge || len(text) > room {
+		return v.cut(text)
 	}
-	width := min(minGauge+v.width-len(join(fields)), maxGauge)
-	fields[0].text = v.gauge(s.Read+s.Failed, s.Total, width)
-	return join(fields)
+	return v.gauge(s.Read+s.Failed, s.Total, min(minGauge+room-len(text), maxGauge)) + gap + text
 }
 
-// statusFields returns ASCII text, with room held for the narrowest gauge.
-func statusFields(s progress.Stats) (fields []field) {
-	add := func(wanted bool, rank int, text string) {
+// statusFields returns ASCII text, so a field's length is its width.
+func statusFields(s progress.Stats) (fields []string) {
+	add := func(wanted bool, text string) {
 		if wanted {
-			fields = append(fields, field{text, rank})
+			fields = append(fields, text)
 		}
 	}
 	pages := s.Read + s.Failed
-	add(s.TotalKnown, rankGauge, strings.Repeat(" ", minGauge))
-	add(s.TotalKnown, rankCount, fmt.Sprintf("%d/%d", pages, s.Total))
-	add(!s.TotalKnown, rankCount, count(pages, "page"))
-	add(!s.TotalKnown, rankQueued, strconv.Itoa(s.Queued)+" queued")
-	add(s.Rate > 0, rankRate, rate(s.Rate))
-	add(s.TimeLeftKnown && s.TimeLeft > 0, rankTimeLeft, span(s.TimeLeft)+" left")
-	add(s.Failed > 0, rankFailed, strconv.Itoa(s.Failed)+" failed")
-	add(s.Skipped > 0, rankSkipped, strconv.Itoa(s.Skipped)+" skipped")
-	add(s.ScopeCount > 1, rankNote, count(s.ScopeCount, "site"))
-	add(slices.ContainsFunc(s.Scopes, isListing), rankNote, "reading sitemaps")
+	add(s.TotalKnown, fmt.Sprintf("%d/%d", pages, s.Total))
+	add(!s.TotalKnown, count(pages, "page"))
+	add(!s.TotalKnown, strconv.Itoa(s.Queued)+" queued")
+	add(s.Rate > 0, rate(s.Rate))
+	add(s.TimeLeftKnown && s.TimeLeft > 0, span(s.TimeLeft)+" left")
+	add(s.Failed > 0, strconv.Itoa(s.Failed)+" failed")
+	add(s.Skipped > 0, strconv.Itoa(s.Skipped)+" skipped")
+	add(s.ScopeCount > 1, count(s.ScopeCount, "site"))
+	add(slices.ContainsFunc(s.Scopes, isListing), "reading sitemaps")
 	return fields
 }
 
 func isListing(l progress.Line) bool { return l.Phase == progress.PhaseListings }
-
-func join(fields []field) string {
-	texts := make([]string, len(fields))
-	for i, f := range fields {
-		texts[i] = f.text
-	}
-	return strings.Join(texts, gap)
-}
 
 func (v view) gauge(done, total, width int) string {
 	inner, filled := width-len("[]"), 0
@@ -118,4 +96,45 @@ func (v view) paint(color, text string) string {
 		return text
 	}
 	return color + text + plain
+}
+
+// span rounds d up to a second, and gives its two largest units.
+func span(d time.Duration) string {
+	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+	switch s := int64(math.Ceil(d.Seconds())); {
+	case s < 100:
+		return fmt.Sprintf("%d s", s)
+	case s < hour:
+		return fmt.Sprintf("%dm%02ds", s/minute, s%minute)
+	case s < 2*day:
+		return fmt.Sprintf("%dh%02dm", s/hour, s%hour/minute)
+	default:
+		return fmt.Sprintf("%dd%02dh", s/day, s%day/hour)
+	}
+}
+
+// exactSpan is span with the fractions of a short time kept.
+func exactSpan(d time.Duration) string {
+	if d < 10*time.Second {
+		return fmt.Sprintf("%.3g s", d.Seconds())
+	}
+	return span(d)
+}
+
+func rate(perSecond float64) string {
+	switch {
+	case perSecond >= 100:
+		return fmt.Sprintf("%.0f/s", perSecond)
+	case perSecond >= 0.95:
+		return fmt.Sprintf("%.1f/s", perSecond)
+	default:
+		return fmt.Sprintf("%.1f/min", perSecond*60)
+	}
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

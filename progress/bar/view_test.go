@@ -41,7 +41,7 @@ docs.example.org Crawl-delay 10 s (4 s)
 example.net is slowed to 5.0/s
 and 247 more hosts`,
 		19: `
-60/120  2m05s left
+60/120  9.8/s
 ..ple.com wait 12 s
 ..mple.org wait 4 s
 ..e.net every 0.2 s

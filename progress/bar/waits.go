@@ -1,6 +1,8 @@
 package bar
 
 import (
+	"time"
+
 	"github.com/mattn/go-runewidth"
 
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
@@ -12,6 +14,7 @@ const (
 	maxHostWidth = 40
 	minHostWidth = 16 // a host is cut to this before its reason is shortened
 	ellipsis     = ".."
+	minCountdown = 2 * time.Second // for a shorter interval a countdown would only flicker
 )
 
 // waits returns a line for each of the first hosts that are held or slow, and

@@ -1,15 +1,45 @@
+// Package metrics serves a crawl's [progress.Stats] over HTTP, as JSON and in
+// Prometheus' format. It registers nothing globally.
 package metrics
 
 import (
+	"encoding/json"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/collycrawl/collycrawl/progress"
 )
+
+// Handler serves GET /stats and GET /metrics. It asks for no credentials, and
+// /stats names the hosts being crawled.
+func Handler(stats func() progress.Stats) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /stats", StatsHandler(stats))
+	mux.Handle("GET /metrics", PrometheusHandler(stats))
+	return mux
+}
+
+// StatsHandler serves the Stats as JSON, on any path.
+func StatsHandler(stats func() progress.Stats) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Cache-Control", "no-store")
+		_ = json.NewEncoder(w).Encode(stats()) // it fails only if the client has left
+	})
+}
+
+// PrometheusHandler serves the metrics of [NewCollector] and no others, on any path.
+func PrometheusHandler(stats func() progress.Stats) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(NewCollector(stats))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
 
 const (
 	maxLabels  = 32
@@ -22,7 +52,7 @@ var labelShape = regexp.MustCompile(`^[\w.-]{1,40}$`)
 // NewCollector returns the crawl's metrics, for a registry of your own. It
 // calls stats once for each scrape.
 func NewCollector(stats func() progress.Stats) prometheus.Collector {
-	return &collector{stats: stats, admitted: map[string]map[string]bool{}}
+	return &collector{stats: stats, admitted: map[string][]string{}}
 }
 
 // A family is one metric name with its value or, if it has a label, its counts.
@@ -33,7 +63,17 @@ type family struct {
 	counts            map[string]int
 }
 
+// families adds what was reopened back to the counts, because a counter must never fall.
 func families(s *progress.Stats) []family {
+	pages := map[string]int{string(progress.Read): s.Read, string(progress.Failed): s.Failed, string(progress.Skipped): s.Skipped}
+	reopened := map[string]int{}
+	for outcome, byReason := range s.Reopened {
+		for _, n := range byReason {
+			reopened[string(outcome)] += n
+		}
+	}
+	otherDrops := maps.Clone(s.Dropped)
+	delete(otherDrops, progress.OutOfScope)
 	return []family{
 		{name: "crawl_dropped_disallowed", help: "URLs dropped as out of scope.", value: float64(s.Dropped[progress.OutOfScope])},
 		{name: "crawl_rate_limited_deferrals", help: "Requests that had to wait for their host's turn or a hold.", value: float64(s.Deferrals)},
@@ -42,11 +82,11 @@ func families(s *progress.Stats) []family {
 		{name: "crawl_waited_seconds_total", help: "Time that requests waited for their turn or a hold, summed.", value: s.Waited.Seconds()},
 		{name: "crawl_queued", help: "URLs that wait or are in flight.", isGauge: true, value: float64(s.Queued)},
 		{name: "crawl_waiting_hosts", help: "Hosts with work left that are held or slowed.", isGauge: true, value: float64(s.WaitCount)},
-		{name: "crawl_pages_total", help: "URLs that ended; one that is tried again counts each time.", label: "outcome", counts: pages(s)},
-		{name: "crawl_reopened_total", help: "Ends that were taken back for another try.", label: "outcome", counts: reopened(s)},
+		{name: "crawl_pages_total", help: "URLs that ended; one that is tried again counts each time.", label: "outcome", counts: merge(pages, reopened)},
+		{name: "crawl_reopened_total", help: "Ends that were taken back for another try.", label: "outcome", counts: reopened},
 		{name: "crawl_skips_total", help: "URLs skipped.", label: "reason", counts: merge(s.SkippedBy, s.Reopened[progress.Skipped])},
 		{name: "crawl_failures_total", help: "URLs that failed.", label: "reason", counts: merge(s.FailedBy, s.Reopened[progress.Failed])},
-		{name: "crawl_drops_total", help: "URLs never queued, other than those out of scope.", label: "reason", counts: otherDrops(s)},
+		{name: "crawl_drops_total", help: "URLs never queued, other than those out of scope.", label: "reason", counts: otherDrops},
 		{name: "crawl_observed_total", help: "Pages that enforcing the rules would have skipped.", label: "reason", counts: s.Observed},
 		{name: "crawl_changes_total", help: "URLs compared with an earlier copy.", label: "change", counts: s.Changes},
 		{name: "crawl_saved_bytes_total", help: "The size of the unchanged pages that were not downloaded again.", value: float64(s.BytesSaved)},
@@ -65,7 +105,7 @@ type collector struct {
 
 	mu sync.Mutex
 	// admitted holds, by family, the keys that have a series of their own.
-	admitted map[string]map[string]bool
+	admitted map[string][]string
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
@@ -95,44 +135,19 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 // series gives the first maxLabels keys a series each, for good, and sums the rest as
 // "other". A key never moves between series, so none of them falls. It needs c.mu.
 func (c *collector) series(f family) map[string]int {
-	if c.admitted[f.name] == nil {
-		c.admitted[f.name] = map[string]bool{}
-	}
-	admitted, series := c.admitted[f.name], map[string]int{}
+	series := map[string]int{}
 	for _, key := range slices.Sorted(maps.Keys(f.counts)) {
-		if len(admitted) < maxLabels && labelShape.MatchString(key) {
-			admitted[key] = true
-		}
-		if admitted[key] {
+		switch admitted := c.admitted[f.name]; {
+		case slices.Contains(admitted, key):
 			series[key] += f.counts[key]
-		} else {
+		case len(admitted) < maxLabels && labelShape.MatchString(key):
+			c.admitted[f.name] = append(admitted, key)
+			series[key] += f.counts[key]
+		default:
 			series[otherLabel] += f.counts[key]
 		}
 	}
 	return series
-}
-
-// pages adds back what was reopened, because a counter must never fall.
-func pages(s *progress.Stats) map[string]int {
-	return merge(reopened(s), map[string]int{
-		string(progress.Read): s.Read, string(progress.Failed): s.Failed, string(progress.Skipped): s.Skipped,
-	})
-}
-
-func reopened(s *progress.Stats) map[string]int {
-	byOutcome := map[string]int{}
-	for outcome, byReason := range s.Reopened {
-		for _, n := range byReason {
-			byOutcome[string(outcome)] += n
-		}
-	}
-	return byOutcome
-}
-
-func otherDrops(s *progress.Stats) map[string]int {
-	drops := maps.Clone(s.Dropped)
-	delete(drops, progress.OutOfScope)
-	return drops
 }
 
 func merge(a, b map[string]int) map[string]int {
