@@ -16,11 +16,11 @@ type row struct {
 	width int // with those cells
 }
 
-// rowsOf splits text into rows, less blank ones and comments. It ends at an error.
-func rowsOf(text string, separator rune) iter.Seq2[row, error] {
+// rows splits text into rows from l.firstLine on, less blank ones and comments. It ends at an error.
+func (l layout) rows(text string) iter.Seq2[row, error] {
 	newReader := func(text string, lazyQuotes bool) *csv.Reader {
 		r := csv.NewReader(strings.NewReader(text))
-		r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.TrimLeadingSpace = separator, -1, lazyQuotes, separator != '\t'
+		r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.TrimLeadingSpace = l.separator, -1, lazyQuotes, l.separator != '\t'
 		return r
 	}
 	return func(yield func(row, error) bool) {
@@ -42,7 +42,7 @@ func rowsOf(text string, separator rune) iter.Seq2[row, error] {
 				yield(row{}, err)
 				return
 			}
-			if next := newRow(line, cells); !next.isComment() && !yield(next, nil) {
+			if next := newRow(line, cells); line >= l.firstLine && !next.isComment() && !yield(next, nil) {
 				return
 			}
 		}
@@ -69,12 +69,11 @@ func (r row) isComment() bool {
 	return strings.HasPrefix(first, "#") && (len(r.cells) == 1 || strings.Trim(first, "#0123456789") != "")
 }
 
-// isBetterHeader tells a header from a title above it, and from a bad row below it.
+// isBetterHeader reports whether r, which has no URL, is the header rather than the earlier
+// candidate. A title above the header has fewer cells, and a bad row below it has no word such as "URL".
 func (r row) isBetterHeader(header []string) bool {
 	return len(r.cells) > max(1, len(header)) || len(r.cells) == len(header) && slices.ContainsFunc(r.cells, urlHeading.MatchString)
 }
-
-func (r row) hasURL() bool { return slices.ContainsFunc(r.cells, isURL) }
 
 func isURL(cell string) bool {
 	_, err := parse(cell)
@@ -93,9 +92,6 @@ type layout struct {
 func layoutOf(sample string) (best layout, isTable bool) {
 	most := 0
 	for _, separator := range "\t;|," { // the rarest in ordinary cells wins a tie
-		if !strings.ContainsRune(sample, separator) {
-			continue
-		}
 		if l, rows := tryLayout(sample, separator); rows > most {
 			best, most = l, rows
 		}
@@ -108,10 +104,10 @@ func layoutOf(sample string) (best layout, isTable bool) {
 func tryLayout(sample string, separator rune) (l layout, fitting int) {
 	l.separator = separator
 	withURL := 0
-	for r, err := range rowsOf(sample, separator) {
+	for r, err := range l.rows(sample) {
 		switch {
 		case err != nil:
-		case !r.hasURL():
+		case !slices.ContainsFunc(r.cells, isURL):
 			if withURL == 0 && r.isBetterHeader(l.header) {
 				l.header, l.width, l.firstLine = r.cells, r.width, r.line+1
 			}

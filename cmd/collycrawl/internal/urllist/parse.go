@@ -3,9 +3,9 @@ package urllist
 
 import (
 	"errors"
-	"fmt"
-	"net/netip"
+	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -29,6 +29,11 @@ var (
 	errPort     = errors.New("the port must be a number from 1 to 65535")
 )
 
+// otherScheme matches any scheme before a slash, and by name those that have none and could pass for a host or a user name.
+var otherScheme = regexp.MustCompile(`(?i)^([a-z][a-z\d+.-]*:[/\\]|(mailto|tel|sms|fax|javascript|data|about|urn|doi|magnet|news|view-source):)`)
+
+const hostCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-_."
+
 // Parse reads one URL, with or without quotes around it, and spells it as
 // urls.Resolve does. Without a scheme it means https. User info is kept.
 // An error names the text, with any password masked.
@@ -42,82 +47,47 @@ func Parse(text string) (*url.URL, error) {
 }
 
 func parse(text string) (*url.URL, error) {
-	if err := checkCharacters(text); err != nil {
-		return nil, err
+	scheme, hasScheme := href.Scheme(text), href.IsAbsolute(text)
+	rest := strings.TrimPrefix(text, "//")
+	if hasScheme {
+		_, rest, _ = strings.Cut(text, "//")
 	}
-	scheme, rest, err := cutScheme(text)
-	if err != nil {
-		return nil, err
-	}
-	host, err := checkAuthority(rest, scheme != "")
-	if err != nil {
-		return nil, err
-	}
-	if scheme == "" {
+	first, _ := utf8.DecodeRuneInString(text)
+	switch {
+	case text == "":
+		return nil, errEmpty
+	case strings.ContainsRune(openingQuotes, first), strings.HasSuffix(text, `"`) && strings.Count(text, `"`) == 1:
+		return nil, errQuote
+	case strings.ContainsFunc(text, unicode.IsControl), strings.ContainsRune(text, utf8.RuneError):
+		return nil, errBytes
+	case strings.Contains(text, " "): // trim has made every blank a space
+		return nil, errWords
+	case hasScheme && href.IsAbsolute(rest):
+		return nil, errors.New("has two schemes")
+	case hasScheme:
+	case scheme == "http" || scheme == "https":
+		return nil, errSlashes
+	case otherScheme.MatchString(text):
+		return nil, urls.ErrNotWeb
+	default:
 		text = "https://" + rest
+	}
+	typedHost, err := checkAuthority(rest, hasScheme)
+	if err != nil {
+		return nil, err
 	}
 	u, err := href.Base{}.Resolve(text)
 	if err != nil {
 		return nil, err
 	}
-	name := strings.TrimSuffix(u.Hostname(), ".")
-	if _, err := netip.ParseAddr(name); err == nil {
-		if scheme == "" && host != name && !strings.HasPrefix(host, "[") {
-			return nil, errBareWord // a browser would read "1.5" as 1.0.0.5
-		}
-	} else if !isHostName(name) {
+	switch host := urls.Host(u); {
+	case strings.HasPrefix(typedHost, "["): // an IPv6 address, which Resolve has checked
+	case strings.Trim(host, hostCharacters) != "", strings.Contains("."+host+".", ".."):
 		return nil, errBadHost
+	case !hasScheme && host != typedHost && net.ParseIP(host) != nil:
+		return nil, errBareWord // a browser would read "1.5" as 1.0.0.5
 	}
 	return u, nil
-}
-
-func checkCharacters(text string) error {
-	if text == "" {
-		return errEmpty
-	}
-	first, _ := utf8.DecodeRuneInString(text)
-	if strings.ContainsRune(openingQuotes, first) || strings.HasSuffix(text, `"`) && strings.Count(text, `"`) == 1 {
-		return errQuote
-	}
-	for _, r := range text {
-		switch {
-		case ' ' < r && r <= '~':
-		case unicode.IsSpace(r):
-			return errWords
-		case unicode.IsControl(r), r == utf8.RuneError:
-			return errBytes
-		}
-	}
-	return nil
-}
-
-// cutScheme returns the web scheme, if text has one, and what follows its slashes.
-func cutScheme(text string) (scheme, rest string, err error) {
-	scheme = href.Scheme(text)
-	if scheme == "" {
-		return "", strings.TrimPrefix(text, "//"), nil
-	}
-	rest = text[len(scheme)+1:]
-	switch {
-	case href.IsAbsolute(text) && href.IsAbsolute(rest[2:]):
-		return "", "", errors.New("has two schemes")
-	case href.IsAbsolute(text):
-		return scheme, rest[2:], nil
-	case scheme == "http" || scheme == "https":
-		return "", "", errSlashes
-	case strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, `\`) || hasNoSlashes(scheme):
-		return "", "", urls.ErrNotWeb
-	}
-	return "", text, nil // a host with a port
-}
-
-// hasNoSlashes knows the schemes that could pass for a host or a user name.
-func hasNoSlashes(scheme string) bool {
-	switch scheme {
-	case "mailto", "tel", "sms", "fax", "javascript", "data", "about", "urn", "doi", "magnet", "news", "view-source":
-		return true
-	}
-	return false
 }
 
 // checkAuthority finds the faults that the URL parser would not name or would
@@ -147,19 +117,4 @@ func checkAuthority(rest string, hasScheme bool) (string, error) {
 		return "", errBareWord
 	}
 	return host, nil
-}
-
-func isHostName(name string) bool {
-	for label := range strings.SplitSeq(name, ".") {
-		if label == "" || strings.ContainsFunc(label, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_'
-		}) {
-			return false
-		}
-	}
-	return true
-}
-
-func errorWithText(text string, cause error) error {
-	return fmt.Errorf(`"%s": %w`, printable(text), cause)
 }

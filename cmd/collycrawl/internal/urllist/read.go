@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -16,16 +15,17 @@ import (
 	"github.com/collycrawl/collycrawl/internal/text/textenc"
 )
 
-// MaxLine is the length, in bytes, from which a line is too long.
-const MaxLine = 64 << 10
-
-const separators = ",;|"
+const (
+	maxLine    = 64 << 10 // bytes; a line must be shorter
+	separators = ",;|"    // of columns, besides the tab
+)
 
 var (
-	errLongLine = fmt.Errorf("the line is longer than %d KiB", MaxLine>>10)
+	errLongLine = fmt.Errorf("the line is longer than %d KiB", maxLine>>10)
 	errArchive  = errors.New("this is a workbook or an archive, not text: save it as CSV, or with one URL a line")
 
-	headerRow     = regexp.MustCompile(`^"?[\pL_][\pL\d_ -]*"?([,;|])[,;|\pL\d_ "-]*[\pL\d]"?$`)
+	// A URL may hold a comma, so in a line of a list a further cell shows only by
+	// being quoted, a URL, a capitalised word or a date.
 	nextColumn    = regexp.MustCompile(`"[,;|]|[,;|](?:"|(?i:https?://|www\.)|(?:\p{Lu}\p{Ll}+|\d{4}-\d\d-\d\d[\dT:.+Z-]*)(?:$|[,;|]))`)
 	betweenQuotes = regexp.MustCompile(`[` + closingQuotes + `][,;|]+[` + openingQuotes + `]|"[,;|]`)
 )
@@ -37,7 +37,7 @@ var (
 // Of a table, such as a spreadsheet's export, it reads the one column that holds
 // URLs. If that is ambiguous, it gives an error and no URL.
 func Read(r io.Reader, each func(*url.URL), bad func(line int, err error)) error {
-	sample, r := peek.Head(textenc.NewReader(r), MaxLine)
+	sample, r := peek.Head(textenc.NewReader(r), maxLine)
 	if bytes.HasPrefix(sample, []byte("PK\x03\x04")) {
 		return errArchive
 	}
@@ -48,8 +48,8 @@ func Read(r io.Reader, each func(*url.URL), bad func(line int, err error)) error
 }
 
 func readLines(r io.Reader, each func(*url.URL), bad func(line int, err error)) error {
-	var list list
-	lines := textenc.NewLineReader(r, MaxLine)
+	var hasURL, hasColumns bool
+	lines := textenc.NewLineReader(r, maxLine)
 	for {
 		line, err := lines.Next()
 		isLong := errors.Is(err, textenc.ErrLongLine)
@@ -65,69 +65,31 @@ func readLines(r io.Reader, each func(*url.URL), bad func(line int, err error)) 
 			bad(lines.Number, errLongLine)
 			continue
 		}
-		if u, err := list.parseLine(line); err != nil {
+		if u, err := parseLine(line, hasColumns); err != nil {
+			hasColumns = hasColumns || !hasURL && errors.Is(err, errColumns)
 			bad(lines.Number, errorWithText(line, err))
 		} else if u != nil {
+			hasURL = true
 			each(u)
 		}
 	}
 }
 
-type list struct {
-	started   bool
-	separator string // between columns, if a row before the first URL had some
-}
-
-// parseLine returns neither a URL nor an error for a line that holds nothing.
-func (l *list) parseLine(line string) (*url.URL, error) {
-	text := strings.TrimFunc(withoutComment(trim(line)), func(r rune) bool {
-		return isBlank(r) || strings.ContainsRune(separators, r)
-	})
-	cell, quoted := unquote(text)
-	if cell == "" || cell[0] == '#' {
+// parseLine returns neither a URL nor an error for a line that holds nothing. With
+// hasColumns, which says that the list began with a row of cells, any separator ends a cell.
+func parseLine(line string, hasColumns bool) (*url.URL, error) {
+	text, _, _ := strings.Cut(trim(line), " #") // without the space, the mark starts a fragment
+	cell, quoted := unquote(strings.TrimFunc(text, func(r rune) bool { return isBlank(r) || strings.ContainsRune(separators, r) }))
+	switch {
+	case cell == "" || cell[0] == '#':
 		return nil, nil
-	}
-	if !l.started {
-		if header := headerRow.FindStringSubmatch(text); header != nil {
-			l.separator = header[1]
-		}
-	}
-	if l.hasColumns(cell, quoted) {
-		if !l.started && l.separator == "" {
-			last := strings.LastIndexAny(cell, separators)
-			l.separator = cell[last : last+1]
-		}
+	case !strings.ContainsAny(cell, separators):
+	case quoted && betweenQuotes.MatchString(cell), !quoted && (hasColumns || nextColumn.MatchString(cell)):
 		return nil, errColumns
 	}
-	u, err := parseSaved(cell)
-	l.started = l.started || err == nil
-	return u, err
+	return parseSaved(cell)
 }
 
-// parseSaved joins the accents that macOS saves apart from their letters, as few
-// URLs have them. One that does can spell them with percent signs.
+// parseSaved parses a URL from a file. macOS may save "é" as "e" and an accent, which few
+// sites mean, so the two are joined. A URL that has them apart can use percent signs.
 func parseSaved(cell string) (*url.URL, error) { return parse(norm.NFC.String(cell)) }
-
-// hasColumns tells a row of cells from a URL that has a comma in it. Until the
-// separator is known, a cell shows by being quoted, a URL, a capitalised word or a date.
-func (l *list) hasColumns(cell string, quoted bool) bool {
-	switch {
-	case !strings.ContainsAny(cell, separators):
-		return false
-	case quoted:
-		return betweenQuotes.MatchString(cell)
-	}
-	return nextColumn.MatchString(cell) || l.separator != "" && strings.Contains(cell, l.separator)
-}
-
-// withoutComment needs a blank before the mark, which otherwise starts a fragment.
-func withoutComment(line string) string {
-	afterBlank := true
-	for i, r := range line {
-		if r == '#' && afterBlank {
-			return line[:i]
-		}
-		afterBlank = unicode.IsSpace(r)
-	}
-	return line
-}

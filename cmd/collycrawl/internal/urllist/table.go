@@ -13,15 +13,12 @@ import (
 
 // Limits on a table, which is read whole before any URL is given.
 const (
-	// MaxTable is the most bytes.
-	MaxTable = 128 << 20
-	// MaxColumns is the most columns, as in Excel.
-	MaxColumns = 1 << 14
+	maxTable   = 128 << 20 // bytes
+	maxColumns = 1 << 14   // as in Excel
 )
 
 var (
-	errLargeTable = fmt.Errorf("a table may have %d MiB and %d columns: save its URLs alone, one a line", MaxTable>>20, MaxColumns)
-	errAmbiguous  = errors.New("more than one column holds URLs")
+	errLargeTable = fmt.Errorf("a table may have %d MiB and %d columns: save its URLs alone, one a line", maxTable>>20, maxColumns)
 	errExtraCells = errors.New("more cells than the table has columns (if a URL holds the separator, put it in quotes)")
 
 	urlHeading = regexp.MustCompile(`(?i)url|link|site|page|address`)
@@ -30,10 +27,10 @@ var (
 // readTable is Read for a table.
 func readTable(r io.Reader, l layout, each func(*url.URL), bad func(line int, err error)) error {
 	var whole strings.Builder
-	if _, err := io.Copy(&whole, io.LimitReader(r, MaxTable+1)); err != nil {
+	if _, err := io.Copy(&whole, io.LimitReader(r, maxTable+1)); err != nil {
 		return err
 	}
-	if whole.Len() > MaxTable || l.width > MaxColumns {
+	if whole.Len() > maxTable || l.width > maxColumns {
 		return errLargeTable
 	}
 	text := textenc.ToLF(whole.String())
@@ -41,15 +38,11 @@ func readTable(r io.Reader, l layout, each func(*url.URL), bad func(line int, er
 	if err != nil {
 		return err
 	}
-	for r, err := range rowsOf(text, l.separator) {
+	for r, err := range l.rows(text) {
 		if err != nil {
 			return err
 		}
-		if r.line < l.firstLine {
-			continue
-		}
-		u, err := l.parseRow(r, column)
-		if err != nil {
+		if u, err := l.parseRow(r, column); err != nil {
 			bad(r.line, errorWithText(strings.Join(r.cells, string(l.separator)), err))
 		} else {
 			each(u)
@@ -68,25 +61,33 @@ func (l layout) parseRow(r row, column int) (*url.URL, error) {
 	return parseSaved(r.cells[column])
 }
 
-// A columnCount counts the cells of one column.
-type columnCount struct {
-	filled int
-	urls   int
-	// clear leaves out bare names: "report.pdf" and "J.Smith" pass for hosts too.
-	clear int
-}
+// A columnCount counts the cells of one column that are filled, that pass for URLs, and
+// that surely are URLs. Bare names are not sure: "report.pdf" and "J.Smith" pass for hosts too.
+type columnCount struct{ filled, urls, sure int }
 
 // urlColumn returns the one column that holds URLs.
-func (l layout) urlColumn(text string) (int, error) {
-	counts, err := l.countCells(text)
-	if err != nil {
-		return 0, err
+func (l layout) urlColumn(text string) (column int, err error) {
+	counts := make([]columnCount, l.width)
+	var most columnCount
+	for r, err := range l.rows(text) {
+		if err != nil {
+			return 0, err
+		}
+		for i, cell := range r.cells {
+			if cell == "" || len(r.cells) > l.width {
+				continue
+			}
+			c := &counts[i]
+			c.filled++
+			if isURL(cell) {
+				c.urls++
+				if strings.Contains(cell, "/") || strings.HasPrefix(cell, "www.") {
+					c.sure++
+				}
+			}
+			most.urls, most.sure = max(most.urls, c.urls), max(most.sure, c.sure)
+		}
 	}
-	mostURLs, mostClear := 0, 0
-	for _, c := range counts {
-		mostURLs, mostClear = max(mostURLs, c.urls), max(mostClear, c.clear)
-	}
-	var column int
 	var names []string
 	for i, c := range counts {
 		name, heading := fmt.Sprint("column ", i+1), ""
@@ -95,37 +96,13 @@ func (l layout) urlColumn(text string) (int, error) {
 			name += fmt.Sprintf(` ("%s")`, printable(heading))
 		}
 		// A column of notes may mention a URL here and there.
-		holdsURLs := 2*c.urls > c.filled || c.urls == mostURLs || c.clear > 0 && c.clear == mostClear
-		if holdsURLs && (c.clear > 0 || mostClear == 0 || urlHeading.MatchString(heading)) {
+		holdsURLs := 2*c.urls > c.filled || c.urls == most.urls || c.sure > 0 && c.sure == most.sure
+		if holdsURLs && (c.sure > 0 || most.sure == 0 || urlHeading.MatchString(heading)) {
 			column, names = i, append(names, name)
 		}
 	}
 	if len(names) > 1 {
-		return 0, fmt.Errorf("%w, such as %s and %s: save the list with only the one to crawl", errAmbiguous, names[0], names[1])
+		return 0, fmt.Errorf("more than one column holds URLs, such as %s and %s: save the list with only the one to crawl", names[0], names[1])
 	}
 	return column, nil
-}
-
-func (l layout) countCells(text string) ([]columnCount, error) {
-	counts := make([]columnCount, l.width)
-	for r, err := range rowsOf(text, l.separator) {
-		if err != nil {
-			return nil, err
-		}
-		if r.line < l.firstLine || len(r.cells) > l.width {
-			continue
-		}
-		for i, cell := range r.cells {
-			if cell != "" {
-				counts[i].filled++
-			}
-			if isURL(cell) {
-				counts[i].urls++
-				if strings.Contains(cell, "/") || strings.HasPrefix(cell, "www.") {
-					counts[i].clear++
-				}
-			}
-		}
-	}
-	return counts, nil
 }

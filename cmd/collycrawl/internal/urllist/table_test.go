@@ -34,13 +34,13 @@ func TestATablesURLColumnIsRead(t *testing.T) {
 }
 
 func TestAnUnclearTableGivesNoURL(t *testing.T) {
-	many := strings.Repeat("a.test/1,\n", MaxLine/5)
+	many := strings.Repeat("a.test/1,\n", maxLine/5)
 	for table, cause := range map[string]string{
 		"from,to\na.test/1,a.test/2":                              `column 1 ("from") and column 2 ("to")`,
 		"site,logo\na.test,https://b.test/logo.png":               `column 1 ("site") and column 2 ("logo")`,
 		"url,moved to\n" + many + "a.test/2,a.test/3":             "more than one column",
 		"url,title\na.test/1,One\na.test/2,\"Two\na.test/3,":      "line 3",
-		"url" + strings.Repeat(",x", MaxColumns) + "\na.test/1,x": "16384 columns",
+		"url" + strings.Repeat(",x", maxColumns) + "\na.test/1,x": "16384 columns",
 	} {
 		if got, err := readAll(strings.NewReader(table)); got != "" || err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.40q: got %.40q, %v; want %s", table, got, err, cause)

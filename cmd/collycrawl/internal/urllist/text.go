@@ -1,6 +1,7 @@
 package urllist
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -16,20 +17,22 @@ const (
 	closingQuotes = "\"'`>“”‘’«»›」"
 )
 
-func isBlank(r rune) bool {
-	return unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) || r == '\x1a' // DOS's end of file
-}
-
-// trim drops blanks around text, and the invisible marks that pasting leaves
-// inside it. Joiners stay, since some scripts spell words with them.
+// trim drops the blanks around text and makes those inside it plain spaces. It also drops
+// the invisible marks that pasting leaves. Joiners stay, since some scripts spell words with them.
 func trim(text string) string {
 	return strings.Map(func(r rune) rune {
-		switch r {
-		case '\u200b', '\u2060', '\ufeff', '\u00ad':
+		switch {
+		case r == '\u200b', r == '\u2060', r == '\ufeff', r == '\u00ad':
 			return -1
+		case unicode.IsSpace(r):
+			return ' '
 		}
 		return r
 	}, strings.TrimFunc(text, isBlank))
+}
+
+func isBlank(r rune) bool {
+	return unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) || r == '\x1a' // DOS's end of file
 }
 
 func unquote(text string) (inner string, quoted bool) {
@@ -58,4 +61,8 @@ func printable(text string) string {
 		text = password.ReplaceAllString(text, "${1}xxxxx@")
 	}
 	return safetext.Clean(token.ReplaceAllString(text, "${1}xxxxx@"), 200)
+}
+
+func errorWithText(text string, cause error) error {
+	return fmt.Errorf(`"%s": %w`, printable(text), cause)
 }

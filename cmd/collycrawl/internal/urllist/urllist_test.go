@@ -96,7 +96,7 @@ func TestRead(t *testing.T) {
 		{"columns", "a.test/1\tOne\na.test/1 a.test/2\na.test/1;http://a.test/2\n\"a.test/1\",\"One\"\n1,a.test/1\na.test/1,\"One\"\n'a.test/1','One'", "!1 !2 !3 !4 !5 !6 !7"},
 		{"cells or commas", "a.test/0\na.test/1,Home\na.test/2;2026-01-02;x\na.test/Paris,_Texas\na.test/4?fields=id,name", "/0 !2 !3 /Paris,_Texas /4"},
 		{"columns from the first row on", "a.test/1,Home\na.test/2,checked", "!1 !2"},
-		{"long last line", "a.test/1\n" + strings.Repeat("x", 3*MaxLine), "/1 !2"},
+		{"long last line", "a.test/1\n" + strings.Repeat("x", 3*maxLine), "/1 !2"},
 	} {
 		if got, err := readAll(strings.NewReader(tc.list)); err != nil || got != tc.want {
 			t.Errorf("%s: got %q, %v; want %q", tc.name, got, err, tc.want)
@@ -106,7 +106,7 @@ func TestRead(t *testing.T) {
 
 func TestALongLineCostsOnlyItself(t *testing.T) {
 	for _, end := range []string{"\n", "\r\n", "\r"} {
-		for _, size := range []int{MaxLine - 2, MaxLine - 1, MaxLine, MaxLine + 1, 2*MaxLine - 2, 2*MaxLine - 1, 5 * MaxLine} {
+		for _, size := range []int{maxLine - 2, maxLine - 1, maxLine, maxLine + 1, 2*maxLine - 2, 2*maxLine - 1, 5 * maxLine} {
 			list := strings.Join([]string{"a.test/1", strings.Repeat("x", size), "a.test/3", "bad"}, end)
 			if got, err := readAll(strings.NewReader(list)); err != nil || got != "/1 !2 /3 !4" {
 				t.Errorf("%d bytes and %q: got %q, %v", size, end, got, err)
