@@ -50,31 +50,28 @@ type droppedURL struct {
 	Error  string `json:"error,omitempty"`
 }
 
-type errorReply struct {
-	Error string `json:"error"`
-}
-
 func (e enqueuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
 	if !e.authorized(r) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		reply(w, http.StatusUnauthorized, errorReply{"send the token in " + TokenVariable + " as a bearer token"})
+		fail(w, http.StatusUnauthorized, "send the token in "+TokenVariable+" as a bearer token")
 		return
 	}
 	request, err := readRequest(http.MaxBytesReader(w, r.Body, maxBodyBytes), r.URL.Query().Get("lane"))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		reply(w, http.StatusRequestEntityTooLarge, errorReply{fmt.Sprintf("the body is over %d bytes", maxBodyBytes)})
+		fail(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes", maxBodyBytes))
 		return
 	}
 	if err != nil {
-		reply(w, http.StatusBadRequest, errorReply{safetext.Clean(err.Error(), 300)})
+		fail(w, http.StatusBadRequest, safetext.Clean(err.Error(), 300))
 		return
 	}
 	result := e.enqueue(request)
 	if err := e.crawl.Sync(); err != nil {
-		reply(w, http.StatusInternalServerError, errorReply{err.Error()})
+		fail(w, http.StatusInternalServerError, err.Error())
 		return
 	}
-	reply(w, http.StatusOK, result)
+	_ = json.NewEncoder(w).Encode(result)
 }
 
 func (e enqueuer) authorized(r *http.Request) bool {
@@ -116,8 +113,7 @@ func (e enqueuer) enqueue(request enqueueRequest) enqueueReply {
 	return result
 }
 
-func reply[T enqueueReply | errorReply](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json")
+func fail(w http.ResponseWriter, status int, message string) {
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": message})
 }

@@ -66,7 +66,8 @@ func lostHeadline(doc *html.Node, article readability.Article) string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// stoppingHandler logs nothing. Readability's log is its only hook, and it is called at every step.
+// stoppingHandler logs nothing, and stops Readability once ctx has ended. The logger is
+// the only code of ours that Readability calls, and it does so at every step.
 type stoppingHandler struct {
 	slog.Handler
 	ctx context.Context

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/JohannesKaufmann/dom"
@@ -26,11 +27,10 @@ func isClutter(n *html.Node) bool {
 		"nav", "search", "dialog", "input", "select", "textarea":
 		return true
 	case "button": // the headings of an accordion are buttons
-		return !isHeading(n.Parent)
-	case "a":
-		if isPermalink(n) {
-			return true
-		}
+		return !dom.NameIsHeading(n.Parent.Data)
+	}
+	if isPermalink(n) {
+		return true
 	}
 	switch roleOf(n) {
 	case "navigation", "search", "menu", "menubar", "dialog":
@@ -42,23 +42,19 @@ func isClutter(n *html.Node) bool {
 	return isHidden && value != "until-found"
 }
 
-// isPermalink reports whether a link is the mark that manuals put beside a heading.
-func isPermalink(link *html.Node) bool {
-	if !strings.HasPrefix(attr(link, "href"), "#") {
-		return false
-	}
-	switch strings.TrimSpace(dom.CollectText(link)) {
-	case "¶", "#", "§", "🔗", "\u200B", "\uF0C1":
-		return true
-	}
-	return false
+var permalinkMarks = []string{"¶", "#", "§", "🔗", "\u200B", "\uF0C1"}
+
+// isPermalink reports whether n is the link that manuals put beside a heading.
+func isPermalink(n *html.Node) bool {
+	return n.Data == "a" && strings.HasPrefix(attr(n, "href"), "#") &&
+		slices.Contains(permalinkMarks, strings.TrimSpace(dom.CollectText(n)))
 }
 
 // removePageFrame removes the header, footer and sidebars of a page that has no landmark.
 func removePageFrame(doc *html.Node) {
+	isFrame, isSection := named("header", "footer", "aside"), named("article", "section")
 	walk(doc, func(n *html.Node) bool {
-		role := roleOf(n)
-		if isFrame(n) || role == "banner" || role == "contentinfo" || role == "complementary" {
+		if role := roleOf(n); isFrame(n) || role == "banner" || role == "contentinfo" || role == "complementary" {
 			n.Parent.RemoveChild(n)
 			return false
 		}
@@ -67,9 +63,3 @@ func removePageFrame(doc *html.Node) {
 }
 
 func roleOf(n *html.Node) string { return strings.ToLower(strings.TrimSpace(attr(n, "role"))) }
-
-var (
-	isFrame   = named("header", "footer", "aside")
-	isSection = named("article", "section")
-	isHeading = named("h1", "h2", "h3", "h4", "h5", "h6")
-)

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"strings"
@@ -30,40 +31,22 @@ func baseOf(doc *html.Node, pageURL *url.URL) href.Base {
 // its text, and such an image is left out.
 func resolveLinks(root *html.Node, base href.Base) error {
 	spent := 0
-	walk(root, func(n *html.Node) bool {
-		key, ref := targetOf(n)
-		if key == "" {
-			return true
+	for _, n := range dom.FindAllNodes(root, named("a", "img")) {
+		key, ref := "href", attr(n, "href")
+		if n.Data == "img" { // one that is loaded late has only a placeholder in src
+			key, ref = "src", cmp.Or(attr(n, "data-src"), attr(n, "src"))
 		}
-		spent += base.Cost(ref)
-		if spent > maxLinkBytes {
-			return false
+		ref = strings.TrimSpace(ref)
+		if spent += base.Cost(ref); spent > maxLinkBytes {
+			return fmt.Errorf("%w: its links take over %d MiB", ErrTooComplex, maxLinkBytes>>20)
 		}
 		setAttr(n, key, absolute(ref, base))
 		deleteAttr(n, "title")
 		if n.Data == "a" && attr(n, key) == "" {
 			rename(n, "span")
 		}
-		return true
-	})
-	if spent > maxLinkBytes {
-		return fmt.Errorf("%w: its links take over %d MiB", ErrTooComplex, maxLinkBytes>>20)
 	}
 	return nil
-}
-
-// targetOf returns the attribute in which a link or image has its address, and the address.
-func targetOf(n *html.Node) (key, ref string) {
-	switch {
-	case n.Type != html.ElementNode:
-	case n.Data == "a":
-		return "href", strings.TrimSpace(attr(n, "href"))
-	case n.Data == "img" && attr(n, "data-src") != "": // loaded late; src is a placeholder
-		return "src", strings.TrimSpace(attr(n, "data-src"))
-	case n.Data == "img":
-		return "src", strings.TrimSpace(attr(n, "src"))
-	}
-	return "", ""
 }
 
 // absolute returns ref as an absolute URL with its fragment, or "" if it is no address.

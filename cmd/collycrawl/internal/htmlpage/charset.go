@@ -3,7 +3,6 @@ package htmlpage
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,8 +15,8 @@ import (
 // standard's rules, but a page that is valid UTF-8 and declares no charset is UTF-8.
 func Charset(body []byte, contentType string) (encoding.Encoding, string) {
 	ofPage, name, _ := charset.DetermineEncoding(body, contentType)
-	// The library judges by the first KiB. It gives this very value only as its
-	// default: a declared charset comes in a wrapper, whose encoder encodeQuery needs.
+	// The library returns charmap.Windows1252 itself only as a guess from the first KiB.
+	// A declared charset, like one from Lookup, has an encoder that encodeQuery can use.
 	if ofPage != charmap.Windows1252 {
 		return ofPage, name
 	}
@@ -25,25 +24,6 @@ func Charset(body []byte, contentType string) (encoding.Encoding, string) {
 		name = "utf-8"
 	}
 	return charset.Lookup(name)
-}
-
-// toUTF8 decodes body from its Charset. It also returns the encoding of the queries
-// in its links, or nil for UTF-8.
-func toUTF8(body []byte, ofPage encoding.Encoding, name string) ([]byte, encoding.Encoding) {
-	ofQueries := ofPage
-	if strings.HasPrefix(name, "utf-") {
-		ofQueries = nil
-	}
-	// Decoding would change nothing, and take a quarter of the time of Parse.
-	if name == "utf-8" && utf8.Valid(body) || name == "windows-1252" && isASCII(body) {
-		return body, ofQueries
-	}
-	text, _ := ofPage.NewDecoder().Bytes(body) // replaces what it cannot read, and never fails
-	return text, ofQueries
-}
-
-func isASCII(text []byte) bool {
-	return !slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf })
 }
 
 var (
@@ -55,8 +35,8 @@ var (
 // The path stays UTF-8. whatwg-url's own override would change the path too, and
 // knows only charsets of one byte a character.
 func encodeQuery(ref string, charset encoding.Encoding) string {
-	before, query, _ := strings.Cut(ref, "?")
-	if charset == nil || isASCII([]byte(query)) {
+	before, query, hasQuery := strings.Cut(ref, "?")
+	if charset == nil || !hasQuery {
 		return ref
 	}
 	return before + "?" + nonASCII.ReplaceAllStringFunc(query, func(text string) string {

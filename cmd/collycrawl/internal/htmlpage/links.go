@@ -3,8 +3,10 @@ package htmlpage
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 
@@ -17,20 +19,14 @@ import (
 type linkSet struct {
 	queryCharset encoding.Encoding // nil for UTF-8
 	base         *string
-	refs         []reference    // each spelling once
-	index        map[string]int // into refs
-	count        int            // with repeats
-	full         bool
+	refs         []reference
+	full         bool // references past MaxReferences were left out
 }
 
 // A reference is a link as the page spells it.
 type reference struct {
 	text     string
 	noFollow bool
-}
-
-func newLinkSet(queryCharset encoding.Encoding) linkSet {
-	return linkSet{queryCharset: queryCharset, index: map[string]int{}}
 }
 
 // add takes a reference, and the rel attribute of its element.
@@ -40,17 +36,10 @@ func (s *linkSet) add(ref, rel string) {
 	switch {
 	case ref == "", len(ref) > urls.MaxLength:
 	case scheme != "" && scheme != "http" && scheme != "https":
-	case s.count == MaxReferences:
+	case len(s.refs) == MaxReferences:
 		s.full = true
 	default:
-		i, isRepeat := s.index[ref]
-		if !isRepeat {
-			i = len(s.refs)
-			s.index[ref] = i
-			s.refs = append(s.refs, reference{text: ref, noFollow: true})
-		}
-		s.count++
-		s.refs[i].noFollow = s.refs[i].noFollow && slices.Contains(relations(rel), "nofollow")
+		s.refs = append(s.refs, reference{ref, slices.Contains(relations(rel), "nofollow")})
 	}
 }
 
@@ -62,30 +51,32 @@ func withoutFragment(ref string) string {
 	return before
 }
 
-func (s *linkSet) resolve(pageURL *url.URL) (links []Link, truncated bool) {
-	base := s.baseFor(pageURL)
+// resolve returns each URL once, and resolves each spelling of it once.
+func (s *linkSet) resolve(base href.Base) (links []Link, truncated bool) {
 	size := min(len(s.refs), MaxLinks)
 	links = make([]Link, 0, size)
-	index := make(map[string]int, size)
+	index := make(map[string]int, 2*size) // into links, by spelling; a URL is a spelling of itself
 	spent := 0
 	for _, ref := range s.refs {
-		text := encodeQuery(ref.text, s.queryCharset)
-		spent += base.Cost(text)
-		if spent > MaxLinkBytes {
-			return links, true
+		i, isRepeat := index[ref.text]
+		if !isRepeat {
+			text := encodeQuery(ref.text, s.queryCharset)
+			if spent += base.Cost(text); spent > MaxLinkBytes {
+				return links, true
+			}
+			address, host, err := base.ResolveString(text)
+			if err != nil {
+				continue
+			}
+			if i, isRepeat = index[address]; !isRepeat {
+				if len(links) == MaxLinks {
+					return links, true
+				}
+				i, links = len(links), append(links, Link{URL: address, Host: host, NoFollow: true})
+			}
+			index[ref.text], index[address] = i, i
 		}
-		address, host, err := base.ResolveString(text)
-		i, isRepeat := index[address]
-		switch {
-		case err != nil:
-		case isRepeat:
-			links[i].NoFollow = links[i].NoFollow && ref.noFollow
-		case len(links) == MaxLinks:
-			return links, true
-		default:
-			index[address] = len(links)
-			links = append(links, Link{URL: address, Host: host, NoFollow: ref.noFollow})
-		}
+		links[i].NoFollow = links[i].NoFollow && ref.noFollow
 	}
 	return links, s.full
 }
@@ -129,4 +120,35 @@ func linksToPage(rels, mediaType string) bool {
 // relations splits a rel attribute, which people also write with commas.
 func relations(rel string) []string {
 	return strings.FieldsFunc(strings.ToLower(rel), func(r rune) bool { return r <= ' ' || r == ',' || r == ';' })
+}
+
+// RefreshLink returns the link in a Refresh header, such as "0; url=/next", that
+// was served from pageURL. It reads the value as Parse reads the meta tag.
+func RefreshLink(header string, pageURL *url.URL) (link Link, found bool) {
+	target := refreshTarget(header)
+	if !utf8.ValidString(target) { // a header has no charset, so its bytes are kept
+		target = escapeBytes(withoutFragment(target))
+	}
+	var set linkSet
+	set.add(target, "")
+	links, _ := set.resolve(href.NewBase(pageURL))
+	if len(links) == 0 {
+		return Link{}, false
+	}
+	return links[0], true
+}
+
+var refreshPrefix = regexp.MustCompile(`(?i)^\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?`)
+
+// refreshTarget returns the URL in a value such as "5; url='/next'".
+func refreshTarget(content string) string {
+	prefix := refreshPrefix.FindString(content)
+	if prefix == "" {
+		return ""
+	}
+	target := content[len(prefix):]
+	if strings.HasPrefix(target, `"`) || strings.HasPrefix(target, "'") {
+		target, _, _ = strings.Cut(target[1:], target[:1])
+	}
+	return target
 }

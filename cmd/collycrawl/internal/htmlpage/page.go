@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -53,16 +54,19 @@ type Link struct {
 // any bytes and does not change them.
 func Parse(body []byte, contentType string, pageURL *url.URL) Page {
 	encoding, charset := Charset(body, contentType)
-	text, queryCharset := toUTF8(body, encoding, charset)
-	p := parser{
-		tokens: markup.New(text, "href", "src", "rel", "type", "http-equiv", "content"),
-		links:  newLinkSet(queryCharset),
+	if charset != "utf-8" || !utf8.Valid(body) { // needless decoding would take a quarter of the time
+		body, _ = encoding.NewDecoder().Bytes(body) // replaces what it cannot read, and never fails
+	}
+	p := parser{tokens: markup.New(body, "href", "src", "rel", "type", "http-equiv", "content")}
+	if !strings.HasPrefix(charset, "utf-") {
+		p.links.queryCharset = encoding
 	}
 	p.run()
-	links, truncated := p.links.resolve(pageURL)
-	page := Page{Title: p.title, Charset: charset, Links: links, Truncated: truncated}
+	base := p.links.baseFor(pageURL)
+	page := Page{Title: p.title, Charset: charset}
+	page.Links, page.Truncated = p.links.resolve(base)
 	if p.canonical != "" {
-		page.Canonical, _, _ = p.links.baseFor(pageURL).ResolveString(encodeQuery(p.canonical, queryCharset))
+		page.Canonical, _, _ = base.ResolveString(encodeQuery(p.canonical, p.links.queryCharset))
 	}
 	return page
 }
@@ -128,13 +132,7 @@ func (p *parser) startTag(tag atom.Atom, hasContent bool) {
 	}
 }
 
+// foldTitle makes one line of a title. It looks only at the start, since an unclosed title holds the whole page.
 func foldTitle(text string) string {
-	var words []string
-	for word := range strings.FieldsSeq(text) {
-		words = append(words, word)
-		if len(words) > MaxTitle {
-			break
-		}
-	}
-	return safetext.Clean(strings.Join(words, " "), MaxTitle)
+	return safetext.Clean(strings.Join(strings.Fields(text[:min(len(text), 64<<10)]), " "), MaxTitle)
 }

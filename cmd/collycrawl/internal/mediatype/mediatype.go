@@ -8,14 +8,12 @@ import (
 
 // First returns the first of the Content-Type headers that a proxy has joined with commas.
 func First(contentType string) string {
-	first, _, hasComma := strings.Cut(contentType, ",")
-	if !hasComma {
-		return contentType
+	if first, _, hasComma := strings.Cut(contentType, ","); hasComma {
+		if _, _, err := mime.ParseMediaType(contentType); err != nil { // one that parses has its comma in quotes
+			return first
+		}
 	}
-	if _, _, err := mime.ParseMediaType(contentType); err == nil {
-		return contentType // the comma is inside quotes
-	}
-	return first
+	return contentType
 }
 
 // Of returns the media type in lower case, without parameters.

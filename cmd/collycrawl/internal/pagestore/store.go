@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"mime"
 	"net/url"
 	"os"
 	"path"
@@ -23,39 +24,25 @@ type Store struct {
 // Open creates dir if need be, checks that it can be written to, and clears
 // the unfinished files of a run that was killed.
 func Open(dir string) (*Store, error) {
-	s, err := open(dir)
+	s := &Store{}
+	err := os.MkdirAll(dir, 0o777)
+	if err == nil {
+		s.root, err = os.OpenRoot(dir)
+	}
+	if err == nil {
+		// An empty file proves that the directory is writable.
+		if err = s.writeSynced(partialPrefix+rand.Text(), nil); err != nil {
+			s.root.Close()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot save pages in %q: %w", dir, err)
 	}
-	return s, nil
-}
-
-func open(dir string) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{root: root}
-	// An empty file proves that the directory is writable.
-	if _, err = s.writePartial(nil); err == nil {
-		err = s.clearPartials()
-	}
-	if err != nil {
-		root.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
-func (s *Store) clearPartials() error {
-	names, err := fs.Glob(s.root.FS(), partialPrefix+"*")
-	for _, name := range names {
+	partials, _ := fs.Glob(s.root.FS(), partialPrefix+"*") // it fails only on a bad pattern
+	for _, name := range partials {
 		_ = s.root.Remove(name) // one that stays is hidden and harmless
 	}
-	return err
+	return s, nil
 }
 
 // Save stores the page at u, replacing an earlier copy, and returns the file's
@@ -74,11 +61,12 @@ func (s *Store) Save(u *url.URL, contentType string, body []byte) (name string, 
 }
 
 func (s *Store) write(name string, body []byte) error {
-	partial, err := s.writePartial(body)
-	if err != nil {
-		return err
+	partial := partialPrefix + rand.Text()
+	err := s.writeSynced(partial, body)
+	if err == nil {
+		err = s.root.MkdirAll(path.Dir(name), 0o777)
 	}
-	if err = s.root.Mkdir(path.Dir(name), 0o777); err == nil || errors.Is(err, fs.ErrExist) {
+	if err == nil {
 		err = s.root.Rename(partial, name)
 	}
 	if err != nil {
@@ -87,21 +75,41 @@ func (s *Store) write(name string, body []byte) error {
 	return err
 }
 
-func (s *Store) writePartial(body []byte) (name string, err error) {
-	name = partialPrefix + rand.Text()
-	file, err := s.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+func (s *Store) writeSynced(name string, body []byte) error {
+	file, err := s.root.Create(name)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if _, err = file.Write(body); err == nil {
-		err = file.Sync()
-	}
-	if err := cmp.Or(err, file.Close()); err != nil {
-		_ = s.root.Remove(name)
-		return "", err
-	}
-	return name, nil
+	_, err = file.Write(body)
+	return cmp.Or(err, file.Sync(), file.Close())
 }
 
 // Close releases the directory.
 func (s *Store) Close() error { return s.root.Close() }
+
+// Has reports whether the file that Save named is still there, at the size that it had.
+func (s *Store) Has(name string, size int) bool {
+	info, err := s.root.Lstat(name)
+	return err == nil && info.Mode().IsRegular() && info.Size() == int64(size)
+}
+
+// Remove deletes a file that Save named.
+func (s *Store) Remove(name string) error {
+	if err := s.root.Remove(name); err != nil {
+		return fmt.Errorf("cannot remove %s from %q: %w", name, s.root.Name(), err)
+	}
+	return nil
+}
+
+// Find returns the file of at most limit bytes that Save wrote for u, when its content type is not known.
+func (s *Store) Find(u *url.URL, limit int) (name string, body []byte) {
+	for _, contentType := range []string{"text/html", mime.TypeByExtension(path.Ext(u.Path)), "text/plain"} {
+		name = fileName(u, contentType)
+		if info, err := s.root.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() <= int64(limit) {
+			if body, err = s.root.ReadFile(name); err == nil {
+				return name, body
+			}
+		}
+	}
+	return "", nil
+}

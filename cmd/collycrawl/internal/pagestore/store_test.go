@@ -121,7 +121,7 @@ func TestSymlinksDoNotLeadOutside(t *testing.T) {
 
 func TestOpenClearsOnlyUnfinishedFiles(t *testing.T) {
 	dir := t.TempDir()
-	must(openStore(t, dir).writePartial([]byte("half a pa")))
+	must(os.Create(filepath.Join(dir, partialPrefix+"X"))).Close()
 	must(os.Create(filepath.Join(dir, ".notes"))).Close()
 	openStore(t, dir)
 	wantFiles(t, dir, ".notes")

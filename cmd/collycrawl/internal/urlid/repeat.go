@@ -13,8 +13,8 @@ const (
 	maxSegments = 64
 )
 
-// IsRunaway reports whether a path repeats itself as only a relative link on a
-// site that answers every path makes it: /a/b/a/b/a/b/, or one name five times.
+// IsRunaway reports whether a path repeats itself: /a/b/a/b/a/b/, or one name five times.
+// Such paths come from a relative link on a site that gives the same page for every path.
 func IsRunaway(path string) bool {
 	segments := strings.Split(strings.Trim(path, "/"), "/")
 	segments = segments[max(0, len(segments)-maxSegments):]

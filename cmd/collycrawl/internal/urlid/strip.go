@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Params are the user's own word on parameters, by name in any letter case.
+// Params overrides the built-in lists of ids. Names match in any letter case.
 type Params struct {
 	// Strip names those that never change a page, and Keep those that do, whatever they look like.
 	Strip, Keep []string
