@@ -91,23 +91,20 @@ func crawlWithAKill(t *testing.T, redis *testsite.Redis, trouble func()) {
 			equal(t, "a worker's summary counts every page", summary >= 0 && events[summary].Read == hosts*pages, true)
 		}
 	}
-	requests, early := 0, 0
+	requests := 0
 	for _, s := range sites {
 		for _, address := range testsite.Numbered(s.URL+"/", pages) {
 			equal(t, "a record says that "+address+" was read", read[address], true)
 		}
 		wantPaceSince(t, began, s.Arrivals(), interval)
 		requests += len(s.Arrivals().Pages())
-		early += s.Arrivals().Early(interval)
+		if early := s.Arrivals().Early(interval); early > 0 {
+			t.Errorf("%d requests came early at %s, with the gaps %v", early, s.URL, s.Arrivals().Gaps())
+		}
 	}
 	if twice := requests - hosts*pages; twice > 8 {
 		t.Errorf("%d pages were requested twice", twice)
 	}
-	// A busy machine notes some arrivals late, which makes the next look early. Workers with paces of their own would make nearly all so.
-	if early > requests/5 {
-		t.Errorf("%d of %d requests came early", early, requests)
-	}
-	t.Logf("%d requests, %d early, in %v", requests, early, time.Since(began))
 }
 
 func TestWorkersShareTheCapTheSitemapAHoldAndTheProgress(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 func TestWorkersSplitThePagesAtOnePace(t *testing.T) {
 	server := testsite.StartRedis(t)
-	pages := testsite.Numbered("/page", 24)
+	pages := testsite.Numbered("/page", 120)
 	var log testsite.Log
 	site := httptest.NewServer(log.Record(testsite.Routes{
 		// The queue is empty while the start page loads, and every page is linked many times.
@@ -38,15 +38,13 @@ func TestWorkersSplitThePagesAtOnePace(t *testing.T) {
 	if read := slices.Sorted(slices.Values(got.Pages().Paths())); !slices.Equal(read, want) {
 		t.Errorf("read %v, want each of %v once", read, want)
 	}
-	// A page goes to whichever worker asks first, so the shares are not equal.
+	// A page goes to whichever worker asks first. Over so many pages, each gets at least half of an equal share.
 	for i := range printed {
-		if own := strings.Count(printed[i].String(), "\n"); own == len(want) {
-			t.Errorf("worker %d read all the pages", i)
+		if own := strings.Count(printed[i].String(), "\n"); own < len(pages)/len(printed)/2 {
+			t.Errorf("worker %d read only %d pages", i, own)
 		}
 	}
-	// Three paces of their own would take a third of the time. The margin is for a busy machine.
-	numbered := got.Where(func(a testsite.Arrival) bool { return strings.HasPrefix(a.Path, "/page") })
-	if least := time.Duration(len(pages)-3) * 100 * time.Millisecond; numbered.Span() < least {
-		t.Errorf("gaps %v, want 100ms each", numbered.Gaps())
+	if early := got.Early(100 * time.Millisecond); early > 0 {
+		t.Errorf("%d requests came early; gaps %v, want 100ms each", early, got.Gaps())
 	}
 }
