@@ -55,7 +55,7 @@ func connect(ctx context.Context, o *redis.Options) (redis.UniversalClient, erro
 	client := redis.NewClient(o)
 	info, err := client.Info(ctx, "cluster").Result()
 	if _, refused := errors.AsType[redis.Error](err); refused {
-		return client, nil // a user who may not ask can still use one server
+		return client, nil // a user whose ACL forbids INFO can still use a single server
 	}
 	if !strings.Contains(info, "cluster_enabled:1") {
 		return client, err

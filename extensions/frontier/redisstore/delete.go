@@ -40,23 +40,21 @@ func deleteKeys(ctx context.Context, client redis.UniversalClient, keys keyspace
 		}
 	}
 	var found atomic.Bool
-	for _, metaToo := range []bool{false, true} {
-		err := onEveryNode(ctx, client, func(ctx context.Context, node *redis.Client) error {
-			scan := node.Scan(ctx, 0, keys.start()+"*", 1000).Iterator()
-			for key := range scan.Vals(ctx) {
-				found.Store(true)
-				if !metaToo && strings.HasSuffix(key, "}:meta") {
-					continue
-				}
-				if err := node.Unlink(ctx, key).Err(); err != nil {
-					return err
-				}
+	err := onEveryNode(ctx, client, func(ctx context.Context, node *redis.Client) error {
+		scan := node.Scan(ctx, 0, keys.start()+"*", 1000).Iterator()
+		for key := range scan.Vals(ctx) {
+			found.Store(true)
+			if strings.HasSuffix(key, "}:meta") {
+				continue
 			}
-			return scan.Err()
-		})
-		if err != nil {
-			return false, err
+			if err := node.Unlink(ctx, key).Err(); err != nil {
+				return err
+			}
 		}
+		return scan.Err()
+	})
+	for shard := 0; shard < shardCount && err == nil; shard++ {
+		err = client.Unlink(ctx, keys.key(shard, "meta")).Err()
 	}
-	return found.Load(), nil
+	return found.Load(), err
 }

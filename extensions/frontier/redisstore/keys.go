@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 // All of this file is the stored format. A change to it needs a new formatVersion.
@@ -53,8 +54,8 @@ func (k keyspace) key(shard int, name string) string {
 	return fmt.Sprintf("%s%d}:%s", k.start(), shard, name)
 }
 
-// shardOfScope keeps a domain's hosts together, so that one script can keep their cap.
-func shardOfScope(scope string) int { return int(xxhash.Sum64String(scope) % shardCount) }
+// shardOfHost keeps a domain's hosts together, so that one script can keep their page cap.
+func shardOfHost(host string) int { return int(xxhash.Sum64String(progress.Scope(host)) % shardCount) }
 
 func shardOfKey(key frontier.Key) int { return int(key % shardCount) }
 

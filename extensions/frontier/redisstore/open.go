@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/queue/backlog"
 	"github.com/collycrawl/collycrawl/internal/redisclient"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
@@ -28,8 +28,8 @@ func Open(ctx context.Context, redisURL, name string, opts ...Option) (Store, er
 	if err != nil {
 		return nil, err
 	}
-	s := &store{keys: keys, worker: rand.Text()}
-	s.claims = claims{wake: make(chan struct{}, 1), untaken: map[lane][]frontier.Job{}, atHost: map[leaseID]bool{}}
+	s := &store{keys: keys, worker: rand.Text(), wake: make(chan struct{}, 1), atHost: map[leaseID]bool{}}
+	s.backlog = backlog.Backlog[change]{Save: s.save, Remind: s.syncUnasked, Delay: longestWait}
 	err = redisclient.Open(ctx, redisURL, poolSize, func(client redis.UniversalClient) error {
 		s.client = client
 		return s.start(ctx)
@@ -52,6 +52,7 @@ func (s *store) start(ctx context.Context) error {
 	if err := s.findOrCreate(ctx); err != nil {
 		return err
 	}
+	// A call queues only so many postponed jobs again, and answers how many are left.
 	for calls := onEveryShard(text(leaseTime.Milliseconds())); len(calls) > 0; {
 		if err := cmp.Or(ctx.Err(), s.run(joinScript, calls...)); err != nil {
 			return err
@@ -61,8 +62,8 @@ func (s *store) start(ctx context.Context) error {
 	return nil
 }
 
-// findOrCreate sets the crawl's ID. The first shard settles it, and notes when all shards have it.
-// From then on a shard that is missing has been lost, and is not made anew.
+// findOrCreate learns the crawl's ID from shard 0, and makes the shards that do not exist yet.
+// Once all exist, shard 0 is marked as whole. A shard that is missing after that has been lost.
 func (s *store) findOrCreate(ctx context.Context) error {
 	id, whole := rand.Text(), false
 	for shard := range shardCount {
@@ -107,7 +108,7 @@ func (s *store) Close() error {
 	if s.closed.Swap(true) {
 		return nil
 	}
-	return cmp.Or(s.flush(), s.leave(), s.pace.Close())
+	return cmp.Or(s.backlog.Flush(), s.leave(), s.pace.Close())
 }
 
 func (s *store) leave() error { return cmp.Or(s.run(leaveScript, onEveryShard()...), s.client.Close()) }

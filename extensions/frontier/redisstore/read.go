@@ -12,7 +12,7 @@ import (
 // pageSize bounds the notes or hosts in one answer.
 const pageSize = 500
 
-// Load implements frontier.Store, in the way of a sharedstore.Store.
+// Load implements sharedstore.Store: it tells only of the notes that are new since its last call.
 func (s *store) Load(load frontier.Loader) error {
 	s.reading.Lock()
 	defer s.reading.Unlock()
@@ -44,47 +44,38 @@ func (s *store) Counts() (changed []sharedstore.HostCounts, err error) {
 			c.args = []string{text(s.countsSince[c.shard]), text(pageSize)}
 		}
 		err = s.run(countsScript, calls...)
-		var more []*call
 		for _, c := range calls {
-			if c.err != nil {
-				continue
-			}
-			hosts := 0
-			for r := c.reply[1:]; len(r) > 0; hosts++ {
-				s.countsSince[c.shard] = r.number()
-				changed = append(changed, readCounts(&r))
-			}
-			if hosts == pageSize {
-				more = append(more, c)
-			} else {
-				s.countsSince[c.shard] = c.clock
+			if c.err == nil {
+				s.countsSince[c.shard] = c.reply.number()
+				changed = append(changed, readCounts(c.reply)...)
 			}
 		}
-		calls = more
+		calls = slices.DeleteFunc(calls, func(c *call) bool { return s.countsSince[c.shard] >= c.clock })
 	}
 	return changed, err
 }
 
-func readCounts(r *reply) sharedstore.HostCounts {
-	counts := sharedstore.HostCounts{Host: r.text(), Queued: int(r.number()), Ended: map[sharedstore.Ending]int{}}
-	for range r.number() {
-		outcome, reason, _ := strings.Cut(r.text(), "/")
-		counts.Ended[sharedstore.Ending{Outcome: progress.Outcome(outcome), Reason: reason}] = int(r.number())
+func readCounts(r reply) (hosts []sharedstore.HostCounts) {
+	for len(r) > 0 {
+		counts := sharedstore.HostCounts{Host: r.text(), Queued: int(r.number()), Ended: map[sharedstore.Ending]int{}}
+		for range r.number() {
+			outcome, reason, _ := strings.Cut(r.text(), "/")
+			counts.Ended[sharedstore.Ending{Outcome: progress.Outcome(outcome), Reason: reason}] = int(r.number())
+		}
+		hosts = append(hosts, counts)
 	}
-	return counts
+	return hosts
 }
 
 // Size implements sharedstore.Store.
 func (s *store) Size() (pages int, err error) {
-	if err := s.flush(); err != nil {
+	if err := s.backlog.Flush(); err != nil {
 		return 0, err
 	}
-	calls := onEveryShard("0", "0")
-	if err := s.run(countsScript, calls...); err != nil {
-		return 0, err
-	}
+	calls := onEveryShard()
+	err = s.run(sizeScript, calls...)
 	for _, c := range calls {
 		pages += int(c.reply.number())
 	}
-	return pages, nil
+	return pages, err
 }

@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"embed"
+	"fmt"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,7 @@ var (
 	updateScript = script("shard", "update")
 	notesScript  = script("shard", "notes")
 	countsScript = script("shard", "counts")
+	sizeScript   = script("shard", "size")
 )
 
 func script(names ...string) *redis.Script {
@@ -40,14 +42,14 @@ func script(names ...string) *redis.Script {
 type call struct {
 	shard int
 	args  []string
-	// clock is the shard's, and reply the rest of the script's answer.
+	// clock counts the shard's changes, and comes first in every answer. reply is the rest.
 	clock int64
 	reply reply
 	err   error
 }
 
-// run makes the calls in one round trip, and returns the worst of their errors. The
-// scripts begin with shard.lua, whose arguments and answer, the clock, are dealt with here.
+// run makes the calls in one round trip, and returns the worst of their errors. It passes
+// the three arguments that shard.lua reads at the start of each script, before a call's own.
 func (s *store) run(script *redis.Script, calls ...*call) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
@@ -76,8 +78,8 @@ func (s *store) run(script *redis.Script, calls ...*call) (err error) {
 	return err
 }
 
-// confirmed is the most that a shard has told this worker of its clock, the worker's
-// batches and its leases. Every script is given it, and so notices if Redis has lost data.
+// confirmed holds the highest clock, batch number and lease ID that a shard has confirmed to
+// this worker. Every script is given them: if its own are lower, Redis has lost data.
 type confirmed struct{ clock, batch, lease atomic.Int64 }
 
 func (c *confirmed) String() string {
@@ -106,11 +108,7 @@ func replyOf(cmd *redis.Cmd) (reply, error) {
 	values, err := cmd.Slice()
 	r := make(reply, len(values))
 	for i, value := range values {
-		if n, isNumber := value.(int64); isNumber {
-			r[i] = text(n)
-		} else {
-			r[i], _ = value.(string)
-		}
+		r[i] = fmt.Sprint(value) // a string or an integer
 	}
 	return r, explain(err)
 }

@@ -2,9 +2,9 @@ package redisstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/queue/backlog"
 	"github.com/collycrawl/collycrawl/internal/queue/keyset"
 	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
@@ -38,13 +39,33 @@ type store struct {
 	away, closed atomic.Bool
 	marks        keyset.Set[frontier.Key]
 
-	writes writes
-	claims claims
+	backlog backlog.Backlog[change]
+	// waitWhile ends when Sync should no longer wait for Redis. While it is nil, Sync does not wait.
+	waitWhile atomic.Pointer[context.Context]
+	// failure is the error of a Sync that had no caller, until Claim returns it.
+	failure atomic.Pointer[error]
 
+	// written marks the shards that this worker has changed since it polled them, and wake tells Claim of it.
+	written [shardCount]atomic.Bool
+	wake    chan struct{}
+	views   [shardCount]shardView
+
+	mu       sync.Mutex
+	untaken  []frontier.Job   // claimed, and not yet given out by Take
+	atHost   map[leaseID]bool // claimed, and still holding a place at their hosts
+	parallel int              // the most requests in flight that any host has allowed
+
+	// The clocks up to which Load has told of the notes, and Counts of each shard's hosts.
 	reading     sync.Mutex
 	notesSince  int64
 	counting    sync.Mutex
 	countsSince [shardCount]int64
+}
+
+// leaseID names a claimed job. A job's ID is unique only within its shard.
+type leaseID struct {
+	shard int
+	id    uint64
 }
 
 var _ sharedstore.Store = (*store)(nil)
@@ -74,14 +95,14 @@ func (s *store) add(job frontier.Job, once bool) error {
 	if job.Lane != frontier.Bulk && job.Lane != sharedstore.Sitemaps {
 		job.Lane = frontier.Discovered
 	}
-	scope := progress.Scope(job.Host)
-	return s.put(change{stepAdd, shardOfScope(scope), []string{"add", job.Host, scope, job.Lane, encodeKey(job.Key), encodeJob(job), flag(once)}})
+	args := []string{"add", job.Host, progress.Scope(job.Host), job.Lane, encodeKey(job.Key), encodeJob(job), flag(once)}
+	return s.put(change{stepAdd, shardOfHost(job.Host), args})
 }
 
 // Update implements frontier.Store. It saves the job at once, and fails if the job
 // has gone to another process, which may be about to send the same request.
 func (s *store) Update(job frontier.Job) error {
-	c := &call{shard: leaseOf(job).shard, args: []string{text(job.ID), encodeKey(job.Key) + encodeJob(job)}}
+	c := &call{shard: shardOfHost(job.Host), args: []string{text(job.ID), encodeKey(job.Key) + encodeJob(job)}}
 	if err := s.patiently(func() error { return s.run(updateScript, c) }); err != nil {
 		return err
 	}
@@ -93,13 +114,22 @@ func (s *store) Update(job frontier.Job) error {
 
 // LeaveHost implements sharedstore.Store.
 func (s *store) LeaveHost(job frontier.Job, pace sharedstore.HostPace) {
-	lease := leaseOf(job)
-	if !s.claims.leaveHost(lease, pace.Parallel) {
+	shard, wasAtHost := s.leaveHost(job, pace.Parallel)
+	if !wasAtHost {
 		return
 	}
 	wait := max(time.Until(pace.Due), 0)
 	args := []string{"leave_host", text(job.ID), text(wait.Milliseconds()), text(pace.Interval.Milliseconds()), text(max(pace.Parallel, 1))}
-	_ = s.put(change{stepEnd, lease.shard, args}) // the next Sync meets the same error
+	_ = s.put(change{stepEnd, shard, args}) // the next Sync meets the same error
+}
+
+func (s *store) leaveHost(job frontier.Job, parallel int) (shard int, wasAtHost bool) {
+	lease := leaseID{shardOfHost(job.Host), job.ID}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wasAtHost, s.parallel = s.atHost[lease], max(s.parallel, parallel)
+	delete(s.atHost, lease)
+	return lease.shard, wasAtHost
 }
 
 // Finish implements frontier.Store. Redis keeps a count of the result, and its Marks.
@@ -109,7 +139,7 @@ func (s *store) Finish(result frontier.Result) error {
 	for _, key := range result.Marks {
 		changes = append(changes, change{stepMark, shardOfKey(key), []string{"mark", "marks", encodeKey(key)}})
 		if err == nil && final.Host != "" { // so that no link queues the redirects' target again
-			changes = append(changes, change{stepMark, shardOfScope(progress.Scope(urls.Host(final))), []string{"mark", "seen", encodeKey(key)}})
+			changes = append(changes, change{stepMark, shardOfHost(urls.Host(final)), []string{"mark", "seen", encodeKey(key)}})
 		}
 	}
 	return s.put(changes...)
@@ -119,9 +149,8 @@ func (s *store) Finish(result frontier.Result) error {
 func (s *store) Postpone(result frontier.Result) error { return s.put(s.end(result, true)) }
 
 func (s *store) end(r frontier.Result, postpone bool) change {
-	lease := leaseOf(r.Job)
-	s.claims.leaveHost(lease, 0)
-	return change{stepEnd, lease.shard, []string{"finish", text(r.ID), string(r.Outcome) + "/" + r.Reason, flag(r.Requested), flag(postpone)}}
+	shard, _ := s.leaveHost(r.Job, 0)
+	return change{stepEnd, shard, []string{"finish", text(r.ID), string(r.Outcome) + "/" + r.Reason, flag(r.Requested), flag(postpone)}}
 }
 
 // PutNote implements frontier.Store.
@@ -130,10 +159,14 @@ func (s *store) PutNote(topic, name string, value []byte) error {
 }
 
 // Take implements frontier.Store, for the jobs that Claim has returned.
-func (s *store) Take(host, laneName string) (frontier.Job, error) {
-	job, found := s.claims.take(lane{host, laneName})
-	if !found {
-		return job, errors.New("no job was claimed in the lane " + laneName + " of " + host)
+func (s *store) Take(host, lane string) (frontier.Job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, job := range s.untaken {
+		if job.Host == host && job.Lane == lane {
+			s.untaken = slices.Delete(s.untaken, i, i+1)
+			return job, nil
+		}
 	}
-	return job, nil
+	return frontier.Job{}, fmt.Errorf("no job was claimed in the lane %s of %s", lane, host)
 }

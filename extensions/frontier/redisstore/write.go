@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
@@ -29,155 +28,86 @@ const (
 	stepCount
 )
 
-// change is one for apply.lua.
+// change is the name of a function in apply.lua with its arguments, and when and where to call it.
 type change struct {
 	step, shard int
 	args        []string
 }
 
-// writes holds the changes that Redis has not confirmed.
-type writes struct {
-	mu      sync.Mutex
-	backlog []change
-	// made counts the changes so far, and saved those that Redis has confirmed.
-	made, saved int
-	timerSet    bool
-	// waitWhile ends when Sync should no longer wait for Redis. While it is nil, Sync does not wait.
-	waitWhile context.Context
-
-	// failure is the error of a Sync that had no caller, until Claim returns it.
-	failure atomic.Pointer[error]
-
-	sending   sync.Mutex
-	steps     [stepCount][]*call // on their way, and kept as they are until confirmed
-	stepsUpTo int                // the value of made when steps were filled
-}
-
 func (s *store) put(changes ...change) error {
-	w := &s.writes
-	w.mu.Lock()
-	if !w.timerSet {
-		w.timerSet = true
-		time.AfterFunc(longestWait, s.syncUnasked)
-	}
-	w.backlog = append(w.backlog, changes...)
-	w.made += len(changes)
-	large := len(w.backlog) >= largeBacklog
-	w.mu.Unlock()
-	if large {
+	if s.backlog.Add(changes...) >= largeBacklog {
 		return s.Sync()
 	}
 	return nil
 }
 
-// syncUnasked saves changes for which nobody calls Sync.
+// syncUnasked saves changes for which nobody calls Sync, and leaves its error for Claim to return.
 func (s *store) syncUnasked() {
-	s.writes.mu.Lock()
-	s.writes.timerSet = false
-	s.writes.mu.Unlock()
 	if err := s.Sync(); err != nil && !errors.Is(err, sharedstore.ErrUnavailable) {
-		s.writes.failure.Store(&err)
+		s.failure.Store(&err)
 	}
 }
 
-func (w *writes) counts() (made, saved int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.made, w.saved
-}
-
 // WaitWhile implements sharedstore.Store.
-func (s *store) WaitWhile(ctx context.Context) {
-	s.writes.mu.Lock()
-	defer s.writes.mu.Unlock()
-	s.writes.waitWhile = ctx
-}
+func (s *store) WaitWhile(ctx context.Context) { s.waitWhile.Store(&ctx) }
 
 // Sync implements frontier.Store. Callers that wait together share their round trips.
-func (s *store) Sync() error { return s.patiently(s.flush) }
+func (s *store) Sync() error { return s.patiently(s.backlog.Flush) }
 
 // patiently tries again while Redis is unavailable, for as long as WaitWhile allows.
 func (s *store) patiently(try func() error) error {
 	for {
 		err := try()
-		s.writes.mu.Lock()
-		ctx := s.writes.waitWhile
-		s.writes.mu.Unlock()
+		ctx := s.waitWhile.Load()
 		if ctx == nil || !errors.Is(err, sharedstore.ErrUnavailable) {
 			return err
 		}
 		select {
 		case <-time.After(retryPause):
-		case <-ctx.Done():
-			return fmt.Errorf("%w (%w)", err, ctx.Err())
+		case <-(*ctx).Done():
+			return fmt.Errorf("%w (%w)", err, (*ctx).Err())
 		}
 	}
 }
 
-// flush tries once to save all changes so far.
-func (s *store) flush() error {
-	w := &s.writes
-	wanted, _ := w.counts()
-	w.sending.Lock()
-	defer w.sending.Unlock()
-	for {
-		_, saved := w.counts()
-		if saved >= wanted {
-			return nil
-		}
-		if saved == w.stepsUpTo {
-			w.fillSteps()
-		}
-		if err := s.sendSteps(); err != nil {
-			return err
-		}
-	}
-}
-
-// fillSteps moves the oldest changes into one call for each step and shard. It needs w.sending.
-func (w *writes) fillSteps() {
-	w.mu.Lock()
-	n := min(len(w.backlog), largeBacklog) // Redis serves nobody else during a script
-	changes := w.backlog[:n]
-	w.backlog = w.backlog[n:]
-	w.mu.Unlock()
-	w.stepsUpTo += n
-	var calls [stepCount][shardCount]*call
-	for _, c := range changes {
-		if calls[c.step][c.shard] == nil {
-			calls[c.step][c.shard] = &call{shard: c.shard, args: []string{text(w.batch(c.step))}}
-			w.steps[c.step] = append(w.steps[c.step], calls[c.step][c.shard])
-		}
-		calls[c.step][c.shard].args = append(calls[c.step][c.shard].args, c.args...)
-	}
-}
-
-// batch numbers the calls of a step that is on its way. It needs w.sending.
-func (w *writes) batch(step int) int { return w.stepsUpTo*stepCount + step }
-
-// sendSteps needs w.sending.
-func (s *store) sendSteps() error {
-	w := &s.writes
-	for step, calls := range w.steps {
-		if len(calls) == 0 {
-			continue
-		}
-		err := s.run(applyScript, calls...)
-		for _, c := range calls {
-			if c.err == nil {
-				raise(&s.confirmed[c.shard].batch, int64(w.batch(step)))
+// save sends a batch of the backlog. Calls are numbered by their place among all the worker's
+// changes, and a shard ignores a number that it has had, so a batch can safely be sent again.
+func (s *store) save(batch []change, earlier int) error {
+	for part := range slices.Chunk(batch, largeBacklog) { // Redis serves nobody else during a script
+		earlier += len(part)
+		for step := range stepCount {
+			if err := s.saveStep(part, step, int64(earlier*stepCount+step)); err != nil {
+				return err
 			}
 		}
-		if step == stepAdd || step == stepEnd {
-			s.claims.lookAt(calls)
+	}
+	return nil
+}
+
+// saveStep sends those of the changes that belong to one step, in one call for each shard.
+func (s *store) saveStep(changes []change, step int, number int64) error {
+	calls := map[int]*call{}
+	for _, c := range changes {
+		if c.step != step {
+			continue
 		}
-		w.steps[step] = slices.DeleteFunc(calls, func(c *call) bool { return c.err == nil })
-		if err != nil {
-			return err
+		if calls[c.shard] == nil {
+			calls[c.shard] = &call{shard: c.shard, args: []string{text(number)}}
+		}
+		calls[c.shard].args = append(calls[c.shard].args, c.args...)
+	}
+	err := s.run(applyScript, slices.Collect(maps.Values(calls))...)
+	for shard, c := range calls {
+		if c.err == nil {
+			raise(&s.confirmed[shard].batch, number)
+		}
+		if step == stepAdd || step == stepEnd { // the shard may now have a job to give
+			s.written[shard].Store(true)
+			select {
+			case s.wake <- struct{}{}:
+			default:
+			}
 		}
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.saved = w.stepsUpTo
-	return nil
+	return err
 }

@@ -10,7 +10,8 @@ import (
 // checkFile finds the damage that reading alone would not, such as a wrong free
 // list, which makes a later write panic or overwrite a page in use.
 func checkFile(tx *bbolt.Tx) error {
-	// Check runs in a goroutine that guarded cannot cover, so all that it will touch is touched here first.
+	// tx.Check runs in its own goroutine, where a panic would end the program. So all
+	// that it will read is read here first, where guarded turns a panic into an error.
 	if err := cmp.Or(checkPages(tx), checkKeys(tx)); err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // version is the format that this program writes. docs/state.md describes it.
@@ -26,8 +25,6 @@ const (
 	bucketNotes = "notes"
 	bucketPages = "pages"
 	keyVersion  = "version"
-
-	maxHostLength = urls.MaxLength
 )
 
 var errDamaged = errors.New(fileName + " is damaged")
@@ -40,6 +37,8 @@ func jobKey(job frontier.Job) []byte {
 	return binary.BigEndian.AppendUint64(key, uint64(job.Key))
 }
 
+func jobChange(job frontier.Job) change { return change{bucketQueue, jobKey(job), encode(job)} }
+
 func parseJobKey(key []byte) (frontier.Job, error) {
 	host, rest, _ := bytes.Cut(key, []byte{0})
 	lane, numbers, _ := bytes.Cut(rest, []byte{0})
@@ -50,7 +49,7 @@ func parseJobKey(key []byte) (frontier.Job, error) {
 	return frontier.Job{Host: string(host), Lane: string(lane), ID: id, Key: frontier.Key(hash)}, nil
 }
 
-// storedResult adds what a job has in its key.
+// storedResult also holds the host and the lane, which a queued job keeps in its key.
 type storedResult struct {
 	frontier.Result
 	Host string `json:"host"`
@@ -79,7 +78,7 @@ func encode[T frontier.Job | storedResult](value T) []byte {
 	return data
 }
 
-// scan reads the whole file. each is given what a job's key holds.
+// scan tells load of all that the file holds, and each of every job, as far as its key describes it.
 func scan(tx *bbolt.Tx, load frontier.Loader, each func(frontier.Job)) error {
 	err := tx.Bucket([]byte(bucketNotes)).ForEach(func(key, value []byte) error {
 		topic, name, _ := strings.Cut(string(key), "\x00")

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"maps"
 	"net/url"
+	"slices"
 
 	"go.etcd.io/bbolt"
 
@@ -14,53 +16,17 @@ import (
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// The buckets of version 1. The last two became topics of notes.
-const (
-	bucketURLsV1     = "urls"
-	bucketHostsV1    = "hosts"
-	bucketListingsV1 = "listings"
-)
-
-// urlV1 is a URL in version 1. It waits until it has an outcome.
-type urlV1 struct {
-	frontier.Result
-	Bulk bool `json:"bulk"`
+// bucketsV1 gives, for each bucket of version 1, what version 2 has in place of one of its entries.
+var bucketsV1 = map[string]func(key, value []byte) ([]change, error){
+	"hosts": noteFromV1("hosts"), "listings": noteFromV1("listings"), "urls": urlFromV1,
 }
 
-// migrate brings a file of version 1 to version 2, or finishes doing so. The first
-// transaction sets the version, so that no older program misreads the file. Each
-// later one moves a batch of URLs, so a kill at any point loses none.
-func migrate(db *bbolt.DB, from int) error {
-	if from == 1 {
-		if err := db.View(checkV1); err != nil { // a damaged file is left as it is
-			return err
-		}
-		if err := db.Update(beginMigration); err != nil {
-			return err
-		}
-	}
-	for {
-		var more bool
-		err := db.View(func(tx *bbolt.Tx) error {
-			more = tx.Bucket([]byte(bucketURLsV1)) != nil
-			return nil
-		})
-		if err != nil || !more {
-			return err
-		}
-		if err := db.Update(moveBatch); err != nil {
-			return err
-		}
-	}
-}
-
+// checkV1 tries the conversion without writing, so that a damaged file is left as it is.
 func checkV1(tx *bbolt.Tx) error {
-	for _, name := range []string{bucketHostsV1, bucketListingsV1, bucketURLsV1} {
+	for name, convert := range bucketsV1 {
 		err := tx.Bucket([]byte(name)).ForEach(func(key, value []byte) error {
-			if name == bucketURLsV1 && len(key) != 8 || json.Unmarshal(value, &urlV1{}) != nil {
-				return errDamaged
-			}
-			return nil
+			_, err := convert(key, value)
+			return err
 		})
 		if err != nil {
 			return err
@@ -69,43 +35,54 @@ func checkV1(tx *bbolt.Tx) error {
 	return nil
 }
 
-func beginMigration(tx *bbolt.Tx) error {
-	if err := createBuckets(tx); err != nil {
-		return err
-	}
-	for _, topic := range []string{bucketHostsV1, bucketListingsV1} {
-		err := tx.Bucket([]byte(topic)).ForEach(func(name, value []byte) error {
-			return tx.Bucket([]byte(bucketNotes)).Put(noteKey(topic, string(name)), bytes.Clone(value))
-		})
-		if err != nil {
+// migrate checks the file, and converts it if it has version 1, or what a kill in an
+// earlier conversion left of that. The version changes first, so that no older program misreads it.
+func (s *Store) migrate() error {
+	var found int
+	var old []string
+	err := s.view(func(tx *bbolt.Tx) (err error) {
+		if found, err = readVersion(tx); err != nil {
 			return err
 		}
-		if err := tx.DeleteBucket([]byte(topic)); err != nil {
+		old = slices.DeleteFunc(slices.Sorted(maps.Keys(bucketsV1)), func(name string) bool { return tx.Bucket([]byte(name)) == nil })
+		if err = checkFile(tx); err != nil || found == version {
 			return err
 		}
+		return checkV1(tx)
+	})
+	if err == nil && found != version {
+		err = s.update(createBuckets)
 	}
-	return nil
-}
-
-func moveBatch(tx *bbolt.Tx) error {
-	var changes []change
-	cursor := tx.Bucket([]byte(bucketURLsV1)).Cursor()
-	for key, value := cursor.First(); key != nil && len(changes) < largeBacklog; key, value = cursor.Next() {
-		var old urlV1
-		if err := json.Unmarshal(value, &old); err != nil {
-			return errDamaged
+	for _, name := range old {
+		if err == nil {
+			err = s.drain(name, nil, bucketsV1[name])
 		}
-		old.ID = binary.BigEndian.Uint64(key) + 1 // IDs start at 1
-		changes = append(append(changes, old.changes()...), change{bucketURLsV1, bytes.Clone(key), nil})
+		if err == nil {
+			err = s.update(func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte(name)) })
+		}
 	}
-	if changes == nil {
-		return tx.DeleteBucket([]byte(bucketURLsV1))
-	}
-	return apply(tx, changes)
+	return err
 }
 
-// changes returns what the command writes today for such a URL.
-func (old urlV1) changes() (changes []change) {
+func noteFromV1(topic string) func(name, value []byte) ([]change, error) {
+	return func(name, value []byte) ([]change, error) {
+		if !json.Valid(value) {
+			return nil, errDamaged
+		}
+		return []change{{bucketNotes, noteKey(topic, string(name)), bytes.Clone(value)}}, nil
+	}
+}
+
+// urlFromV1 converts a URL, whose key is its serial number. It is a job until it has an outcome.
+func urlFromV1(key, value []byte) (changes []change, err error) {
+	var old struct {
+		frontier.Result
+		Bulk bool `json:"bulk"`
+	}
+	if len(key) != 8 || json.Unmarshal(value, &old) != nil {
+		return nil, errDamaged
+	}
+	old.ID = binary.BigEndian.Uint64(key) + 1 // IDs start at 1
 	old.Key, old.Host, old.Lane = frontier.KeyOf(old.URL), "invalid", frontier.Discovered
 	if u, err := url.Parse(old.URL); err == nil {
 		old.Host = urls.Host(u)
@@ -117,7 +94,7 @@ func (old urlV1) changes() (changes []change) {
 		changes = append(changes, change{bucketNotes, noteKey("seeds", old.Host), []byte{}})
 	}
 	if old.Outcome == "" {
-		return append(changes, change{bucketQueue, jobKey(old.Job), encode(old.Job)})
+		return append(changes, jobChange(old.Job)), nil
 	}
 	if old.FinalURL != "" {
 		old.Marks = append(old.Marks, frontier.KeyOf(old.FinalURL))
@@ -125,5 +102,5 @@ func (old urlV1) changes() (changes []change) {
 	if old.Outcome == progress.Read || old.Reason == "content-type" {
 		old.Marks = append(old.Marks, frontier.KeyOf(cmp.Or(old.FinalURL, old.URL)).Fetched())
 	}
-	return append(changes, resultChange(old.Result))
+	return append(changes, resultChange(old.Result)), nil
 }

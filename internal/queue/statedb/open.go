@@ -2,6 +2,7 @@ package statedb
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/queue/backlog"
 )
 
 // Long enough for a process that was just killed to let go of the lock.
@@ -24,26 +26,43 @@ const lockWait = 500 * time.Millisecond
 // Open opens or starts the state in dir, and locks it until Close. A state of an
 // older format is converted. One that is damaged or newer is an error, and is left as it is.
 func Open(dir string) (*Store, error) {
-	path := filepath.Join(dir, fileName)
-	if info, err := os.Stat(path); err != nil {
-		if err := create(dir, path); err != nil {
-			return nil, fmt.Errorf("cannot start the crawl's state in %s: %w", dir, err)
-		}
-	} else if info.Size() == 0 { // create never leaves such a file
-		return nil, fmt.Errorf("cannot use the state in %s: %w: it is empty; delete it to start again", dir, errDamaged)
-	}
 	s := &Store{dir: dir, taken: map[string]uint64{}}
-	err := guarded(func() error { return s.open(path) })
-	if err != nil && s.db != nil {
-		_ = s.db.Close()
-	}
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("the state in %s is in use by another process", dir)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the state in %s: %w", dir, err)
+	// An error in a Sync that nobody asked for is returned by the next.
+	s.backlog = backlog.Backlog[change]{Save: s.save, Remind: func() { _ = s.Sync() }, Delay: longestWait}
+	if err := s.open(filepath.Join(dir, fileName)); err != nil {
+		if s.db != nil {
+			_ = s.db.Close()
+		}
+		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Store) open(path string) error {
+	if info, err := os.Stat(path); err != nil {
+		if err := create(s.dir, path); err != nil {
+			return fmt.Errorf("cannot start the crawl's state in %s: %w", s.dir, err)
+		}
+	} else if info.Size() == 0 { // create never leaves such a file
+		return fmt.Errorf("cannot use the state in %s: %w: it is empty; delete it to start again", s.dir, errDamaged)
+	}
+	err := s.explain(guarded(func() (err error) {
+		s.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait})
+		if _, fromSystem := errors.AsType[syscall.Errno](err); err != nil && !fromSystem {
+			return fmt.Errorf("%w: %w", errDamaged, err)
+		}
+		return err
+	}))
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return fmt.Errorf("the state in %s is in use by another process", s.dir)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.migrate(); err != nil {
+		return err
+	}
+	return s.view(s.readKeys)
 }
 
 // create builds the file under another name, so that a kill or a full disk never leaves half of one.
@@ -51,15 +70,9 @@ func create(dir, path string) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, fileName+".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err := draft.Close(); err != nil {
-		return err
-	}
-	db, err := bbolt.Open(draft.Name(), 0o600, nil)
+	draft := path + ".new-" + rand.Text()
+	defer os.Remove(draft)
+	db, err := bbolt.Open(draft, 0o600, nil)
 	if err != nil {
 		return err
 	}
@@ -67,13 +80,13 @@ func create(dir, path string) error {
 		return err
 	}
 	// A link, unlike a rename, cannot replace the file of a process that came first.
-	if err := os.Link(draft.Name(), path); err == nil {
+	if err := os.Link(draft, path); err == nil {
 		return nil
 	}
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return os.Rename(draft.Name(), path) // not every file system has links
+	return os.Rename(draft, path) // not every file system has links
 }
 
 func createBuckets(tx *bbolt.Tx) error {
@@ -85,29 +98,7 @@ func createBuckets(tx *bbolt.Tx) error {
 	return tx.Bucket([]byte(bucketMeta)).Put([]byte(keyVersion), []byte(strconv.Itoa(version)))
 }
 
-func (s *Store) open(path string) (err error) {
-	if s.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait}); err != nil {
-		if _, fromSystem := errors.AsType[syscall.Errno](err); !fromSystem && !errors.Is(err, bolterrors.ErrTimeout) {
-			err = fmt.Errorf("%w: %w", errDamaged, err)
-		}
-		return err
-	}
-	var found int
-	err = s.db.View(func(tx *bbolt.Tx) (err error) {
-		if found, err = readVersion(tx); err != nil {
-			return err
-		}
-		return checkFile(tx)
-	})
-	if err != nil {
-		return err
-	}
-	if err := migrate(s.db, found); err != nil {
-		return err
-	}
-	return s.db.View(s.readKeys)
-}
-
+// readKeys fills the set of seen keys, and finds the highest ID.
 func (s *Store) readKeys(tx *bbolt.Tx) error {
 	return scan(tx, frontier.Loader{
 		Note: func(string, string, []byte) error { return nil },

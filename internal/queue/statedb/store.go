@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -15,7 +16,9 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/queue/backlog"
 	"github.com/collycrawl/collycrawl/internal/queue/keyset"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 const (
@@ -31,16 +34,14 @@ type Store struct {
 	dir  string
 	seen keyset.Set[frontier.Key]
 
-	mu      sync.Mutex
-	lastID  uint64
-	taken   map[string]uint64 // the last ID taken from each lane, by its prefix
-	backlog []change
-	changes uint64 // so far
-	flusher *time.Timer
+	backlog backlog.Backlog[change]
+	err     error // of the first write that failed
 
-	writing sync.Mutex
-	written uint64
-	err     error
+	adding sync.Mutex // keeps jobs in the order of their IDs, on which Take relies
+	lastID uint64
+
+	taking sync.Mutex
+	taken  map[string]uint64 // the last ID taken from each lane, by its prefix
 }
 
 // change deletes the key if value is nil.
@@ -57,62 +58,50 @@ func (s *Store) Marked(key frontier.Key) bool { return s.seen.Has(key) }
 
 // Load implements frontier.Store.
 func (s *Store) Load(load frontier.Loader) error {
-	if err := s.Sync(); err != nil {
-		return err
-	}
-	s.mu.Lock()
+	s.taking.Lock()
 	clear(s.taken)
-	s.mu.Unlock()
-	return s.view(func(tx *bbolt.Tx) error { return scan(tx, load, func(frontier.Job) {}) })
+	s.taking.Unlock()
+	return s.syncAndView(func(tx *bbolt.Tx) error { return scan(tx, load, func(frontier.Job) {}) })
 }
 
 // Add implements frontier.Store.
 func (s *Store) Add(job frontier.Job) error {
-	if len(job.Host) > maxHostLength {
+	if len(job.Host) > urls.MaxLength {
 		return fmt.Errorf("a host name of %d bytes cannot be stored", len(job.Host))
 	}
-	value := encode(job)
-	s.mu.Lock()
+	s.adding.Lock()
+	defer s.adding.Unlock()
 	s.lastID++
 	job.ID = s.lastID
-	return s.putAndUnlock(change{bucketQueue, jobKey(job), value})
+	return s.put(jobChange(job))
 }
+
+var errEmptyLane = errors.New("no job waits in the lane")
 
 // Take implements frontier.Store.
-func (s *Store) Take(host, lane string) (frontier.Job, error) {
-	job, found, err := s.takeWritten(lanePrefix(host, lane))
-	if err == nil && !found {
-		if err = s.Sync(); err == nil {
-			job, found, err = s.takeWritten(lanePrefix(host, lane))
-		}
-	}
-	if err == nil && !found {
-		err = fmt.Errorf("no job waits in the lane %s of %s", lane, host)
-	}
-	return job, err
-}
-
-func (s *Store) takeWritten(prefix []byte) (job frontier.Job, found bool, err error) {
-	err = s.view(func(tx *bbolt.Tx) (err error) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
+func (s *Store) Take(host, lane string) (job frontier.Job, err error) {
+	prefix := lanePrefix(host, lane)
+	takeSaved := func(tx *bbolt.Tx) (err error) {
+		s.taking.Lock()
+		defer s.taking.Unlock()
 		key, value := tx.Bucket([]byte(bucketQueue)).Cursor().Seek(binary.BigEndian.AppendUint64(prefix, s.taken[string(prefix)]+1))
-		if found = bytes.HasPrefix(key, prefix); !found {
-			return nil
+		if !bytes.HasPrefix(key, prefix) {
+			return fmt.Errorf("%w %s of %s", errEmptyLane, lane, host)
 		}
 		if job, err = parseJobKey(key); err != nil {
 			return err
 		}
 		s.taken[string(prefix)] = job.ID
 		return json.Unmarshal(value, &job)
-	})
-	return job, found, err
+	}
+	if err = s.view(takeSaved); errors.Is(err, errEmptyLane) { // its jobs are still in the backlog
+		err = s.syncAndView(takeSaved)
+	}
+	return job, err
 }
 
 // Update implements frontier.Store.
-func (s *Store) Update(job frontier.Job) error {
-	return s.put(change{bucketQueue, jobKey(job), encode(job)})
-}
+func (s *Store) Update(job frontier.Job) error { return s.put(jobChange(job)) }
 
 // Finish implements frontier.Store.
 func (s *Store) Finish(result frontier.Result) error {
@@ -125,42 +114,25 @@ func (s *Store) PutNote(topic, name string, value []byte) error {
 }
 
 func (s *Store) put(changes ...change) error {
-	s.mu.Lock()
-	return s.putAndUnlock(changes...)
-}
-
-func (s *Store) putAndUnlock(changes ...change) error {
-	if len(s.backlog) == 0 {
-		s.flusher = time.AfterFunc(longestWait, func() { _ = s.Sync() }) // the next Sync returns its error
-	}
-	s.backlog = append(s.backlog, changes...)
-	s.changes++
-	large := len(s.backlog) >= largeBacklog
-	s.mu.Unlock()
-	if large {
+	if s.backlog.Add(changes...) >= largeBacklog {
 		return s.Sync()
 	}
 	return nil
 }
 
-// Sync implements frontier.Store. Callers that wait together share one transaction. After an
-// error nothing more is written, so that the disk never holds a later change without an earlier one.
-func (s *Store) Sync() error {
-	s.mu.Lock()
-	wanted := s.changes
-	s.mu.Unlock()
+// Sync implements frontier.Store. Callers that wait together share one transaction.
+func (s *Store) Sync() error { return s.backlog.Flush() }
 
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if s.err != nil || s.written >= wanted {
+func (s *Store) save(batch []change, _ int) error {
+	return s.update(func(tx *bbolt.Tx) error { return apply(tx, batch) })
+}
+
+// update writes nothing more after an error, so that the disk never holds a later change without an earlier one.
+func (s *Store) update(write func(*bbolt.Tx) error) error {
+	if s.err != nil {
 		return s.err
 	}
-	s.mu.Lock()
-	batch := s.backlog
-	s.backlog, s.written = nil, s.changes
-	s.flusher.Stop()
-	s.mu.Unlock()
-	if err := guarded(func() error { return s.db.Update(func(tx *bbolt.Tx) error { return apply(tx, batch) }) }); err != nil {
+	if err := guarded(func() error { return s.db.Update(write) }); err != nil {
 		s.err = fmt.Errorf("cannot save the crawl's state in %s (what was saved before is intact): %w", s.dir, err)
 	}
 	return s.err
@@ -184,10 +156,21 @@ func apply(tx *bbolt.Tx, changes []change) (err error) {
 }
 
 func (s *Store) view(read func(*bbolt.Tx) error) error {
-	if err := guarded(func() error { return s.db.View(read) }); err != nil {
+	return s.explain(guarded(func() error { return s.db.View(read) }))
+}
+
+func (s *Store) explain(err error) error {
+	if err != nil {
 		return fmt.Errorf("cannot use the state in %s: %w", s.dir, err)
 	}
 	return nil
+}
+
+func (s *Store) syncAndView(read func(*bbolt.Tx) error) error {
+	if err := s.Sync(); err != nil {
+		return err
+	}
+	return s.view(read)
 }
 
 // Close saves what is left and unlocks the folder.

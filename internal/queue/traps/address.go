@@ -1,7 +1,6 @@
 package traps
 
 import (
-	"iter"
 	"net/url"
 	"regexp"
 	"slices"
@@ -18,40 +17,34 @@ const (
 	pathPart = "/"
 )
 
-// address is a URL in the pieces that a kind is made of.
-type address struct{ bare, path, query string }
+// address is a URL in the pieces that a kind is made of. bare is all of it but the query.
+type address struct {
+	bare, path, query string
+	params            []param
+}
+
+type param struct{ name, value string }
 
 func parse(text string) address {
 	bare, query, _ := strings.Cut(text, "?")
 	_, afterScheme, _ := strings.Cut(bare, "://")
 	_, path, _ := strings.Cut(afterScheme, "/")
-	return address{bare, "/" + path, query}
-}
-
-func (a address) params() iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
-		for pair := range strings.FieldsFuncSeq(a.query, func(r rune) bool { return r == '&' || r == ';' }) {
-			name, value, hasName := strings.Cut(pair, "=")
-			if !hasName { // as in /page?123
-				name, value = "", name
-			}
-			if !yield(name, value) {
-				return
-			}
+	a := address{bare: bare, path: "/" + path, query: query}
+	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' || r == ';' }) {
+		name, value, hasName := strings.Cut(pair, "=")
+		if !hasName { // as in /page?123
+			name, value = "", name
 		}
+		a.params = append(a.params, param{name, value})
 	}
+	return a
 }
 
-// parts are all that can differ between the URLs of one kind.
-func (a address) parts() iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
-		if yield(pathPart, a.path) {
-			a.params()(yield)
-		}
-	}
-}
+// parts are all that can differ between the URLs of one kind: the path and each parameter.
+func (a address) parts() []param { return append([]param{{pathPart, a.path}}, a.params...) }
 
-// pathPattern keeps the first folders, and the name of a script. Whatever holds a digit is an id.
+// pathPattern keeps the first folders, and puts * for deeper ones and for ids, which hold a digit.
+// The last segment is kept only before a query: /wiki/Cats gives /wiki/*, but /index.php?a=b /index.php.
 func (a address) pathPattern(folders int) string {
 	var pattern strings.Builder
 	rest := strings.TrimSuffix(a.path[1:], "/")
@@ -71,48 +64,42 @@ func (a address) queryPattern() string {
 		return ""
 	}
 	var names []string
-	for name := range a.params() {
-		names = append(names, name)
+	for _, p := range a.params {
+		names = append(names, p.name)
 	}
 	slices.Sort(names)
 	return "?" + strings.Join(slices.Compact(names), "&")
 }
 
-// hasNumber reports whether a parameter's value is a number of more than a yes or no.
-func (a address) hasNumber() bool {
-	for _, value := range a.params() {
-		if n, _ := strconv.Atoi(value); n > 1 {
-			return true
-		}
-	}
-	return false
+// isNumber reports whether a parameter is a number, such as a page's. 0 and 1 may only mean no and yes.
+func (p param) isNumber() bool {
+	n, _ := strconv.Atoi(p.value)
+	return n > 1
 }
 
-// subjects returns what a URL may be about: its parameters' values or, without any,
-// the end of its path. Each has one spelling, so that Doc+a is Doc_a. Numbers name nothing.
-func (a address) subjects(passOver func(name string) bool) (subjects []string) {
-	add := func(value string) {
-		value, _ = url.PathUnescape(value)
-		value = strings.TrimSuffix(value, "/")
-		value = strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return unicode.ToLower(r)
-			}
-			return -1
-		}, value[strings.LastIndexByte(value, '/')+1:])
-		if strings.ContainsFunc(value, unicode.IsLetter) {
-			subjects = append(subjects, value)
-		}
-	}
+// naming returns the parts that may say what a URL is about: its parameters or, without any, its path.
+func (a address) naming() []param {
 	if a.query == "" {
-		add(a.path)
+		return a.parts()
 	}
-	for name, value := range a.params() {
-		if !passOver(name) {
-			add(value)
+	return a.params
+}
+
+// subject returns the name that a part gives, in one spelling: /wiki/Doc_a and title=Doc+a
+// both give "doca". It is "" for a number, since equal numbers need not mean the same page.
+func (p param) subject() string {
+	value, _ := url.PathUnescape(p.value)
+	value = strings.TrimSuffix(value, "/")
+	value = strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
 		}
+		return -1
+	}, value[strings.LastIndexByte(value, '/')+1:])
+	if !strings.ContainsFunc(value, unicode.IsLetter) {
+		return ""
 	}
-	return subjects
+	return value
 }
 
 var wildcards = strings.NewReplacer(`\*\*`, `[^?]*`, `\*`, `[^/?]*`)
@@ -126,12 +113,13 @@ func (k *kind) exclude(pattern string) string {
 		path = regexp.QuoteMeta(example.path)
 	}
 	expression, separator := "^"+regexp.QuoteMeta(strings.TrimSuffix(example.bare, example.path))+path, `\?`
-	for name, value := range example.params() {
-		if value = regexp.QuoteMeta(value); !k.isFixed(name) {
-			value = "[^&;]*"
+	for _, p := range example.params {
+		value := "[^&;]*"
+		if k.isFixed(p.name) {
+			value = regexp.QuoteMeta(p.value)
 		}
-		if name != "" {
-			value = regexp.QuoteMeta(name) + "=" + value
+		if p.name != "" {
+			value = regexp.QuoteMeta(p.name) + "=" + value
 		}
 		expression, separator = expression+separator+value, "[&;]"
 	}

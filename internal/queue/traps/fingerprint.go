@@ -42,7 +42,7 @@ func cut(b []byte, at byte) (before, after []byte) {
 
 func startsTag(c byte) bool { return c == '/' || c == '!' || 'a' <= c|0x20 && c|0x20 <= 'z' }
 
-// attributeSum hashes a tag that may carry content. Of the rest, such as a row's class, the order decides.
+// attributeSum hashes a tag's attributes, unless they may change with a listing's order, as a row's class "odd" does.
 func attributeSum(tag, ownPath []byte) uint64 {
 	name, attributes := cut(tag, ' ')
 	if len(attributes) == 0 {

@@ -1,7 +1,6 @@
 package traps
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -12,14 +11,14 @@ const (
 	// A kind goes last after this many requests in a row that yielded nothing.
 	barrenAfter = 3
 
-	// How many samples it takes to drop a URL: one that is about a page we have, any other
-	// with a query, and one that differs only by its path, which is what most content does.
+	// A sample is a page that showed why it holds nothing new. A URL is dropped after so many of its kind,
+	// if it is a view of a page that was read, has another query, or has only a path, as most content does.
 	viewSamples  = 5
 	querySamples = 8
 	pathSamples  = 20
 
-	// A part with more values than this is an id. One with fewer is a switch, like
-	// action=edit, and what one of its values showed says nothing of the others.
+	// A part with more values than this is an id, for which a few samples speak. One with
+	// fewer is a switch, and each value needs its own: action=edit says nothing of action=view.
 	switchValues = 12
 	maxParts     = 16
 )
@@ -34,7 +33,7 @@ type kind struct {
 	// Wasted counts the requests that yielded nothing, and Streak the latest of those in a row.
 	Wasted int `json:"wasted,omitempty"`
 	Streak int `json:"streak,omitempty"`
-	// Samples counts the pages since the last lead that showed why they hold nothing, as Evidence says.
+	// Samples counts the samples since the last lead, and Evidence is what the latest showed.
 	Samples  int              `json:"samples,omitempty"`
 	Evidence string           `json:"evidence,omitempty"`
 	Parts    map[string]*part `json:"parts,omitempty"`
@@ -47,7 +46,7 @@ type kind struct {
 type part struct {
 	// Values maps the hashes of the first values that were queued to whether each was sampled.
 	Values map[string]bool `json:"values"`
-	// Sampled counts the different values that were.
+	// Sampled counts the different values that were sampled.
 	Sampled int `json:"sampled,omitempty"`
 }
 
@@ -55,27 +54,25 @@ func valueKey(value string) string { return strconv.FormatUint(xxhash.Sum64Strin
 
 func (k *kind) isBarren() bool { return k.Streak >= barrenAfter }
 
+// isFixed reports whether all URLs of the kind have had the same value for a part.
 func (k *kind) isFixed(name string) bool {
 	return k.Parts[name] != nil && len(k.Parts[name].Values) == 1
 }
 
-// note takes in the values of a URL that was queued, or sampled.
+// note records the values of a URL that was queued, or sampled.
 func (k *kind) note(a address, sampled bool) {
 	if k.Content {
 		return
 	}
-	for name, value := range a.parts() {
-		if k.Parts[name] == nil {
-			if len(k.Parts) == maxParts {
-				continue
-			}
-			k.Parts[strings.Clone(name)] = &part{Values: map[string]bool{}}
+	for _, given := range a.parts() {
+		if k.Parts[given.name] == nil && len(k.Parts) < maxParts {
+			k.Parts[strings.Clone(given.name)] = &part{Values: map[string]bool{}}
 		}
-		p := k.Parts[name]
-		if !sampled && len(p.Values) > switchValues {
+		p := k.Parts[given.name]
+		if p == nil || !sampled && len(p.Values) > switchValues {
 			continue
 		}
-		key := valueKey(value)
+		key := valueKey(given.value)
 		was, known := p.Values[key]
 		if sampled && !was {
 			p.Sampled++
@@ -86,20 +83,17 @@ func (k *kind) note(a address, sampled bool) {
 	}
 }
 
-// covers reports whether the samples speak for a URL.
+// covers reports whether there are enough samples to judge a URL, and each
+// of its values was either sampled itself or belongs to a well sampled id.
 func (k *kind) covers(a address, samples int) bool {
 	if k.Content || k.Samples < samples*(1+k.Leads) {
 		return false
 	}
-	for name, value := range a.parts() {
-		p := k.Parts[name]
-		if p == nil || !p.Values[valueKey(value)] && (len(p.Values) <= switchValues || p.Sampled < viewSamples) {
+	for _, given := range a.parts() {
+		p := k.Parts[given.name]
+		if p == nil || !p.Values[valueKey(given.value)] && (len(p.Values) <= switchValues || p.Sampled < viewSamples) {
 			return false
 		}
 	}
 	return true
-}
-
-func (k *kind) evidence() string {
-	return fmt.Sprintf("%d samples held nothing new; the last: %s", k.Samples, k.Evidence)
 }

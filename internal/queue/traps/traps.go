@@ -6,6 +6,7 @@ package traps
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -21,11 +22,11 @@ const (
 	maxKinds   = 128
 	maxPattern = 256
 	maxExample = 1024
-	// noindex says nothing on a host with fewer indexable pages.
+	// noindex counts as evidence only on a host with so many indexable pages, since some sites put it on every page.
 	leastIndexable = 2
-	// One in so many URLs of a dropped kind is still requested, unless it is about a page we have.
+	// One in so many URLs of a dropped kind is still requested, unless it is a view of a page that was read.
 	probeEvery = 32
-	// A page is a list if so many of its links were not on the last of its kind.
+	// A page is a list if so many of its links were not on the previous page of its kind.
 	listLinks = 2
 	// maxCompared is how many of a sample's links are kept for the next.
 	maxCompared = 512
@@ -46,7 +47,7 @@ type Page struct {
 	Noindex     bool
 	// Duplicate is set if it redirects to a page that was read.
 	Duplicate bool
-	// Again is set if it was requested before. Its links, if it shows any, are no news then.
+	// Again is set in a refresh. Its links are then known already, which is no evidence against its kind.
 	Again bool
 	// Links are those that belong to the crawl.
 	Links []Link
@@ -108,7 +109,7 @@ type Lesson struct {
 	Saved []byte
 }
 
-// Learn takes in what came of a request for a URL of the given kind.
+// Learn records what came of a request for a URL of the given kind.
 func (l *Learner) Learn(host, pattern string, page Page) (lesson Lesson) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -124,7 +125,7 @@ func (l *Learner) Learn(host, pattern string, page Page) (lesson Lesson) {
 	default:
 		lesson.Content = true
 	}
-	if l.hosts[host] == nil && len(page.Links) == 0 { // a page of a list, on a host that has no links to judge
+	if l.hosts[host] == nil && len(page.Links) == 0 { // nothing is kept for a host whose URLs all come from a list
 		return lesson
 	}
 	s := l.site(host)
@@ -133,7 +134,9 @@ func (l *Learner) Learn(host, pattern string, page Page) (lesson Lesson) {
 	}
 	k := s.kind(pattern, page.URL)
 	switch {
-	case k == nil, page.Again && !lesson.Content, lesson.Content && k.Content && k.Streak == 0, page.Noindex && s.indexable < leastIndexable:
+	case k == nil, lesson.Content && k.Content && k.Streak == 0: // nothing changes
+		return lesson
+	case page.Again && !lesson.Content, page.Noindex && s.indexable < leastIndexable: // it proves nothing
 		return lesson
 	case lesson.Content:
 		k.Content, k.Streak, k.Parts, k.lastLinks = true, 0, nil, nil
@@ -163,6 +166,7 @@ func (l *Learner) leadsOn(host, pattern string, page Page) bool {
 		}
 		target := s.kinds[l.patternOf(s, parse(link.URL))]
 		hasContent := target != nil && target.Content
+		// A link to a kind with no content yet is no lead if that kind is barren or the page's own, or the page is a view.
 		if !hasContent && (target == k || isView || target != nil && target.isBarren()) {
 			continue
 		}
@@ -175,16 +179,18 @@ func (l *Learner) leadsOn(host, pattern string, page Page) bool {
 		}
 	}
 	k.lastLinks = links
-	// Pages that each link to other pages are lists. That those were all known says nothing of the next list's.
-	// A known page's printed form only repeats its links; but with a number, it may be that page's second part.
-	return leads || differing >= listLinks && (!isView || a.hasNumber())
+	// A page whose links differ from the previous one's is a list, and the next list may have new links even if
+	// this one had none. A view only repeats its page's links, unless a number shows that it may be a further part.
+	return leads || differing >= listLinks && (!isView || slices.ContainsFunc(a.params, param.isNumber))
 }
 
-// isView reports whether a URL is about a page that we have, as its edit form or its history is.
-// A value that all of its kind share says nothing.
+// isView reports whether a URL names a page that was read, as that page's edit form or history
+// does. A parameter with the same value throughout its kind, such as action=edit, names no page.
 func (l *Learner) isView(host string, k *kind, a address) bool {
-	isShared := func(name string) bool { return k.isFixed(name) && k.Wasted+k.Leads > 0 }
-	return slices.ContainsFunc(a.subjects(isShared), func(subject string) bool { return l.known.Has(xxhash.Sum64String(host + " " + subject)) })
+	return slices.ContainsFunc(a.naming(), func(p param) bool {
+		isShared := a.query != "" && k.isFixed(p.name) && k.Wasted+k.Leads > 0
+		return !isShared && l.known.Has(xxhash.Sum64String(host+" "+p.subject()))
+	})
 }
 
 // Drops returns the evidence against a URL of the given kind, or "" if it should be requested.
@@ -207,10 +213,10 @@ func (l *Learner) Drops(host, pattern, address string) (evidence string) {
 	if !k.covers(a, samples) {
 		return ""
 	}
-	return k.evidence()
+	return fmt.Sprintf("%d samples held nothing new; the last: %s", k.Samples, k.Evidence)
 }
 
-// Restore takes back a Lesson's Saved.
+// Restore loads a Lesson's Saved from an earlier run.
 func (l *Learner) Restore(host, pattern string, saved []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -219,7 +225,7 @@ func (l *Learner) Restore(host, pattern string, saved []byte) error {
 	return json.Unmarshal(saved, k)
 }
 
-// RestoreContent takes back a page whose Lesson had Content set.
+// RestoreContent loads a page of an earlier run whose Lesson had Content set.
 func (l *Learner) RestoreContent(host, address string, fingerprint uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -268,8 +274,10 @@ func (l *Learner) Wasted(n int) (wasted []Waste) {
 func (l *Learner) remember(host, address string, fingerprint uint64) {
 	l.hosts[host].indexable++
 	l.known.Add(fingerprint ^ xxhash.Sum64String(host))
-	for _, subject := range parse(address).subjects(func(string) bool { return false }) {
-		l.known.Add(xxhash.Sum64String(host + " " + subject))
+	for _, p := range parse(address).naming() {
+		if subject := p.subject(); subject != "" {
+			l.known.Add(xxhash.Sum64String(host + " " + subject))
+		}
 	}
 }
 

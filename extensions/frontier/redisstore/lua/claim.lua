@@ -2,7 +2,7 @@
 if rolled_back then return redis.error_reply('ROLLEDBACK') end
 local lease_time, room, cap = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
 local workers = base .. 'workers'
--- A job is leased this many milliseconds early, which its way to the worker takes.
+-- A job is leased this many milliseconds before it is due, since it takes about that long to reach the worker.
 local lead = 5
 
 local last_claim = tonumber(call('HGET', meta, 'last_claim')) or now
@@ -77,9 +77,11 @@ for _, name in ipairs(room > 0 and call('ZRANGEBYSCORE', base .. 'due', '-inf', 
 end
 save_hosts()
 
+-- The answer: the clock; the milliseconds until a host is due, or an hour if none is; the numbers of jobs,
+-- busy hosts and workers; and then the leased jobs.
 local first = call('ZRANGE', base .. 'due', 0, 0, 'WITHSCORES')[2]
 local reply = {
-  clock, first and math.max(first - lead - now, 0) or -1,
+  clock, first and math.max(first - lead - now, 0) or 3600000,
   tonumber(call('HGET', meta, 'jobs')) or 0, call('SCARD', base .. 'busy'), call('ZCARD', workers),
 }
 for _, field in ipairs(jobs) do reply[#reply + 1] = field end
