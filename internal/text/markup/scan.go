@@ -12,7 +12,7 @@ type Attribute struct {
 // allocating. It gives each attribute as written: not in lower case, nor
 // unescaped. size reaches past the tag's ">", and is -1 if b ends before that.
 func ScanTag(b []byte, each func(Attribute)) (size int, selfClosing bool) {
-	rest := b[nameEnd(b):]
+	rest := b[1+len(rawName(b)):]
 	for {
 		gap := span(rest, func(c byte) bool { return isSpace(c) || c == '/' })
 		switch {
@@ -42,11 +42,28 @@ func cutValue(b []byte) (value, rest []byte) {
 	return b[:end], b[end:]
 }
 
-func startsWithTag(b []byte) bool {
-	return len(b) > 1 && b[0] == '<' && 'a' <= b[1]|0x20 && b[1]|0x20 <= 'z'
+// rawName returns the name that follows the first byte of tag.
+func rawName(tag []byte) []byte {
+	return tag[1 : 1+span(tag[1:], func(c byte) bool { return !endsName(c) })]
 }
 
-func nameEnd(tag []byte) int { return span(tag, func(c byte) bool { return !endsName(c) }) }
+// startsWithMarkup reports whether b begins with a "<" that is not just text.
+func startsWithMarkup(b []byte) bool {
+	return len(b) > 1 && b[0] == '<' && (isLetter(b[1]) || b[1] == '/' || b[1] == '!' || b[1] == '?')
+}
+
+// textSize returns how many bytes of b come before any markup.
+func textSize(b []byte) int {
+	for size := 0; ; size++ {
+		skipped := bytes.IndexByte(b[size:], '<')
+		if skipped < 0 {
+			return len(b)
+		}
+		if size += skipped; startsWithMarkup(b[size:]) {
+			return size
+		}
+	}
+}
 
 // span returns how many bytes at the start of b are accepted.
 func span(b []byte, accept func(byte) bool) int {
@@ -59,4 +76,5 @@ func span(b []byte, accept func(byte) bool) int {
 
 func trimSpace(b []byte) []byte { return b[span(b, isSpace):] }
 func endsName(c byte) bool      { return isSpace(c) || c == '/' || c == '>' }
+func isLetter(c byte) bool      { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isSpace(c byte) bool       { return c == ' ' || c == '\n' || c == '\t' || c == '\r' || c == '\f' }

@@ -1,9 +1,11 @@
 // Package markup splits HTML and XML into tokens, with time and memory that stay
 // linear in the input.
 //
-// html.Tokenizer stores every attribute of a tag, at forty times its size, in a
-// table that it clears at each later tag and never shrinks. So a long tag reaches
-// it with only the attributes that the caller wants.
+// It gives the tokens that html.Tokenizer gives, but finds tags and text itself, for
+// two reasons. html.Tokenizer takes over twice as long, which a crawl of many hosts
+// feels. And it stores every attribute of a tag, at forty times its size, in a table
+// that it never shrinks. Whatever is intricate is still left to it: comments,
+// doctypes, CDATA, raw text and character references.
 package markup
 
 import (
@@ -11,97 +13,133 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
-// longTag is the size in bytes above which a start tag is shortened.
-const longTag = 1 << 10
+const minFill = 16 << 10
 
 // ErrTooLong reports a token that passes the limit given to NewStream.
 var ErrTooLong = errors.New("token is too long")
 
-// A Tokenizer wraps an html.Tokenizer. What its methods return is valid until
-// the next call of Next.
+// A Tokenizer reads one document. What its methods return is valid until the next call of Next.
 type Tokenizer struct {
-	z      *html.Tokenizer
-	in     input
-	wanted []string
-	cdata  bool
+	source   io.Reader
+	maxToken int
+	window   bytes.Buffer // the input that follows the current token, as far as it has been read
+	err      error        // what follows window; nil while source has more
+	wanted   []string
+	cdata    bool
+	rawTag   string // the element, such as "script", whose raw text comes next
+	library  library
 
+	// Of the current token:
 	raw, name  []byte
-	plain      bool // the current token has not passed through z
-	moreAttrs  bool
-	attributes []Attribute
+	attributes []Attribute // the first for each of wanted
+	inLibrary  bool        // whether library has read it
 }
 
 // New returns a Tokenizer for a document in memory. wanted names, in lower
 // case, every attribute that will be asked for.
 func New(document []byte, wanted ...string) *Tokenizer {
-	t := &Tokenizer{in: input{window: *bytes.NewBuffer(document), err: io.EOF}, wanted: wanted}
-	t.z = html.NewTokenizer(&t.in)
-	return t
+	return &Tokenizer{window: *bytes.NewBuffer(document), err: io.EOF, wanted: wanted, attributes: make([]Attribute, len(wanted))}
 }
 
 // NewStream is like New, but reads from r and fails at a token of maxToken bytes.
 func NewStream(r io.Reader, maxToken int, wanted ...string) *Tokenizer {
 	t := New(nil, wanted...)
-	t.in = input{source: r, maxToken: maxToken}
+	t.source, t.maxToken, t.err = r, maxToken, nil
 	return t
 }
 
 // AllowCDATA makes a CDATA section text, as in XML, instead of a comment.
-func (t *Tokenizer) AllowCDATA(allow bool) {
-	t.cdata = allow
-	t.z.AllowCDATA(allow)
-}
+func (t *Tokenizer) AllowCDATA(allow bool) { t.cdata = allow }
+
+// NextIsNotRawText reads what follows the current start tag as markup, even
+// where HTML has text, as in a title.
+func (t *Tokenizer) NextIsNotRawText() { t.rawTag = "" }
 
 // Next moves to the next token. After html.ErrorToken, Err gives the cause.
 func (t *Tokenizer) Next() html.TokenType {
-	t.attributes = t.attributes[:0]
-	if t.in.fed == 0 && !t.in.inRawText {
-		if kind, name, size := plainToken(t.in.window.Bytes()); size > 0 {
-			t.raw, t.name, t.plain, t.moreAttrs = t.in.window.Next(size), name, true, kind == html.StartTagToken
-			return kind
-		}
+	kind, size := t.scan(t.window.Bytes())
+	for t.err == nil && (kind == html.ErrorToken || size == t.window.Len()) { // the token may go on
+		t.fill()
+		kind, size = t.scan(t.window.Bytes())
 	}
-	t.plain = false
-	kind := t.z.Next()
-	size := len(t.z.Raw())
-	if t.in.longTagSize > 0 {
-		size = t.in.longTagSize
-		kind = t.readShortened(t.in.window.Bytes()[:size])
-	}
-	t.raw = t.in.advance(size)
-	t.name, t.moreAttrs = t.z.TagName()
+	t.raw, t.rawTag = t.window.Next(size), ""
 	// Whoever wrote <script/> or <title/> meant it to end there, as in XHTML.
-	t.in.inRawText = kind == html.StartTagToken && holdsRawText(atom.Lookup(t.name))
-	if !t.in.inRawText {
-		t.z.NextIsNotRawText()
+	if tag := atom.Lookup(t.name); kind == html.StartTagToken && holdsRawText(tag) {
+		t.rawTag = tag.String()
 	}
 	return kind
 }
 
-// readShortened gives a new tokenizer tag, less the attributes that nobody wants.
-func (t *Tokenizer) readShortened(tag []byte) html.TokenType {
-	short := slices.Clone(tag[:nameEnd(tag)])
-	missing := slices.Clone(t.wanted)
-	_, selfClosing := ScanTag(tag, func(a Attribute) {
-		i := slices.IndexFunc(missing, func(name string) bool { return strings.EqualFold(name, string(a.Name)) })
-		if i >= 0 {
-			missing = slices.Delete(missing, i, i+1) // the first of a name wins
-			short = append(append(short, ' '), a.source...)
+// fill doubles the window, which keeps the repeated scans of one token linear.
+func (t *Tokenizer) fill() {
+	if size := t.window.Len(); size < t.maxToken {
+		_, t.err = io.CopyN(&t.window, t.source, int64(min(max(size, minFill), t.maxToken-size)))
+	} else {
+		t.err = ErrTooLong
+	}
+}
+
+// scan reads the token that b begins with. It is an html.ErrorToken if b is empty or ends inside a tag.
+func (t *Tokenizer) scan(b []byte) (kind html.TokenType, size int) {
+	t.name, t.inLibrary = nil, false
+	clear(t.attributes)
+	switch {
+	case len(b) == 0:
+		return html.ErrorToken, 0
+	case t.rawTag != "":
+	case !startsWithMarkup(b):
+		return html.TextToken, textSize(b)
+	case isLetter(b[1]):
+		return t.scanStartTag(b)
+	case b[1] == '/' && len(b) > 2 && isLetter(b[2]):
+		if size, _ = ScanTag(b[1:], func(Attribute) {}); size < 0 {
+			return html.ErrorToken, 0
+		}
+		t.name = t.tagName(b[1:])
+		return html.EndTagToken, 1 + size
+	}
+	if t.rawTag != "" {
+		t.library.tag([]byte(t.rawTag)) // tells it which end tag to look for
+		t.library.input = b
+	} else {
+		t.library.start(b).AllowCDATA(t.cdata)
+	}
+	kind, t.inLibrary = t.library.Next(), true
+	t.name, _ = t.library.TagName()
+	return kind, len(t.library.Raw())
+}
+
+// tagName is rawName as HTML reads it.
+func (t *Tokenizer) tagName(tag []byte) []byte {
+	name := rawName(tag)
+	if slices.ContainsFunc(name, func(c byte) bool { return 'A' <= c && c <= 'Z' || c == 0 }) {
+		return []byte(t.library.tag(name).Data)
+	}
+	return name
+}
+
+func (t *Tokenizer) scanStartTag(b []byte) (html.TokenType, int) {
+	size, selfClosing := ScanTag(b, func(a Attribute) {
+		for i, name := range t.wanted {
+			// The length rules out "ſrc", which Unicode folds to "src".
+			if len(a.Name) == len(name) && t.attributes[i].Name == nil && bytes.EqualFold(a.Name, []byte(name)) {
+				t.attributes[i] = a
+			}
 		}
 	})
-	if selfClosing {
-		short = append(short, " /"...)
+	if size < 0 {
+		return html.ErrorToken, 0
 	}
-	t.in.longTagSize, t.in.fed = 0, len(tag)
-	t.z = html.NewTokenizer(io.MultiReader(bytes.NewReader(append(short, '>')), &t.in))
-	t.z.AllowCDATA(t.cdata)
-	return t.z.Next()
+	t.name = t.tagName(b)
+	if selfClosing {
+		return html.SelfClosingTagToken, size
+	}
+	return html.StartTagToken, size
 }
 
 // holdsRawText leaves out noscript, because a crawler runs no scripts.
@@ -113,34 +151,27 @@ func holdsRawText(tag atom.Atom) bool {
 	return false
 }
 
-// NextIsNotRawText reads what follows the current start tag as markup, even
-// where HTML has text, as in a title.
-func (t *Tokenizer) NextIsNotRawText() {
-	t.in.inRawText = false
-	t.z.NextIsNotRawText()
-}
-
 // Err returns the cause of an html.ErrorToken, which is io.EOF at the end.
-func (t *Tokenizer) Err() error { return t.z.Err() }
+func (t *Tokenizer) Err() error { return t.err }
 
 // Raw returns the current token as the input spells it.
 func (t *Tokenizer) Raw() []byte { return t.raw }
 
-// Text returns a text, comment or doctype, unescaped by HTML's rules.
-func (t *Tokenizer) Text() string {
-	switch {
-	case !t.plain:
-		return string(t.z.Text())
-	case t.name != nil:
-		return ""
-	}
-	return plainText(t.raw)
-}
-
 // Name returns the current tag's name in lower case, or nil for another token.
 func (t *Tokenizer) Name() []byte { return t.name }
 
-// Attr returns the unescaped value of a wanted attribute, or "" if there is none.
+// Text returns a text, comment or doctype, unescaped by HTML's rules.
+func (t *Tokenizer) Text() string {
+	if t.name != nil {
+		return ""
+	}
+	if !t.inLibrary {
+		t.library.start(t.raw).Next()
+	}
+	return string(t.library.Text())
+}
+
+// Attr returns the unescaped value of a start tag's wanted attribute, or "" if there is none.
 func (t *Tokenizer) Attr(name string) string {
 	value, _ := t.LookupAttr(name)
 	return value
@@ -148,19 +179,9 @@ func (t *Tokenizer) Attr(name string) string {
 
 // LookupAttr is like Attr, and tells an absent attribute from an empty one.
 func (t *Tokenizer) LookupAttr(name string) (value string, found bool) {
-	if t.plain && t.moreAttrs {
-		t.moreAttrs = false
-		ScanTag(t.raw, func(a Attribute) { t.attributes = append(t.attributes, a) })
+	a := t.attributes[slices.Index(t.wanted, name)]
+	if isVerbatim(a.Value) {
+		return string(a.Value), a.Name != nil
 	}
-	for t.moreAttrs {
-		var a Attribute
-		a.Name, a.Value, t.moreAttrs = t.z.TagAttr()
-		t.attributes = append(t.attributes, a)
-	}
-	for _, a := range t.attributes {
-		if len(a.Name) == len(name) && bytes.EqualFold(a.Name, []byte(name)) { // the length rules out "ſrc"
-			return string(a.Value), true
-		}
-	}
-	return "", false
+	return t.library.tag([]byte("a"), a.source).Attr[0].Val, true
 }
