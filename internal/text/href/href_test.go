@@ -33,13 +33,13 @@ func checkAgreement(t *testing.T, base, ref string) bool {
 			t.Fatalf("%q on %q = %q on host %q, %v; want %v", ref, base, text, host, err, want)
 		}
 	}
-	_, _, fast := b.plain(ref)
+	_, fast := b.plain(ref)
 	return fast
 }
 
 func TestAgreesWithTheFullParser(t *testing.T) {
-	bases := []string{"https://a.test", "http://a.test:81/x/y/z?q=/1/", "https://a.test//x//", "https://u:p@a.test/é/", "http://[::1]/a/b"}
-	starts := []string{"", "", "", "/", "//", "../", "./", "?", "http://", "https://", "https://b.test", "http://127.0.0.1", "HTTP://", "http:"}
+	bases := []string{"https://a.test", "http://a.test:81/x/y/z?q=/1/", "https://a.test//x//", "https://u:p@a.test/é/", "http://[::1]/a/b", "http://Bücher.test.:80"}
+	starts := []string{"", "/", "/", "/", "/", "https://a.test", "https://a.test/", "http://a.test:81/", "//", "../", "./", "?", "http://", "https://", "https://b.test", "http://127.0.0.1", "HTTP://", "http:"}
 	pieces := strings.Fields(`a b c.html / / / . .. ../ ./ % %2e %2E %41 %zz ? # : :80 :443 :0 :080 :8080 :99999 @ - -- xn-- 1 0x 256 A é \ ' | [ ^ ; = & * ! ( ~ + $ , _`)
 	pieces = append(pieces, " ", "\n")
 	random := rand.New(rand.NewPCG(1, 2))
@@ -61,7 +61,7 @@ func TestAgreesWithTheFullParser(t *testing.T) {
 
 func TestAgreesAtTheLengthLimit(t *testing.T) {
 	for extra := -20; extra <= 1; extra++ {
-		checkAgreement(t, "https://a.test/", strings.Repeat("a", urls.MaxLength+extra))
+		checkAgreement(t, "https://a.test/", "/"+strings.Repeat("a", urls.MaxLength+extra))
 	}
 	checkAgreement(t, "https://a.test/", strings.Repeat("../", urls.MaxLength))
 }
