@@ -20,12 +20,12 @@ func ProductToken(userAgent string) string {
 	}
 	var product, bracketed string
 	depth, afterCompatible := 0, false
-	for rest := userAgent; rest != ""; {
-		var word string
-		var separator byte
-		word, separator, rest = cutWord(rest)
+	for word := range strings.FieldsSeq(wordSplitter.Replace(userAgent)) {
 		switch name := leadingToken(word); {
-		case word == "":
+		case word == "(":
+			depth++
+		case word == ")":
+			depth, afterCompatible = max(depth-1, 0), false
 		case strings.EqualFold(word, "compatible"):
 			afterCompatible = true
 		case !isProduct(word, name):
@@ -37,22 +37,12 @@ func ProductToken(userAgent string) string {
 		case depth > 0 && bracketed == "" && botName.MatchString(name):
 			bracketed = name
 		}
-		switch separator {
-		case '(', '[':
-			depth++
-		case ')', ']':
-			depth, afterCompatible = max(depth-1, 0), false
-		}
 	}
 	return cmp.Or(product, bracketed, first)
 }
 
-func cutWord(s string) (word string, separator byte, rest string) {
-	if i := strings.IndexAny(s, " \t;,()[]"); i >= 0 {
-		return s[:i], s[i], s[i+1:]
-	}
-	return s, 0, ""
-}
+// wordSplitter makes each bracket a word of its own.
+var wordSplitter = strings.NewReplacer(";", " ", ",", " ", "(", " ( ", "[", " ( ", ")", " ) ", "]", " ) ")
 
 // isProduct reports whether word, which starts with name, can name a crawler.
 // Version numbers, addresses and the parts of a browser cannot.

@@ -44,7 +44,7 @@ func TestTenThousandHostsAreFetchedOnceEach(t *testing.T) {
 	runtime.KeepAlive(client)
 }
 
-func TestAnAgentWhoseGroupWasDroppedFetchesOnceForItself(t *testing.T) {
+func TestAgentsWithDifferentGroupsShareOneFetch(t *testing.T) {
 	client, site := clientFor(shopFile)
 	other, third := *client, *client
 	other.Agents, third.Agents = []string{"Absent", "other"}, []string{"Third"}
@@ -57,10 +57,10 @@ func TestAnAgentWhoseGroupWasDroppedFetchesOnceForItself(t *testing.T) {
 		expect(t, &other, forOther, robots.Refused)
 		expect(t, client, forOther, robots.Allowed)
 	}
-	site.expectRequests(t, 2)
+	site.expectRequests(t, 1)
 }
 
-func TestAGroupSharedWithADroppedAgentIsNotTakenForAllOfItsRules(t *testing.T) {
+func TestAGroupSharedWithAnotherAgentIsNotTakenForAllOfItsRules(t *testing.T) {
 	client, _ := clientFor(answer(200, "User-agent: MyBot\nUser-agent: Other\nDisallow: /both\n"+shopRules))
 	expect(t, client, "https://example.com/both", robots.Refused)
 	client.UserAgent = "Other"

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
@@ -74,14 +73,11 @@ func (c *Client) CheckRequest(req *http.Request) Verdict {
 	if cache == nil {
 		cache = NewCache()
 	}
-	// The fetch can outlive this call, so it gets its own copy of the request and the names.
-	f := newFetcher(c.Transport, req, c.userAgent(req))
-	agents := slices.Clone(c.agents(req))
-	e, err := cache.load(req, agents, f.fetch)
+	e, err := cache.load(req, newFetcher(c.Transport, req, c.userAgent(req)).fetch)
 	if err != nil {
 		return Verdict{Err: err}
 	}
-	return c.judge(e, req, agents)
+	return c.judge(e, req)
 }
 
 // Cached is CheckRequest for when the verdict is known without a fetch. It
@@ -95,9 +91,8 @@ func (c *Client) Cached(req *http.Request) (Verdict, bool) {
 	}
 	isRobots := req.URL.Path == robotsPath && req.URL.RequestURI() == robotsPath
 	if c.Cache != nil {
-		agents := c.agents(req)
-		if e, ok := c.Cache.peek(req, agents); ok && (e.file != nil || !isRobots) {
-			return c.judge(e, req, agents), true
+		if e, ok := c.Cache.entries.Peek(originKey(req)); ok && (e.file != nil || !isRobots) {
+			return c.judge(e, req), true
 		}
 	}
 	if isRobots {
@@ -106,7 +101,7 @@ func (c *Client) Cached(req *http.Request) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-func (c *Client) judge(e *entry, req *http.Request, agents []string) Verdict {
+func (c *Client) judge(e *record, req *http.Request) Verdict {
 	if e.file == nil {
 		v := Verdict{Err: e.err, RetryAt: e.retryAt}
 		if c.FailOpen {
@@ -115,7 +110,7 @@ func (c *Client) judge(e *entry, req *http.Request, agents []string) Verdict {
 		return v
 	}
 	origin := &url.URL{Host: cmp.Or(req.Host, req.URL.Host)}
-	v := e.file.test(origin, req.URL.RequestURI(), agents)
+	v := e.file.test(origin, req.URL.RequestURI(), c.agents(req))
 	v.Note = cmp.Or(e.note, v.Note)
 	return v
 }

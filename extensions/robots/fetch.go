@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/challenge"
@@ -16,9 +18,12 @@ import (
 
 const (
 	bodyTimeout = 30 * time.Second
-
-	noteNotFound = "robots.txt answered 404, so there are no rules."
+	largeBody   = 64 << 10
 )
+
+// largeParses lets one file over largeBody be parsed at a time. Parsing takes several times
+// the file's size in memory, and the scheduler would interleave any number of them.
+var largeParses sync.Mutex
 
 // fetcher gets one origin's robots.txt.
 type fetcher struct {
@@ -26,7 +31,8 @@ type fetcher struct {
 	first     *http.Request
 }
 
-// newFetcher prepares the robots.txt request that goes ahead of page.
+// newFetcher prepares the robots.txt request that goes ahead of page. It copies
+// what it needs, because the fetch can outlive the check that began it.
 func newFetcher(transport http.RoundTripper, page *http.Request, userAgent string) fetcher {
 	req := sidefile.NewRequest(page, robotsPath)
 	if userAgent != "" {
@@ -39,22 +45,32 @@ func newFetcher(transport http.RoundTripper, page *http.Request, userAgent strin
 func (f fetcher) attempt(ctx context.Context) (*record, error) {
 	resp, body, err := sidefile.Fetcher{Transport: f.transport, MaxSize: MaxSize, BodyTimeout: bodyTimeout}.Fetch(f.first.Clone(ctx))
 	if errors.Is(err, redirect.ErrBad) {
-		return &record{note: fmt.Sprintf("robots.txt cannot be reached (%v), so there are no rules.", err)}, nil
+		return &record{file: &File{}, note: fmt.Sprintf("robots.txt cannot be reached (%v), so there are no rules.", err)}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	switch status := resp.StatusCode; {
+	status := resp.StatusCode
+	switch reply := pace.ReadReply(time.Now(), status, resp.Header, false); {
 	case challenge.InHeader(resp.Header) || challenge.InBody(resp.Header, body):
 		return nil, limits.ErrChallenge
-	case pace.ReadReply(time.Now(), status, resp.Header, false).Throttle:
-		return nil, newStatusError(resp)
-	case status == http.StatusNotFound:
-		return &record{note: noteNotFound}, nil
-	case status < 200, status >= 500:
-		return nil, newStatusError(resp)
+	case reply.Throttle, status < 200, status >= 500:
+		return nil, &statusError{status, reply.RetryAfter}
 	case status >= 400:
-		return &record{note: fmt.Sprintf("robots.txt answered %d, so there are no rules.", status)}, nil
+		return &record{file: &File{}, note: fmt.Sprintf("robots.txt answered %d, so there are no rules.", status)}, nil
+	case len(body) > largeBody:
+		largeParses.Lock()
+		defer largeParses.Unlock()
 	}
-	return &record{body: body}, nil
+	return &record{file: Parse(body)}, nil
+}
+
+// statusError is an answer that says nothing about the rules.
+type statusError struct {
+	status     int
+	retryAfter time.Duration
+}
+
+func (e *statusError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("the server answered %d %s", e.status, http.StatusText(e.status)))
 }

@@ -8,23 +8,26 @@ import (
 	"golang.org/x/text/width"
 )
 
-// The fields that are read, in their tidy spelling.
+// field is a kind of line. Its value marks the line in a File's directives.
+type field byte
+
 const (
-	fieldUserAgent     = "User-agent"
-	fieldAllow         = "Allow"
-	fieldDisallow      = "Disallow"
-	fieldCrawlDelay    = "Crawl-delay"
-	fieldRequestRate   = "Request-rate"
-	fieldSitemap       = "Sitemap"
-	fieldContentSignal = "Content-Signal"
-	fieldContentUsage  = "Content-Usage"
+	noField            field = 0
+	fieldUserAgent     field = 'U'
+	fieldAllow         field = '+'
+	fieldDisallow      field = '-'
+	fieldCrawlDelay    field = 'D'
+	fieldRequestRate   field = 'R'
+	fieldSitemap       field = 'M'
+	fieldContentSignal field = 'S'
+	fieldContentUsage  field = 'C'
 )
 
 // longestFieldName bounds the letters that are read in search of a field.
 const longestFieldName = 16
 
-// fieldNamed returns the field with these lower-case letters, or "".
-func fieldNamed(letters []byte) string {
+// fieldNamed returns the field with these lower-case letters, or noField.
+func fieldNamed(letters []byte) field {
 	switch string(letters) {
 	case "useragent", "useragents", "useragnet", "usragent", "useagent", "useraget", "seragent":
 		return fieldUserAgent
@@ -44,11 +47,11 @@ func fieldNamed(letters []byte) string {
 	case "contentusage":
 		return fieldContentUsage
 	}
-	return ""
+	return noField
 }
 
 // readField splits one line into its field and value.
-func readField(line string) (field, value string, ok bool) {
+func readField(line string) (_ field, value string, ok bool) {
 	line, _, _ = strings.Cut(line, "#")
 	line = trim(line)
 	// Joining two files leaves the second one's byte order mark before its first
@@ -56,8 +59,8 @@ func readField(line string) (field, value string, ok bool) {
 	// agent. Before any other field, the mark makes a bad line.
 	line, marked := strings.CutPrefix(line, "\uFEFF")
 	field, rest := cutFieldName(line)
-	if field == "" || marked && field != fieldUserAgent {
-		return "", "", false
+	if field == noField || marked && field != fieldUserAgent {
+		return noField, "", false
 	}
 	rest = trim(rest)
 	for _, colon := range [...]string{":", "："} {
@@ -70,7 +73,7 @@ func readField(line string) (field, value string, ok bool) {
 
 // tidyValue takes off quotes, and reads wide letters and digits as plain ones
 // where the value is a name or a number.
-func tidyValue(field, value string) string {
+func tidyValue(field field, value string) string {
 	for _, quotes := range [...][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}} {
 		if inside, ok := strings.CutPrefix(value, quotes[0]); ok && strings.HasSuffix(inside, quotes[1]) {
 			value = trim(strings.TrimSuffix(inside, quotes[1]))
@@ -84,18 +87,18 @@ func tidyValue(field, value string) string {
 
 // cutFieldName reads a field's name whatever its case and however its words are
 // joined.
-func cutFieldName(line string) (field, rest string) {
+func cutFieldName(line string) (_ field, rest string) {
 	letters := make([]byte, 0, longestFieldName)
 	for i, r := range line {
 		if isLetter(line[i]) && len(letters) < longestFieldName {
 			letters = append(letters, byte(unicode.ToLower(r)))
 			continue
 		}
-		if field := fieldNamed(letters); field != "" {
+		if field := fieldNamed(letters); field != noField {
 			return field, line[i:]
 		}
 		if len(letters) == 0 || !isSpace(r) && r != '_' && !unicode.Is(unicode.Dash, r) {
-			return "", ""
+			return noField, ""
 		}
 	}
 	return fieldNamed(letters), ""
@@ -103,7 +106,7 @@ func cutFieldName(line string) (field, rest string) {
 
 // fitsWithoutColon tells a forgotten colon from prose, such as "Allow cookies",
 // and from other fields, such as "Allow-origin: *".
-func fitsWithoutColon(field, value string) bool {
+func fitsWithoutColon(field field, value string) bool {
 	switch field {
 	case fieldAllow, fieldDisallow:
 		return value == "" || value[0] == '/' || value[0] == '*'

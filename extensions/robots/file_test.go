@@ -202,6 +202,13 @@ func TestSignalsBelongToTheMergedGroup(t *testing.T) {
 	}
 }
 
+func TestASignalBindsTheAgentsBelowItInItsGroup(t *testing.T) {
+	file := "User-agent: b\nContent-Signal: a\nUser-agent: MyBot\nAllow: /"
+	if got := judge(file, "/").ContentSignals; !slices.Equal(got, []string{"a"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSizeLimitDropsTheCutLine(t *testing.T) {
 	const head, cut = everyone + "Disallow: /\n#", "\nAllow: /p"
 	file := head + strings.Repeat("x", robots.MaxSize-len(head)-len(cut)) + cut

@@ -1,6 +1,16 @@
 package robots
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
+
+var (
+	breakingTags = strings.Fields("br p pre div hr ul ol li table tr td html head title meta link body h1 h2 h3 textarea xmp !")
+	inlineTags   = strings.Fields("a b i em strong span font code tt")
+	// The entities are few on purpose: html.UnescapeString would turn the "&copy" of "/*?a&copy=" into a sign.
+	entities = strings.NewReplacer("&nbsp;", " ", "&#160;", " ", "&#42;", "*", "&#38;", "&", "&amp;", "&")
+)
 
 // unwrapHTML returns the lines that a browser would show for one line of the
 // file. Only tags that lay out text are taken for markup, because a rule such as
@@ -16,11 +26,11 @@ func unwrapHTML(line string, inPage bool) string {
 		text, name, rest := cutTag(line)
 		inComment = inComment || !inPage && strings.Contains(text, "#")
 		switch {
-		case breaksLine(name) && (!inComment || name == "br"):
+		case slices.Contains(breakingTags, name) && (!inComment || name == "br"):
 			out.WriteString(text)
 			out.WriteByte('\n')
 			marked, inComment = true, false
-		case isInline(name) && !inComment:
+		case slices.Contains(inlineTags, name) && !inComment:
 			out.WriteString(text)
 			marked = true
 		default:
@@ -31,11 +41,11 @@ func unwrapHTML(line string, inPage bool) string {
 	if !marked {
 		return out.String()
 	}
-	return unescapeHTML(out.String())
+	return entities.Replace(out.String())
 }
 
-// cutTag cuts s around its first "<". name is the tag's lower-case name, or ""
-// if no tag starts there.
+// cutTag cuts s around its first "<". name is the tag's lower-case name, "!" for a
+// comment or a doctype, or "" if no tag starts there.
 func cutTag(s string) (text, name, rest string) {
 	text, rest, _ = strings.Cut(s, "<")
 	end := strings.IndexAny(rest, "<>")
@@ -47,30 +57,4 @@ func cutTag(s string) (text, name, rest string) {
 		return text, "!", rest[end+1:]
 	}
 	return text, strings.ToLower(leadingToken(inside)), rest[end+1:]
-}
-
-func breaksLine(tag string) bool {
-	switch tag {
-	case "br", "p", "pre", "div", "hr", "ul", "ol", "li", "table", "tr", "td", "html", "head", "title",
-		"meta", "link", "body", "h1", "h2", "h3", "textarea", "xmp", "!":
-		return true
-	}
-	return false
-}
-
-func isInline(tag string) bool {
-	switch tag {
-	case "a", "b", "i", "em", "strong", "span", "font", "code", "tt":
-		return true
-	}
-	return false
-}
-
-// unescapeHTML knows few entities on purpose: html.UnescapeString would turn the
-// "&copy" of "/*?a&copy=" into a sign.
-func unescapeHTML(s string) string {
-	for _, entity := range [...][2]string{{"&nbsp;", " "}, {"&#160;", " "}, {"&#42;", "*"}, {"&#38;", "&"}, {"&amp;", "&"}} {
-		s = strings.ReplaceAll(s, entity[0], entity[1])
-	}
-	return s
 }

@@ -1,83 +1,113 @@
 package robots
 
 import (
+	"bytes"
+	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/collycrawl/collycrawl/internal/text/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/text/textenc"
 )
 
-// group is a run of User-agent lines and what stands under it.
-type group struct {
-	agents         []agent
-	rules          []byte // as appendRule writes them
-	hasRules       bool   // even empty ones, so that the next User-agent line starts a new group
-	signals, usage []string
+// Parse reads a robots.txt in any common encoding. It never fails: a line that
+// makes no sense is skipped. Of a longer file it keeps the first MaxSize bytes,
+// less the line that the limit cuts.
+func Parse(data []byte) *File {
+	f := &File{truncated: len(data) > MaxSize}
+	data = data[:min(len(data), MaxSize)]
+	// Google's robots.txt checks require that a byte order mark which is cut short be dropped too.
+	text := strings.TrimLeft(textenc.ToLF(textenc.Decode(data)), "\uFEFFï»¿")
+	if f.truncated {
+		text = text[:strings.LastIndexByte(text, '\n')+1]
+		data = data[:bytes.LastIndexAny(data, "\r\n")+1]
+	}
+	isLatin1 := !utf8.Valid(data) && bytes.IndexByte(data, 0) < 0
 
-	// The heading starts the last unbroken list of User-agent lines, which is
-	// what a reader takes the rules to belong to. It is empty if there is one list.
-	headingText string
-	headingLine int
-}
-
-// agent is a User-agent line.
-type agent struct {
-	name  string
-	line  int
-	delay *time.Duration // shared with the other agents of its list
-}
-
-// parse sorts the lines of src into groups. It copies every string that it
-// keeps, so that a File does not keep the whole text alive.
-func parse(src source) *File {
-	f := &File{truncated: src.truncated}
+	var list []byte
 	sitemaps, names := map[string]bool{}, map[string]bool{}
-	var g *group
-	var previous directive
-	// A delay binds only the list of agents above it. Like a rule, it ends that
-	// list, although it does not end the group.
-	var delay *time.Duration
-	listEnded := true
-	for _, d := range src.directives {
-		switch {
-		case d.field == fieldSitemap:
+	for d := range directivesIn(text) {
+		switch d.field {
+		case fieldSitemap:
 			if d.value != "" && !sitemaps[d.value] && len(sitemaps) < maxSitemaps {
 				sitemaps[d.value] = true
-				f.sitemaps = append(f.sitemaps, strings.Clone(d.value))
+				f.sitemaps = append(f.sitemaps, strings.Clone(d.value)) // or it would keep the whole text alive
 			}
-		case d.field == fieldUserAgent:
-			if listEnded {
-				delay, listEnded = new(time.Duration), false
+			continue
+		case fieldAllow, fieldDisallow:
+			list = appendRule(list, d)
+			if spelling, ok := otherSpelling(d.value, isLatin1); ok {
+				d.value = spelling
+				list = appendRule(list, d)
 			}
-			if g == nil || g.hasRules {
-				g = &group{}
-				f.groups = append(f.groups, g)
-			} else if previous.field != fieldUserAgent || d.line > previous.line+1 {
-				g.headingText, g.headingLine = strings.Clone(printable(d.field+": "+d.value)), d.line
-			}
-			if name := groupName(d.value); name != "" {
-				g.agents = append(g.agents, agent{strings.Clone(name), d.line, delay})
-				names[strings.ToLower(name)] = true
-			}
-		case g == nil: // before the first User-agent line
-		case d.field == fieldAllow, d.field == fieldDisallow:
-			g.addRule(d)
-			g.hasRules, listEnded = true, true
-		case d.field == fieldCrawlDelay:
-			*delay, listEnded = max(*delay, parseCrawlDelay(d.value)), true
-		case d.field == fieldRequestRate:
-			*delay, listEnded = max(*delay, parseRequestRate(d.value)), true
-		case d.field == fieldContentSignal:
-			g.signals = append(g.signals, strings.Clone(d.value))
-		case d.field == fieldContentUsage:
-			g.usage = append(g.usage, strings.Clone(d.value))
+			continue
+		case fieldUserAgent:
+			d.key = strings.ToLower(groupName(d.value))
+			names[d.key] = true
+		case fieldCrawlDelay:
+			d.key, d.value = strconv.FormatInt(int64(parseCrawlDelay(d.value)), 10), ""
+		case fieldRequestRate:
+			d.key, d.value = strconv.FormatInt(int64(parseRequestRate(d.value)), 10), ""
 		}
-		previous = d
+		list = d.appendTo(list)
 	}
-	for _, g := range f.groups {
-		g.rules = slices.Clone(g.rules) // without the spare capacity
-	}
-	f.sitemaps = slices.Clip(f.sitemaps)
+	f.directives, f.sitemaps = string(list), slices.Clip(f.sitemaps)
 	f.names = " " + strings.Join(slices.Collect(maps.Keys(names)), " ") + " "
 	return f
+}
+
+// directivesIn yields the lines of text that have a known field.
+func directivesIn(text string) iter.Seq[directive] {
+	return func(yield func(directive) bool) {
+		inPage := strings.HasPrefix(trim(text), "<")
+		number := 0
+		for line := range strings.SplitSeq(text, "\n") {
+			number++
+			for part := range strings.SplitSeq(unwrapHTML(line, inPage), "\n") {
+				if field, value, ok := readField(part); ok && !yield(directive{field: field, line: number, value: value}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// appendRule adds the ways to read an Allow or Disallow line: as a path, and perhaps as a URL.
+//
+// RFC 9309 has no pattern without its first slash, and none with a host. What
+// the owner wants kept out is plain enough, but no guess may let a crawler in.
+func appendRule(list []byte, d directive) []byte {
+	pattern := "" // matches nothing, though its line still ends a list of agents
+	if strings.HasPrefix(d.value, "/") || strings.HasPrefix(d.value, "*") {
+		pattern = d.value
+	} else if d.field == fieldDisallow && d.value != "" {
+		pattern = "/" + d.value
+	}
+	d.key = string(pathpattern.NewPattern(pattern))
+	list = d.appendTo(list)
+	if site, pattern, ok := cutSite(d.value); ok && d.field == fieldDisallow {
+		d.key, d.site = string(pathpattern.NewPattern(pattern)), site
+		list = d.appendTo(list)
+	}
+	return list
+}
+
+// otherSpelling returns a second way in which URLs may spell a pattern. A site
+// that saves "/café" as Latin-1 may use "/caf%E9" as well as "/caf%C3%A9", and a
+// name pasted from macOS has its accents apart, which its URL seldom has.
+func otherSpelling(pattern string, isLatin1 bool) (string, bool) {
+	if isASCII(pattern) {
+		return "", false
+	}
+	if composed := norm.NFC.String(pattern); composed != pattern || !isLatin1 {
+		return composed, composed != pattern
+	}
+	original, err := charmap.Windows1252.NewEncoder().String(pattern)
+	return string(pathpattern.NewPattern(original)), err == nil
 }
