@@ -80,7 +80,7 @@ func compress(t testing.TB, coding, text string) []byte {
 
 func mustParseTDMRep(t testing.TB, text string) *TDMRep {
 	t.Helper()
-	file, err := ParseTDMRep([]byte(text))
+	file, err := parseTDMRep([]byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -51,8 +51,8 @@ func (p Policy) BeforeRequest(site Site) Signals {
 // sent: in any charset, and compressed if the header says so.
 func (p Policy) Page(site Site, header http.Header, body []byte) Signals {
 	var meta pageMeta
-	if format := formatOf(header); format.isHTML(body) {
-		meta = format.readMeta(body, p.Agents, MaxScanSize)
+	if isHTML(header, body) {
+		meta = readMeta(header, body, p.Agents, maxScanSize)
 	}
 	return p.afterBody(p.beforeBody(site, header), site, header, meta)
 }
@@ -92,16 +92,6 @@ func (p Policy) appendDirectives(signals Signals, source string, found directive
 	add(noML, NoML, !p.IgnoreAI)
 	add(noIndex, NoIndex, p.RespectNoindex || p.has(Search))
 	add(noFollow, NoFollow, false)
-	return signals
-}
-
-func (p Policy) appendPreferences(signals Signals, name, source string, stated preferences) Signals {
-	for _, said := range stated {
-		if said.text != "" {
-			skips := said.refuses != "" && p.has(said.refuses)
-			signals = append(signals, Signal{Name: name, Value: said.text, Source: source, Skips: skips})
-		}
-	}
 	return signals
 }
 

@@ -117,10 +117,10 @@ func FuzzPreferences(f *testing.F) {
 				t.Errorf("%v is not in the input", signal)
 			}
 		}
-		if parseContentSignal(text + ", ai-train=no")[useAITrain].refuses != AITrain {
+		if answers[parseContentSignal(text + ", ai-train=no")[useAITrain]] != "no" {
 			t.Error("a last Content-Signal refusal was lost")
 		}
-		if parseContentUsage(text) != (preferences{}) && parseContentUsage(text + ", train-ai=n")[useAITrain].refuses != AITrain {
+		if parseContentUsage(text) != (preferences{}) && answers[parseContentUsage(text + ", train-ai=n")[useAITrain]] != "n" {
 			t.Error("a last Content-Usage refusal was lost")
 		}
 	})

@@ -65,12 +65,12 @@ func TestResponseStopsAtTheLimit(t *testing.T) {
 			t.Errorf("read %d bytes with a limit of %d", read, limit)
 		}
 	}
-	huge := strings.Repeat(" ", MaxScanSize) + noAITag
-	if signals, read := judge(t, htmlHeader(), []byte(huge), 0); signals != nil || read != MaxScanSize {
+	huge := strings.Repeat(" ", maxScanSize) + noAITag
+	if signals, read := judge(t, htmlHeader(), []byte(huge), 0); signals != nil || read != maxScanSize {
 		t.Errorf("with no limit given, read %d bytes and found %v", read, signals)
 	}
 	bomb := compress(t, "gzip", huge)
-	for limit, want := range map[int64]string{0: "", 1 << 20: "", 2 * MaxScanSize: "noai@meta!"} {
+	for limit, want := range map[int64]string{0: "", 1 << 20: "", 2 * maxScanSize: "noai@meta!"} {
 		signals, _ := judge(t, htmlHeader("Content-Encoding: gzip"), bomb, limit)
 		expect(t, "a small body that inflates past the limit", signals, want)
 	}

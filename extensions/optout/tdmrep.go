@@ -16,10 +16,8 @@ import (
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
-// MaxTDMRepSize is the size in bytes of the largest tdmrep.json that is read.
-const MaxTDMRepSize = 512 << 10
-
-var errTDMRepTooLarge = fmt.Errorf("larger than the limit of %d KiB", MaxTDMRepSize>>10)
+// maxTDMRepSize is the size in bytes of the largest tdmrep.json that is read.
+const maxTDMRepSize = 512 << 10
 
 // TDMRep is a site's /.well-known/tdmrep.json. It never changes, so it is safe
 // for concurrent use. A nil *TDMRep reserves nothing.
@@ -30,19 +28,10 @@ type tdmRule struct {
 	claim    tdmClaim
 }
 
-// ParseTDMRep reads a tdmrep.json of at most [MaxTDMRepSize] bytes. An entry
-// that lacks a location, or a reservation of 0 or 1, is left out and the others hold.
-func ParseTDMRep(data []byte) (*TDMRep, error) {
-	file, err := parseTDMRep(data)
-	if err != nil {
-		return nil, fmt.Errorf("tdmrep.json: %w", err)
-	}
-	return file, nil
-}
-
+// parseTDMRep leaves out an entry that lacks a location, or a reservation of 0 or 1. The others hold.
 func parseTDMRep(data []byte) (*TDMRep, error) {
-	if len(data) > MaxTDMRepSize {
-		return nil, errTDMRepTooLarge
+	if len(data) > maxTDMRepSize {
+		return nil, fmt.Errorf("larger than the limit of %d KiB", maxTDMRepSize>>10)
 	}
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // never fails
 	var entries []json.RawMessage
@@ -81,7 +70,7 @@ func parseTDMEntry(data []byte) (location string, claim tdmClaim) {
 	return strings.TrimSpace(entry.Location), claim
 }
 
-// claimFor returns the first rule that matches path; not the longest, as in robots.txt.
+// claimFor returns the first rule that matches path. In robots.txt it would be the longest.
 func (t *TDMRep) claimFor(path string) tdmClaim {
 	if t == nil {
 		return tdmClaim{}

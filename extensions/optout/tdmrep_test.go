@@ -71,7 +71,7 @@ func TestTDMRepSkipsOnlyForAIPurposesAndAfterTheRequest(t *testing.T) {
 }
 
 func TestBrokenTDMRepNamesTheCause(t *testing.T) {
-	atLimit := reserveAll + strings.Repeat(" ", MaxTDMRepSize-len(reserveAll))
+	atLimit := reserveAll + strings.Repeat(" ", maxTDMRepSize-len(reserveAll))
 	mustParseTDMRep(t, atLimit)
 	for text, want := range map[string]string{
 		"":                 "not valid JSON",
@@ -81,7 +81,7 @@ func TestBrokenTDMRepNamesTheCause(t *testing.T) {
 		"null":             "not a JSON array",
 		atLimit + " ":      "limit of 512 KiB",
 	} {
-		if file, err := ParseTDMRep([]byte(text)); file != nil || err == nil || !strings.Contains(err.Error(), want) {
+		if file, err := parseTDMRep([]byte(text)); file != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: error %v, want %q", text, err, want)
 		}
 	}
@@ -91,7 +91,7 @@ func FuzzTDMRep(f *testing.F) {
 	f.Add([]byte(mixedRules), "/paid/a")
 	f.Add([]byte(reserveAll), "/")
 	f.Fuzz(func(t *testing.T, data []byte, path string) {
-		file, err := ParseTDMRep(data)
+		file, err := parseTDMRep(data)
 		if (file == nil) == (err == nil) {
 			t.Fatalf("got %v with error %v", file, err)
 		}

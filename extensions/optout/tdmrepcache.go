@@ -79,7 +79,7 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 
 // fetchTDMRep returns the file or a failure, and how long that answer holds.
 func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.Duration, error) {
-	resp, body, err := sidefile.Fetcher{Transport: transport, MaxSize: MaxTDMRepSize, BodyTimeout: bodyTimeout}.Fetch(req)
+	resp, body, err := sidefile.Fetcher{Transport: transport, MaxSize: maxTDMRepSize, BodyTimeout: bodyTimeout}.Fetch(req)
 	switch {
 	case retry.Deferral(err) != nil:
 		return nil, 0, err

@@ -13,46 +13,24 @@ import (
 	"github.com/collycrawl/collycrawl/internal/text/textenc"
 )
 
-const gzipMagic = "\x1f\x8b"
-
 var errTooLarge = fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)
 
 // gunzip undoes gzip, which a server may apply to a file that has it already.
 // Every layer is held to MaxSize.
 func gunzip(r io.Reader) (io.Reader, error) {
 	for layers := 0; ; layers++ {
-		var magic []byte
-		magic, r = peek.Head(&limited{r: r, left: MaxSize}, len(gzipMagic))
-		if string(magic) != gzipMagic {
-			return r, nil
+		start, whole := peek.Head(inflate.Limit(r, MaxSize, errTooLarge), 2)
+		if !inflate.IsGzip(start) {
+			return whole, nil
 		}
 		if layers == maxGzipLayers {
 			return nil, fmt.Errorf("compressed more than %d times", maxGzipLayers)
 		}
-		content, err := inflate.Body(r, "gzip") // gzip holds nothing that needs Close
-		if err != nil {
+		var err error
+		if r, err = inflate.Body(whole, "gzip"); err != nil {
 			return nil, err
 		}
-		r = content
 	}
-}
-
-// limited fails where io.LimitReader would pretend that the file had ended.
-type limited struct {
-	r    io.Reader
-	left int
-}
-
-func (l *limited) Read(p []byte) (int, error) {
-	if l.left < 0 {
-		return 0, errTooLarge
-	}
-	n, err := l.r.Read(p[:min(len(p), l.left+1)])
-	l.left -= n
-	if l.left < 0 {
-		return n - 1, errTooLarge
-	}
-	return n, err
 }
 
 var declaration = regexp.MustCompile(`(?i)<\?xml\s[^>]*encoding\s*=\s*["']?([\w:.-]+)`)

@@ -70,7 +70,11 @@ func (p *limitedPage) open() (io.ReadCloser, error) {
 	if magic, _ := sent.Peek(2); p.encoding == "" && string(magic) == gzipMagic {
 		p.encoding = "gzip"
 	}
-	return inflate.Body(sent, p.encoding)
+	content, err := inflate.Body(sent, p.encoding)
+	if err != nil {
+		return nil, err
+	}
+	return io.NopCloser(content), nil
 }
 
 func (p *limitedPage) Read(buf []byte) (n int, err error) {

@@ -4,7 +4,6 @@ package challenge
 
 import (
 	"bytes"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -36,16 +35,8 @@ func MayBeInBody(h http.Header) bool {
 
 // InBody reports whether the start of a body, as it was sent, has Anubis' script element.
 func InBody(h http.Header, start []byte) bool {
-	start = start[:min(len(start), BodySize)]
-	if encoding := h.Get("Content-Encoding"); encoding != "" {
-		plain, err := inflate.Body(bytes.NewReader(start), encoding)
-		if err != nil {
-			return false
-		}
-		defer plain.Close()
-		start, _ = io.ReadAll(io.LimitReader(plain, BodySize)) // it is cut, and counts as far as it goes
-	}
-	// Every page is searched, which is fastest from a byte that is rare in text.
+	start = inflate.Start(h, start[:min(len(start), BodySize)], BodySize)
+	// This runs for every page, and a search is fastest when its first byte, here "_", is rare in text.
 	if !bytes.Contains(start, []byte(anubisID[len("anubis"):])) {
 		return false
 	}

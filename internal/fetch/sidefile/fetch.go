@@ -1,9 +1,7 @@
 package sidefile
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,13 +9,14 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/text/inflate"
+	"github.com/collycrawl/collycrawl/internal/text/peek"
 	"github.com/collycrawl/collycrawl/internal/text/redirect"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
 const (
 	maxRedirects = 5
-	// answerTimeout bounds the wait for headers when there is no Transport to.
+	// answerTimeout bounds the wait for headers when the Fetcher has no Transport, which would see to that.
 	answerTimeout = 30 * time.Second
 
 	// An unwanted body is read this far, to keep the connection for the pages.
@@ -107,20 +106,15 @@ func (f Fetcher) send(req *http.Request, cancel context.CancelCauseFunc) (*http.
 
 func (f Fetcher) read(resp *http.Response) ([]byte, error) {
 	// Twice the limit stops a compressed stream that goes on without giving any text.
-	body := bufio.NewReaderSize(io.LimitReader(resp.Body, 2*f.MaxSize), 512)
-	start, err := body.Peek(2)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
+	start, body := peek.Head(io.LimitReader(resp.Body, 2*f.MaxSize), 2)
 	encoding := resp.Header.Get("Content-Encoding")
-	if string(start) == "\x1F\x8B" { // read as text, unlabelled gzip would say nothing and allow everything
+	if inflate.IsGzip(start) { // read as text, unlabelled gzip would say nothing and allow everything
 		encoding = "gzip"
 	}
 	text, err := inflate.Body(body, encoding)
 	if err != nil {
 		return nil, err
 	}
-	defer text.Close()
 	return io.ReadAll(io.LimitReader(text, f.MaxSize+1))
 }
 

@@ -24,7 +24,6 @@ func readBody(r io.Reader, contentEncoding string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer plain.Close()
 	return io.ReadAll(plain)
 }
 
@@ -122,7 +121,7 @@ func TestBodyKeepsTheSourcesErrorAndItsLimit(t *testing.T) {
 	if _, err := readBody(lost, "gzip"); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("a lost connection gave %v", err)
 	}
-	if _, err := readBody(strings.NewReader("x"), "gzip,gzip,gzip,gzip"); !errors.Is(err, inflate.ErrUnsupported) {
+	if _, err := readBody(strings.NewReader("x"), "gzip,gzip,gzip,gzip"); err == nil || !strings.Contains(err.Error(), "more than 3 codings") {
 		t.Errorf("four codings gave %v", err)
 	}
 }

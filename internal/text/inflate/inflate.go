@@ -2,17 +2,13 @@
 package inflate
 
 import (
-	"bufio"
-	"compress/flate"
-	"compress/zlib"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/collycrawl/collycrawl/internal/text/peek"
 )
@@ -27,8 +23,7 @@ const (
 	maxZstdWindow = 8 << 20
 )
 
-// ErrUnsupported reports a Content-Encoding that cannot be undone.
-var ErrUnsupported = errors.New("unsupported Content-Encoding")
+var errInnerTooLarge = fmt.Errorf("a nested Content-Encoding holds more than %d MiB", maxInnerSize>>20)
 
 // Body returns the content of an HTTP body with contentEncoding undone: gzip,
 // x-gzip, deflate (zlib or raw), br, zstd, or a list of up to three. With no
@@ -40,117 +35,77 @@ var ErrUnsupported = errors.New("unsupported Content-Encoding")
 //
 // net/http inflates gzip itself, strictly, unless the request sets Accept-Encoding.
 // The output can be far larger than the input, so callers must bound it.
-// Close frees the decoders and does not close r.
-func Body(r io.Reader, contentEncoding string) (io.ReadCloser, error) {
-	codings, unknown := parseCodings(contentEncoding)
-	if len(codings) == 0 && unknown != "" {
-		codings = []string{""} // a charset or junk: only the bytes can tell
+func Body(r io.Reader, contentEncoding string) (io.Reader, error) {
+	labels := parseCodings(contentEncoding)
+	if len(labels) > maxCodings {
+		return nil, fmt.Errorf("the Content-Encoding has more than %d codings", maxCodings)
 	}
-
-	if len(codings) > maxCodings {
-		return nil, fmt.Errorf("%w: more than %d codings", ErrUnsupported, maxCodings)
-	}
-	result := &stack{Reader: r}
-	for _, label := range slices.Backward(codings) {
-		var head []byte
-		head, result.Reader = peek.Head(result.Reader, sniffSize)
+	for i, label := range slices.Backward(labels) {
+		head, whole := peek.Head(r, sniffSize)
 		coding := actualCoding(head, label)
 		if len(head) == 0 || coding == "" {
-			break
+			return whole, nil
 		}
-		if len(result.decoders) > 0 {
-			result.Reader = &innerStream{Reader: result.Reader, owner: result}
+		if i < len(labels)-1 {
+			whole = Limit(whole, maxInnerSize, errInnerTooLarge)
 		}
-		decoder, err := newDecoder(bufio.NewReader(result.Reader), coding)
-		if err != nil {
-			_ = result.Close()
+		var err error
+		if r, err = newDecoder(whole, coding); err != nil {
 			return nil, fmt.Errorf("reading the %s header: %w", coding, err)
 		}
-		result.Reader = decoder
-		result.decoders = append(result.decoders, decoder)
 	}
-	return result, nil
+	return r, nil
 }
 
-// parseCodings returns the known codings in the order that the sender applied
-// them, and one of the others.
-func parseCodings(contentEncoding string) (codings []string, unknown string) {
+// Start returns at most limit bytes of the content of a body that is in memory, or body itself if
+// header names no Content-Encoding. A body that is cut off or damaged counts as far as it goes.
+func Start(header http.Header, body []byte, limit int64) []byte {
+	encoding := strings.Join(header["Content-Encoding"], ",")
+	if encoding == "" {
+		return body
+	}
+	content, err := Body(bytes.NewReader(body), encoding)
+	if err != nil {
+		return body
+	}
+	start, _ := io.ReadAll(io.LimitReader(content, limit))
+	return start
+}
+
+// parseCodings returns the known codings in the order that the sender applied them.
+// If there are only others, such as a charset, it returns one "", so that the bytes decide.
+func parseCodings(contentEncoding string) []string {
+	var known, unknown []string
 	for coding := range strings.SplitSeq(strings.ToLower(contentEncoding), ",") {
 		switch coding = strings.TrimSpace(coding); coding {
 		case "", "identity":
 		case "gzip", "x-gzip", "deflate", "br", "zstd":
-			codings = append(codings, coding)
+			known = append(known, coding)
 		default:
-			unknown = coding
+			unknown = []string{""}
 		}
 	}
-	return codings, unknown
-}
-
-func newDecoder(r *bufio.Reader, coding string) (io.ReadCloser, error) {
-	switch coding {
-	case "deflate":
-		// The standard says zlib, but some servers send the bare stream.
-		if start, _ := r.Peek(2); isZlibHeader(start) {
-			return zlib.NewReader(r)
-		}
-		return flate.NewReader(r), nil
-	case "br":
-		return &quietEnd{ReadCloser: io.NopCloser(brotli.NewReader(r))}, nil
-	case "zstd":
-		// A concurrency of 1 decodes in the caller's goroutine.
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return nil, err
-		}
-		return &quietEnd{ReadCloser: decoder.IOReadCloser()}, nil
-	default:
-		decoder := &gunzip{source: r}
-		return io.NopCloser(decoder), decoder.startMember()
+	if known == nil {
+		return unknown
 	}
+	return known
 }
 
-// isZlibHeader checks the method, window size and check bits of RFC 1950.
-func isZlibHeader(b []byte) bool {
-	return len(b) >= 2 && b[0]&0x0f == 8 && b[0]>>4 <= 7 && (int(b[0])<<8|int(b[1]))%31 == 0
+// Limit returns a reader that fails with tooLarge after limit bytes of r, where
+// io.LimitReader would pretend that r had ended.
+func Limit(r io.Reader, limit int64, tooLarge error) io.Reader {
+	return limited{http.MaxBytesReader(nil, io.NopCloser(r), limit), tooLarge}
 }
 
-// stack reads from the last of its decoders and closes them all.
-type stack struct {
+type limited struct {
 	io.Reader
-	decoders []io.Closer
-	overrun  error // kept here, since zstd reports it as an early end
+	tooLarge error
 }
 
-func (s *stack) Read(p []byte) (int, error) {
-	n, err := s.Reader.Read(p)
-	if err != nil && s.overrun != nil {
-		err = s.overrun
+func (l limited) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		err = l.tooLarge
 	}
-	return n, err
-}
-
-func (s *stack) Close() error {
-	for _, decoder := range s.decoders {
-		_ = decoder.Close() // only repeats an error that Read has returned
-	}
-	s.decoders = nil
-	return nil
-}
-
-// innerStream fails after maxInnerSize bytes.
-type innerStream struct {
-	io.Reader
-	owner *stack
-	size  int
-}
-
-func (s *innerStream) Read(p []byte) (int, error) {
-	if s.size > maxInnerSize {
-		s.owner.overrun = fmt.Errorf("a nested Content-Encoding holds more than %d MiB", maxInnerSize>>20)
-		return 0, s.owner.overrun
-	}
-	n, err := s.Reader.Read(p)
-	s.size += n
 	return n, err
 }

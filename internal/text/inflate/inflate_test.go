@@ -53,7 +53,6 @@ func readAll(r io.Reader, contentEncoding string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer plain.Close()
 	return io.ReadAll(plain)
 }
 

@@ -1,7 +1,6 @@
 package inflate
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -55,15 +54,15 @@ func actualCoding(head []byte, label string) string {
 // label must give more than it took.
 func decodes(head []byte, coding, label string) bool {
 	var size int64
-	decoder, err := newDecoder(bufio.NewReader(bytes.NewReader(head)), coding)
+	decoder, err := newDecoder(bytes.NewReader(head), coding)
 	if err == nil {
-		defer decoder.Close()
 		size, err = io.Copy(io.Discard, io.LimitReader(decoder, trialSize))
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return coding == label || size > int64(len(head))
 	}
-	return err == nil && size >= int64(len(head)/2) // less is an end met by chance
+	// Other bytes can happen to spell the end of a stream, but then give little.
+	return err == nil && size >= int64(len(head)/2)
 }
 
 // isCleanText reports whether head is UTF-8 without control characters. One byte

@@ -45,13 +45,12 @@ func wouldAskForGzip(transport http.RoundTripper) bool {
 
 // Lazy is Body that reads nothing before its first Read, and that closes raw.
 func Lazy(raw io.ReadCloser, contentEncoding string) io.ReadCloser {
-	return &lazyBody{raw, sync.OnceValues(func() (io.ReadCloser, error) { return Body(raw, contentEncoding) })}
+	return &lazyBody{raw, sync.OnceValues(func() (io.Reader, error) { return Body(raw, contentEncoding) })}
 }
 
-// lazyBody leaves its decoders to the garbage collector, since Close may come during a Read.
 type lazyBody struct {
 	io.Closer
-	open func() (io.ReadCloser, error)
+	open func() (io.Reader, error)
 }
 
 func (b *lazyBody) Read(p []byte) (int, error) {
