@@ -15,7 +15,6 @@ import (
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
-// A page that is in memory goes past Colly's reading, which must not show.
 func TestCallbacksGetTheSameBodyAsWithStockColly(t *testing.T) {
 	page := "<title>caf\xe9 \xc3\xa9</title>" + strings.Repeat("<p>Gr\xfc\xdfe aus K\xf6ln, sch\xf6ne Stra\xdfe.</p>", 100)
 	typed := func(status int, body, contentType string, header ...string) http.HandlerFunc {

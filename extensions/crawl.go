@@ -76,7 +76,6 @@ func (cr *Crawl) configure(c *colly.Collector, rules fetch.Rules, opts []Option)
 	cr.hook.Tracker.SetOutput(next.progress)
 	cr.hook.Limiter.Configure(next.limits...)
 	cr.hook.SetGuard(next.guard)
-	cr.hook.SetRevalidation(next.revalidation)
 	cr.hook.Configure(next.Settings)
 	next.limits = nil
 	cr.settings.Store(&next)
@@ -124,6 +123,10 @@ func (cr *Crawl) Clone(c *colly.Collector) *colly.Collector {
 // Signals returns what the site said about reuse of a page that was not skipped,
 // such as nofollow. Call it from OnResponse, OnHTML or OnXML of an attached collector.
 func (cr *Crawl) Signals(r *colly.Response) optout.Signals { return cr.hook.Signals(r.Request) }
+
+// Peek returns the first n bytes of a page, so that OnResponseHeaders can decide by them whether
+// to Abort the download. It returns fewer if the page ends or fails, and none for one from CacheDir.
+func (cr *Crawl) Peek(r *colly.Response, n int) []byte { return cr.hook.Peek(r.Request, n) }
 
 // Stats returns the counts so far. Each URL is counted once, by how it last ended.
 func (cr *Crawl) Stats() progress.Stats { return cr.hook.Tracker.Stats() }

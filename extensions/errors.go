@@ -18,6 +18,7 @@ const (
 	ReasonRobots         = "robots"
 	ReasonPrivateAddress = "private-address"
 	ReasonDuplicate      = "duplicate" // it redirects to a URL that was already visited
+	ReasonMaxPages       = "max-pages" // a queue's cap, or the collector's MaxRequests
 	ReasonAborted        = "aborted"   // by one of the collector's callbacks
 )
 
@@ -85,6 +86,9 @@ var ErrPageTooLarge = fetch.ErrPageTooLarge
 
 // Retryable reports whether a later try may end differently than err did.
 func Retryable(err error) bool { return fetch.Retryable(err) }
+
+// RetryableStatus reports whether a later try may get another answer than this error status.
+func RetryableStatus(status int) bool { return fetch.RetryableStatus(status) }
 
 // Classify says how an error from Visit or OnError is counted, and for what reason.
 // Colly's errors for HTTP statuses have no type, and come out as ReasonError.

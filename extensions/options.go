@@ -17,7 +17,6 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
-	"github.com/collycrawl/collycrawl/internal/collyhook"
 	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/fetch/guard"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
@@ -36,7 +35,6 @@ type settings struct {
 	showsProgress bool
 	guard         *guard.Guard
 	resolver      Resolver
-	revalidation  collyhook.Revalidation
 	onSitemapURL  func(string)
 
 	// These two last only until the options of one call are applied.
@@ -102,6 +100,14 @@ func WithPurpose(purposes ...optout.Purpose) Option {
 
 // WithRespectNoindex also skips pages marked noindex or none.
 func WithRespectNoindex() Option { return func(s *settings) { s.OptOut.RespectNoindex = true } }
+
+// WithNoindexLinks gives the callbacks a page that only noindex skips, so that they can follow its links.
+// It still counts as skipped, and [Crawl.Signals] says so. They must use nothing else of it.
+func WithNoindexLinks() Option { return func(s *settings) { s.NoindexLinks = true } }
+
+// WithFixedCredentials is for a program that cannot log in again. A 403 to its cookies or its
+// Authorization is then waited out like any other ban, where by default it comes back at once.
+func WithFixedCredentials() Option { return func(s *settings) { s.CannotLogIn = true } }
 
 // WithIgnoreAIOptOut hands over pages marked noai, noimageai, noml or tdm-reservation.
 // robots.txt still holds.

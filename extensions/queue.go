@@ -3,9 +3,15 @@ package extensions
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/internal/collyhook"
-	"github.com/gocolly/colly/v2"
+	"github.com/collycrawl/collycrawl/internal/queue"
 )
 
 // Queue is a request queue that knows each host's pace. It starts only what is due, so a
@@ -18,9 +24,20 @@ import (
 //
 // A Queue is safe for concurrent use, also from callbacks.
 type Queue struct {
+	*sharedQueue
+	name string // of the collector, and "" for the one that Run is given
+}
+
+// sharedQueue is what all the handles on one queue share.
+type sharedQueue struct {
+	queueSettings
 	crawl *Crawl
-	queue *collyhook.Queue
-	name  string // of the collector, and "" for the one that Run is given
+	jobs  *queue.Queue
+	codec collyhook.Codec
+
+	mu               sync.Mutex
+	collectors       map[string]*colly.Collector
+	running, stopped bool
 }
 
 // ErrInterrupted reaches OnError for a request that is not safe to repeat, such as a
@@ -32,22 +49,24 @@ var ErrInterrupted = collyhook.ErrInterrupted
 const ReasonInterrupted = "interrupted"
 
 // Queue returns a queue under the Crawl's rules. It keeps each host's pace, whichever plugins are on.
-func (cr *Crawl) Queue(opts ...QueueOption) (*Queue, error) {
-	var cfg queueSettings
+func (cr *Crawl) Queue(opts ...QueueOption) (_ *Queue, err error) {
+	q := &Queue{sharedQueue: &sharedQueue{crawl: cr, queueSettings: defaultQueueSettings(), collectors: map[string]*colly.Collector{}}}
 	for _, opt := range opts {
 		if opt == nil {
 			return nil, errors.New("extensions: an option is nil")
 		}
-		opt(&cfg)
+		opt(&q.queueSettings)
 	}
-	if cfg.err != nil {
-		return nil, cfg.err
-	}
-	queue, err := cr.hook.NewQueue(cfg.QueueConfig)
-	if err != nil {
+	if err := cmp.Or(q.err, collyhook.CheckJobs()); err != nil {
 		return nil, err
 	}
-	return &Queue{crawl: cr, queue: queue}, nil
+	q.codec.Durable = q.config.Store != nil
+	q.config.Page, q.config.OverCap, q.config.Left = q.runJob, q.endOverCap, q.codec.Release
+	q.config.Listing, q.config.LimitsDepth = q.listing, q.limitsDepth
+	if q.jobs, err = queue.New(cr.hook.Crawl, q.config); err != nil {
+		return nil, err
+	}
+	return q, nil
 }
 
 // For returns a handle on the same queue whose requests go to another collector, such
@@ -60,46 +79,33 @@ func (q *Queue) For(name string, c *colly.Collector) (*Queue, error) {
 	if err := q.crawl.Attach(c); err != nil {
 		return nil, err
 	}
-	if err := q.queue.Name(name, c); err != nil {
-		return nil, err
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if known := q.collectors[name]; known != nil && known != c {
+		return nil, fmt.Errorf("extensions: the queue has another collector named %q", name)
 	}
-	return &Queue{crawl: q.crawl, queue: q.queue, name: name}, nil
+	q.collectors[name] = c
+	return &Queue{q.sharedQueue, name}, nil
 }
 
-// AddURL queues a GET. As in Colly's queue its depth is 0, where that of Visit is 1.
-// A URL that was queued before is passed over, and is no error.
-func (q *Queue) AddURL(address string) error {
-	u, err := collyhook.ParseURL(address)
-	if err != nil {
-		return err
+// collector may return nil. Until Run is called, the crawl's first collector has the name "".
+func (q *Queue) collector(name string) *colly.Collector {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if c := q.collectors[name]; c != nil || name != "" {
+		return c
 	}
-	return q.AddRequest(&colly.Request{URL: u})
-}
-
-// AddRequest queues a copy of r's URL, method, headers, body, depth and Ctx. As in
-// Colly's queue, Ctx goes through JSON, so that a number comes back as a float64.
-// With a store, credentials in r are an error: set them in OnRequest.
-func (q *Queue) AddRequest(r *colly.Request) error { return q.queue.AddRequest(q.name, r) }
-
-// Follow is from.Visit(link) through the queue: it queues a link of from's page, one
-// level deeper, with a copy of its Ctx whose values keep their types. With a store,
-// types of your own need gob.Register. On the handle from [Crawl.Queue] the link goes
-// to from's own collector.
-//
-// A link that was queued before or leads to no page is passed over, and one that the
-// collector's filters or MaxDepth refuse is counted as dropped. Neither is an error.
-func (q *Queue) Follow(from *colly.Request, link string) error {
-	if from == nil || from.URL == nil {
-		return errors.New("extensions: Follow needs the request of the page that has the link")
-	}
-	return q.queue.Follow(cmp.Or(q.name, q.queue.NameOf(from)), from, link)
+	return q.crawl.hook.First()
 }
 
 // Size returns how many requests wait, for all collectors. The error is always nil.
-func (q *Queue) Size() (int, error) { return q.queue.Size(), nil }
+func (q *Queue) Size() (int, error) { return q.jobs.Size(), nil }
 
 // IsEmpty reports whether no request waits.
-func (q *Queue) IsEmpty() bool { return q.queue.Size() == 0 }
+func (q *Queue) IsEmpty() bool { return q.jobs.Size() == 0 }
+
+// IsFull reports whether a host's registrable domain has reached [WithQueueMaxPages].
+func (q *Queue) IsFull(host string) bool { return q.jobs.Full(host) }
 
 // Run attaches c and makes the requests, until none is left and all callbacks have
 // returned. It ends early after Stop, or with the error of c's context or of the
@@ -108,8 +114,57 @@ func (q *Queue) Run(c *colly.Collector) error {
 	if err := q.crawl.Attach(c); err != nil {
 		return err
 	}
-	return q.queue.Run(c)
+	q.mu.Lock()
+	if q.running {
+		q.mu.Unlock()
+		return errors.New("extensions: the queue is running already; to add a second collector, use For")
+	}
+	q.running, q.stopped, q.collectors[""] = true, false, c
+	q.mu.Unlock()
+	for ctx := collyhook.Context(c); ; {
+		err := q.jobs.Run(ctx)
+		q.mu.Lock()
+		collectors := slices.Collect(maps.Values(q.collectors))
+		q.mu.Unlock()
+		for _, c := range collectors {
+			c.Wait() // what Async callbacks visited on their own may add more
+		}
+		err = cmp.Or(err, q.jobs.Sync(), ctx.Err())
+		q.mu.Lock()
+		running := err == nil && !q.stopped && !q.IsEmpty()
+		q.running = running
+		q.mu.Unlock()
+		if !running {
+			return err
+		}
+	}
 }
 
 // Stop makes Run start no more requests, and return once those in flight have finished.
-func (q *Queue) Stop() { q.queue.Stop() }
+func (q *Queue) Stop() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.running {
+		q.stopped = true
+		q.jobs.Stop()
+	}
+}
+
+// A Trap is a kind of link that has cost requests and given nothing.
+type Trap struct {
+	Host string `json:"host"`
+	// Pattern is a path with the names of its parameters, such as /index.php?action&title.
+	Pattern  string `json:"pattern"`
+	Requests int    `json:"requests"`
+	Evidence string `json:"evidence"`
+	// Exclude is a regular expression for such URLs.
+	Exclude string `json:"exclude"`
+}
+
+// Traps returns the n that have cost most.
+func (q *Queue) Traps(n int) (worst []Trap) {
+	for _, waste := range q.jobs.Wasted(n) {
+		worst = append(worst, Trap(waste))
+	}
+	return worst
+}

@@ -2,17 +2,32 @@ package extensions
 
 import (
 	"fmt"
+	"net/http"
+	"net/url"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/collyhook"
+	"github.com/collycrawl/collycrawl/internal/queue"
 )
 
 // A QueueOption changes one setting of a [Queue].
 type QueueOption func(*queueSettings)
 
 type queueSettings struct {
-	collyhook.QueueConfig
-	err error
+	config        queue.Config
+	sitemaps      bool
+	sitemapHeader func(*url.URL) http.Header
+	onLastmod     func(*url.URL, string)
+	maxDepth      int
+	canonical     func(string) string
+	filter        func(Link, *url.URL) string
+	onEnd         func(*Task) error
+	err           error
+}
+
+func defaultQueueSettings() queueSettings {
+	s := queueSettings{maxDepth: -1, canonical: func(address string) string { return address }, onEnd: func(*Task) error { return nil }}
+	s.config.Restored = frontier.Loader{Note: func(string, string, []byte) error { return nil }, Result: func(frontier.Result) {}}
+	return s
 }
 
 // WithQueueStore keeps the queue in a store, such as one from package frontier/boltstore,
@@ -23,7 +38,7 @@ type queueSettings struct {
 // With a store from package frontier/redisstore, any number of processes split the
 // queue and share each host's pace. Run and Stats then cover the whole crawl.
 func WithQueueStore(store frontier.Store) QueueOption {
-	return func(s *queueSettings) { s.Engine.Store = store }
+	return func(s *queueSettings) { s.config.Store = store }
 }
 
 // WithQueueWorkers bounds the requests that run at once, with their callbacks. With 1,
@@ -33,7 +48,7 @@ func WithQueueWorkers(n int) QueueOption {
 		if n < 1 {
 			s.err = fmt.Errorf("extensions: a queue needs at least one worker, not %d", n)
 		}
-		s.Engine.Workers = n
+		s.config.Workers = n
 	}
 }
 
@@ -44,19 +59,59 @@ func WithQueueMaxPages(n int) QueueOption {
 		if n < 0 {
 			s.err = fmt.Errorf("extensions: the page cap cannot be negative, as %d is", n)
 		}
-		s.Engine.MaxPages = n
+		s.config.MaxPages = n
 	}
 }
 
 // WithQueueSitemaps also queues what the sitemaps list of each origin that is given to
 // AddURL or AddRequest, for the collector that Run is given. They are requested with
 // that collector's Headers and cookies, and none of its callbacks.
-func WithQueueSitemaps() QueueOption { return func(s *queueSettings) { s.Sitemaps = true } }
+func WithQueueSitemaps() QueueOption { return func(s *queueSettings) { s.sitemaps = true } }
 
 // WithQueueSkipTraps drops the links of a kind, such as a wiki's edit links, once a few
 // samples have shown that it holds nothing new. Without it such links only go last. It
 // applies to what Follow adds. Each drop is logged, and counted as [ReasonTrap].
-func WithQueueSkipTraps() QueueOption { return func(s *queueSettings) { s.Engine.SkipTraps = true } }
+func WithQueueSkipTraps() QueueOption { return func(s *queueSettings) { s.config.SkipTraps = true } }
 
 // ReasonTrap is the reason in Stats().Dropped for a link that [WithQueueSkipTraps] leaves out.
 const ReasonTrap = "trap"
+
+// WithQueueMaxDepth drops what lies more than n links from a start URL. Unlike the collector's MaxDepth, 0 means no link at all.
+func WithQueueMaxDepth(n int) QueueOption { return func(s *queueSettings) { s.maxDepth = n } }
+
+// WithQueueFilter asks f about each new link and sitemap entry, whose parsed URL is u. It returns "" or the reason to
+// drop it, which Stats counts. It replaces the rule that a sitemap's entries must be in its site's registrable domain.
+func WithQueueFilter(f func(link Link, u *url.URL) (reason string)) QueueOption {
+	return func(s *queueSettings) { s.filter = f }
+}
+
+// WithQueueCanonical gives the URLs of one page one spelling, for example without their session ids. Links and
+// sitemap entries are queued in that spelling. Start URLs and redirects keep their own, and are read only once.
+func WithQueueCanonical(f func(address string) string) QueueOption {
+	return func(s *queueSettings) { s.canonical = f }
+}
+
+// WithQueueSitemapHeader gives each request for a sitemap, and for the robots.txt before it, its headers, in place of the collector's.
+func WithQueueSitemapHeader(f func(file *url.URL) http.Header) QueueOption {
+	return func(s *queueSettings) { s.sitemapHeader = f }
+}
+
+// OnQueueLastmod gives f the lastmod of each sitemap entry that has one, as the sitemap spells it.
+func OnQueueLastmod(f func(page *url.URL, lastmod string)) QueueOption {
+	return func(s *queueSettings) { s.onLastmod = f }
+}
+
+// OnQueueEnd calls f once for each job that ends, after its callbacks and before its end is stored. That includes
+// jobs which reach no callback, such as duplicates. An error ends Run, and the job stays queued.
+func OnQueueEnd(f func(*Task) error) QueueOption { return func(s *queueSettings) { s.onEnd = f } }
+
+// OnQueueResult gives f each job that ended in an earlier run on the store, before [Crawl.Queue] returns.
+func OnQueueResult(f func(frontier.Result)) QueueOption {
+	return func(s *queueSettings) { s.config.Restored.Result = f }
+}
+
+// OnQueueNote gives f the notes that the program put in the store in an earlier run and, in a
+// shared crawl, those that other processes put there while the queue runs. An error ends the crawl.
+func OnQueueNote(f func(topic, name string, value []byte) error) QueueOption {
+	return func(s *queueSettings) { s.config.Restored.Note = f }
+}

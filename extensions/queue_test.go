@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"runtime/pprof"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gocolly/colly/v2"
+	"github.com/rs/zerolog"
+
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/progress"
-	"github.com/gocolly/colly/v2"
 )
 
 func (r *rig) queue(opts ...extensions.QueueOption) *extensions.Queue {
@@ -117,7 +120,9 @@ func TestASlowHeldOrHangingHostTakesNothingFromTheOthers(t *testing.T) {
 			time.Sleep(7 * time.Second)
 			var stacks strings.Builder
 			_ = pprof.Lookup("goroutine").WriteTo(&stacks, 2)
-			equal(r.T, "jobs that hold a goroutine", strings.Count(stacks.String(), ".runJob("), 300)
+			// The held and the slow hosts have one request each that has begun, and so has the redirect.
+			parked := strings.Count(stacks.String(), ".park(")
+			equal(r.T, "jobs that wait, and that hold a worker", []int{parked, strings.Count(stacks.String(), ".runJob(") - parked}, []int{601, 300})
 			q.Stop()
 		}()
 		must(r.T, q.Run(r.c))
@@ -318,4 +323,52 @@ func TestBadQueueInputIsAClearError(t *testing.T) {
 	wantError(t, q.AddRequest(nil), "no URL")
 	wantError(t, q.Follow(nil, "/a"), "needs the request")
 	wantError(t, q.Run(nil), "nil")
+}
+
+func TestTheLogOfDroppedURLsHasNoPassword(t *testing.T) {
+	links := append(testsite.Numbered("http://me:secret@site.test/", 50_010), "http://me:secret@other.test/")
+	simulate(t, routes{"/": testsite.Page(links...)}, func(r *rig) {
+		var log strings.Builder
+		r.c.AllowedDomains = []string{"site.test"}
+		var err error
+		r.crawl, err = extensions.Polite(r.c, extensions.WithLogger(zerolog.New(zerolog.SyncWriter(&log))))
+		must(r.T, err)
+		r.crawlWith(r.queue(extensions.WithQueueMaxPages(1)), "/")
+		for _, reason := range []string{"max-pages", "out-of-scope"} {
+			equal(r.T, "a drop for "+reason, regexp.MustCompile(`"event":"drop".*"`+reason+`","url"`).MatchString(log.String()), true)
+		}
+		equal(r.T, "has the password", strings.Contains(log.String(), "secret"), false)
+	})
+}
+
+func TestAVisitFromOnRequestDoesNotWaitForItsOwnJob(t *testing.T) {
+	simulate(t, routes{}, func(r *rig) {
+		r.polite()
+		r.c.OnRequest(func(req *colly.Request) {
+			if req.URL.Path == "/b" {
+				must(r.T, r.c.Visit(site+"/login"))
+			}
+		})
+		r.crawlWith(r.queue(extensions.WithQueueWorkers(1)), "/a", "/b")
+		equal(r.T, "requests", r.pages().Paths(), []string{"/a", "/login", "/b"})
+		wantPace(r.T, r.Arrivals(), 4, interval)
+	})
+}
+
+func TestStopEndsAJobThatWaitsAndTheNextRunDeliversIt(t *testing.T) {
+	for name, pages := range map[string]routes{
+		"for its retry":  {"/a": testsite.InTurn(testsite.Throttle("100"), testsite.Page())},
+		"for robots.txt": {"/robots.txt": testsite.InTurn(testsite.Throttle("50"), robotsTxt())},
+	} {
+		simulateAs(t, name, pages, func(r *rig) {
+			r.polite()
+			q, start := r.queue(), time.Now()
+			time.AfterFunc(time.Second, q.Stop)
+			r.crawlWith(q, "/a")
+			equal(r.T, "time, empty", []any{time.Since(start), q.IsEmpty()}, []any{time.Second, false})
+			must(r.T, q.Run(r.c))
+			r.wantRead("/a")
+			r.wantReasons()
+		})
+	}
 }

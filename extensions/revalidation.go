@@ -7,23 +7,23 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/internal/collyhook"
-	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
+	"github.com/collycrawl/collycrawl/internal/fetch/copydir"
 )
 
-// Change says how a page compares with the copy that [WithRevalidation] keeps.
-type Change string
+// Change says how a page compares with its stored copy.
+type Change = revalidate.Change
 
 // The changes. A page is gone only on a 404 or 410.
 const (
-	ChangeNew       Change = "new"
-	ChangeChanged   Change = "changed"
-	ChangeUnchanged Change = "unchanged"
-	ChangeGone      Change = "gone"
+	ChangeNew       = revalidate.New
+	ChangeChanged   = revalidate.Changed
+	ChangeUnchanged = revalidate.Unchanged
+	ChangeGone      = revalidate.Gone
 )
 
 // ReasonUnchanged is the reason for a skip under [WithSkipUnchanged].
-const ReasonUnchanged = collyhook.ReasonUnchanged
+const ReasonUnchanged = "unchanged"
 
 const defaultRevalidationSize = 1 << 30
 
@@ -39,12 +39,18 @@ func WithRevalidation(dir string) Option {
 			s.reject(errors.New("revalidation needs a folder"))
 			return
 		}
-		opened, err := revalidate.Open(dir)
+		opened, err := copydir.Open(dir)
 		if err != nil {
 			s.reject(err)
 		}
-		s.revalidation.Dir, s.revalidation.MaxSize = opened, cmp.Or(s.revalidation.MaxSize, defaultRevalidationSize)
+		s.Copies, s.MaxCopies = opened, cmp.Or(s.MaxCopies, defaultRevalidationSize)
 	}
+}
+
+// WithRevalidationStore is [WithRevalidation] for a program that keeps the copies itself, from
+// its callbacks. [Crawl.Change] is ChangeUnchanged if they were given a copy, and otherwise "".
+func WithRevalidationStore(store revalidate.Store) Option {
+	return func(s *settings) { s.Copies = store }
 }
 
 // WithRevalidationSize bounds the bytes that [WithRevalidation] keeps. The pages that
@@ -54,16 +60,16 @@ func WithRevalidationSize(bytes int64) Option {
 		if bytes < 1 {
 			s.reject(fmt.Errorf("the revalidation size must be positive, not %d", bytes))
 		}
-		s.revalidation.MaxSize = bytes
+		s.MaxCopies = bytes
 	}
 }
 
 // WithSkipUnchanged makes a page that [WithRevalidation] finds unchanged a skip with
 // [ReasonUnchanged]. It reaches no OnResponse or OnHTML, so its links are not followed:
 // use it when the URLs come from a list or a sitemap.
-func WithSkipUnchanged() Option { return func(s *settings) { s.revalidation.SkipUnchanged = true } }
+func WithSkipUnchanged() Option { return func(s *settings) { s.SkipUnchanged = true } }
 
 // Change says how r compares with its stored copy. Call it from OnResponse, OnHTML, OnXML,
 // OnScraped or OnError of an attached collector. It is "" if nothing was compared: without
 // [WithRevalidation], after a passing failure, or for a page from Colly's CacheDir.
-func (cr *Crawl) Change(r *colly.Response) Change { return Change(cr.hook.Change(r.Request)) }
+func (cr *Crawl) Change(r *colly.Response) Change { return cr.hook.Change(r.Request) }

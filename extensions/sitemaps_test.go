@@ -161,3 +161,18 @@ func TestSitemapsAloneStillReadsThemPolitely(t *testing.T) {
 		wantPace(r.T, r.Arrivals()[:2], 2, 3*time.Second)
 	})
 }
+
+func TestEveryCollectorOfASharedHandleGetsTheSitemapsPages(t *testing.T) {
+	simulate(t, routes{"/sitemap.xml": testsite.Sitemap(site + "/listed")}, func(r *rig) {
+		crawl, err := extensions.New()
+		must(r.T, err)
+		for range 2 {
+			r.c = r.collector()
+			must(r.T, crawl.Attach(r.c))
+			_, err := extensions.Sitemaps(r.c)
+			must(r.T, err)
+			r.visit("/")
+		}
+		r.wantRequested("/listed", "/", "/listed", "/")
+	})
+}

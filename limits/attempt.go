@@ -40,9 +40,8 @@ func (r result) isOurs() bool {
 }
 
 // send makes one attempt. The turn ends with the response's body, or with the error.
-func (t *Transport) send(req *http.Request, turn *turn) (r result) {
-	// Requests that the base transport makes of its own are no queue's.
-	ctx := retry.WithQueued(req.Context(), nil)
+func (t *Transport) send(req *http.Request, turn *Turn) (r result) {
+	ctx := WithLine(req.Context(), nil) // the base transport may make requests of its own
 	w := &wireWatch{turn: turn, base: t.base(), started: time.Now()}
 	w.attempt = attempt.Start(httptrace.WithClientTrace(ctx, w.trace()), t.Timeout, turn.end)
 	r.resp, r.err = w.attempt.Send(w, req)
@@ -63,7 +62,7 @@ func (t *Transport) send(req *http.Request, turn *turn) (r result) {
 
 // wireWatch follows one attempt through the base transport.
 type wireWatch struct {
-	turn    *turn
+	turn    *Turn
 	base    http.RoundTripper
 	attempt *attempt.Attempt
 	started time.Time

@@ -49,8 +49,8 @@ func (b *body) Read(p []byte) (n int, err error) {
 	return n, b.err
 }
 
-// retry returns nil if the body can go on from a new response. A queue starts the request
-// again. A blocking caller has part of the body by now, so the new one must begin with the same bytes.
+// retry returns nil if the body can go on from a new response. The caller has
+// part of the body by now, so the new one must begin with the same bytes.
 func (b *body) retry(cause error) error {
 	ctx := b.req.Context()
 	b.mu.Lock()
@@ -59,8 +59,8 @@ func (b *body) retry(cause error) error {
 	if unwanted || b.attempts.Judge(retry.Answer{Err: cause, Served: true}).Action != retry.Again {
 		return cause
 	}
-	if err := retry.Pause(ctx, b.host.name, true, 0); err != nil {
-		return err
+	if brokeOff := retry.MarksOf(ctx).BrokeOff; brokeOff != nil {
+		brokeOff()
 	}
 	req, err := attempt.Rewound(b.req)
 	if err != nil {

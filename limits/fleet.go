@@ -11,7 +11,7 @@ import (
 )
 
 // tryFleetTurn is tryTurn for a member of a fleet.
-func (l *Limiter) tryFleetTurn(ctx context.Context, member *fleet.Member, h *host, cfg pace.Config) (*turn, time.Time) {
+func (l *Limiter) tryFleetTurn(ctx context.Context, member *fleet.Member, h *host, cfg pace.Config) (*Turn, time.Time) {
 	defer func() { member.StayUntil(h.due(cfg)) }()
 	lease, askAgain := member.Ask(ctx, h.inFleet(), cfg)
 	switch now := time.Now(); {
@@ -26,8 +26,13 @@ func (l *Limiter) tryFleetTurn(ctx context.Context, member *fleet.Member, h *hos
 		lease.Cancel()
 		return nil, pace.Latest(h.booking.at, time.Now())
 	}
+	slots := h.slots
 	t := l.startTurn(h, cfg, lease.Start(h.inFlight), lease.Name)
 	t.lease = lease
+	t.undo = func() {
+		h.slots = slots
+		lease.Cancel()
+	}
 	return t, time.Time{}
 }
 

@@ -19,11 +19,14 @@ type host struct {
 	waiters list.List // of *waiter, first come first
 	// wakeQueue belongs to a queue that was refused a turn, and is called once.
 	wakeQueue func(host string)
-	inFlight  int
-	domain    *domain // nil if it has none
-	booking   booking
-	served    servedPages
-	latency   pace.Latency
+	// queueSince is when that queue was first refused, and queueDue when it was told to ask again.
+	queueSince, queueDue time.Time
+	unused               *Turn // a turn from TryTurn, until it is used or cancelled
+	inFlight             int
+	domain               *domain // nil if it has none
+	booking              booking
+	served               servedPages
+	latency              pace.Latency
 	// answered is when its latest answer came.
 	answered time.Time
 	shared   *fleet.Host // nil until a fleet is asked

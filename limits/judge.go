@@ -9,7 +9,7 @@ import (
 )
 
 // read says what an attempt's result tells of the host.
-func (t *turn) read(req *http.Request, sent result) (reply pace.Reply) {
+func (t *Turn) read(req *http.Request, sent result) (reply pace.Reply) {
 	if sent.err != nil {
 		return pace.Reply{Trouble: pace.Down, ServerError: true}
 	}
@@ -39,7 +39,7 @@ func mayLogIn(req *http.Request, resp *http.Response) bool {
 }
 
 // judge gives the policy's verdict on an attempt, and tells the host's state of both.
-func (t *turn) judge(req *http.Request, sent result, attempts *retry.Attempts) retry.Verdict {
+func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) retry.Verdict {
 	answer := retry.Answer{Err: sent.err, Challenge: sent.challenge}
 	h := t.host
 	if sent.isOurs() {

@@ -1,7 +1,6 @@
 package limits
 
 import (
-	"context"
 	"maps"
 	"net/http"
 	"net/netip"
@@ -11,7 +10,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/pace"
-	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
@@ -131,12 +129,10 @@ func (s *settings) forHost(name string) pace.Config {
 	return cfg
 }
 
-// forRequest is forHost for a request, which waits less for a sick host if it blocks its caller.
-func (s *settings) forRequest(ctx context.Context, name string) pace.Config {
+// forBlocking is forHost for a request that blocks its caller, which waits less long for a sick host.
+func (s *settings) forBlocking(name string) pace.Config {
 	cfg := s.forHost(name)
-	if retry.QueuedIn(ctx) == nil {
-		cfg.OutageLimit = s.outageLimit
-	}
+	cfg.OutageLimit = s.outageLimit
 	return cfg
 }
 

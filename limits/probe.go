@@ -90,7 +90,7 @@ func (h *host) noteServed(req *http.Request, resp *http.Response) {
 }
 
 // probeFor returns the page to ask for in this turn in place of the request, or "".
-func (t *turn) probeFor(attempts *retry.Attempts) string {
+func (t *Turn) probeFor(attempts *retry.Attempts) string {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -103,7 +103,7 @@ func (t *turn) probeFor(attempts *retry.Attempts) string {
 }
 
 // probe asks for page in req's name. Nobody but the host's health sees the answer.
-func (t *Transport) probe(req *http.Request, page string, turn *turn, attempts *retry.Attempts) {
+func (t *Transport) probe(req *http.Request, page string, turn *Turn, attempts *retry.Attempts) {
 	u, _ := url.Parse(page) // noteServed has written it
 	probe := sidefile.NewGet(u)
 	probe.Header = redirect.OnlyUserAgent(req.Header)

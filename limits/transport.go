@@ -63,6 +63,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *http.Response, h *host, _ error) {
 	ctx := req.Context()
 	var place *list.Element
+	behind := false
 	defer func() {
 		if place != nil {
 			h.mu.Lock()
@@ -70,8 +71,8 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 		}
 	}()
 	for {
-		turn, err := t.Limiter.turnFor(req, place)
-		place = nil
+		turn, err := t.Limiter.turnFor(req, place, behind)
+		place, behind = nil, false
 		if err != nil {
 			attempt.Abandon(req)
 			return nil, nil, withAttempts(err, attempts)
@@ -82,8 +83,8 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 			t.probe(req, page, turn, attempts)
 			continue
 		}
-		if marks := retry.MarksOf(ctx); marks.Queued != nil && marks.Kind == retry.Page {
-			if err := marks.Queued.Sending(); err != nil {
+		if sending := retry.MarksOf(ctx).Sending; sending != nil {
+			if err := sending(); err != nil {
 				turn.end()
 				attempt.Abandon(req)
 				return nil, nil, err
@@ -95,14 +96,14 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 		if verdict.Action == retry.Deliver {
 			return sent.resp, h, sent.err
 		}
-		if verdict.First {
+		if behind = !verdict.First; !behind {
 			place = turn.keepPlace(ctx)
 		}
 		sent.discard()
 		if verdict.Action == retry.Fail {
 			return nil, nil, withAttempts(turn.refusal(sent), attempts)
 		}
-		if err := retry.Pause(ctx, h.name, !verdict.First, verdict.Pause); err != nil {
+		if err := verdict.Wait(ctx); err != nil {
 			return nil, nil, err
 		}
 		if req, err = attempt.Rewound(req); err != nil {
@@ -112,7 +113,7 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 }
 
 // refusal is the error for a request that has no retry left.
-func (t *turn) refusal(sent result) *Error {
+func (t *Turn) refusal(sent result) *Error {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -131,7 +132,7 @@ func (t *Transport) attemptsFor(req *http.Request) *retry.Attempts {
 		return retry.NewAttempts(req, retry.Page, retry.Limits{})
 	}
 	set := t.Limiter.settings.Load()
-	return retry.AttemptsFor(req, retry.MarksOf(req.Context()).Kind, retry.Limits{
+	return retry.NewAttempts(req, retry.MarksOf(req.Context()).Kind, retry.Limits{
 		Throttles: set.retries, Failures: set.transientRetries, FailuresChosen: set.transientChosen, Resends: maxResends, Repeatable: set.repeatable,
 	})
 }

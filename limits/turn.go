@@ -8,8 +8,10 @@ import (
 	"github.com/collycrawl/collycrawl/limits/internal/fleet"
 )
 
-// turn is one request's time in flight.
-type turn struct {
+// A Turn is the right to send one request to a host now. It lasts while that request is in flight.
+type Turn struct {
+	undo    func() // gives back what taking it has spent; needs the host's mu
+	lapse   *time.Timer
 	limiter *Limiter
 	host    *host
 	cfg     pace.Config
@@ -20,14 +22,14 @@ type turn struct {
 }
 
 // startTurn needs h.mu.
-func (l *Limiter) startTurn(h *host, cfg pace.Config, ticket pace.Ticket, name string) *turn {
+func (l *Limiter) startTurn(h *host, cfg pace.Config, ticket pace.Ticket, name string) *Turn {
 	h.inFlight++
 	l.inFlight.Add(1)
-	return &turn{limiter: l, host: h, cfg: cfg, ticket: ticket, name: name}
+	return &Turn{limiter: l, host: h, cfg: cfg, ticket: ticket, name: name}
 }
 
 // changeDomain changes the process's own state of the host's domain, if the turn was taken there.
-func (t *turn) changeDomain(change func(*pace.Domain)) {
+func (t *Turn) changeDomain(change func(*pace.Domain)) {
 	if d := t.host.domainUnder(t.cfg); d != nil && (t.lease == nil || t.lease.Alone) {
 		d.change(change)
 	}
@@ -35,7 +37,7 @@ func (t *turn) changeDomain(change func(*pace.Domain)) {
 
 // written notes that the request has reached the wire. If connecting took a
 // while, the next request must count its interval from now.
-func (t *turn) written() {
+func (t *Turn) written() {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -49,14 +51,14 @@ func (t *turn) written() {
 }
 
 // countFromNow makes the next request wait a whole interval from this one's reply.
-func (t *turn) countFromNow() {
+func (t *Turn) countFromNow() {
 	t.host.mu.Lock()
 	defer t.host.mu.Unlock()
 	t.host.slots.MoveLast(time.Now())
 }
 
 // observe applies a reply to the host's pace and health.
-func (t *turn) observe(sent result, reply pace.Reply) {
+func (t *Turn) observe(sent result, reply pace.Reply) {
 	h, cfg, now := t.host, t.cfg, time.Now()
 	h.mu.Lock()
 	before := h.state
@@ -94,7 +96,7 @@ func (t *turn) observe(sent result, reply pace.Reply) {
 }
 
 // end frees the turn. Only the first call counts.
-func (t *turn) end() {
+func (t *Turn) end() {
 	if t.ended.Swap(true) {
 		return
 	}

@@ -9,21 +9,19 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/pace"
-	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
-
-// A queue looks again after this long at a host that others keep busy, in case no wake-up comes.
-const askAgainAfter = time.Second
 
 // Out of sockets, a request asks again within this time.
 const socketsWait = 200 * time.Millisecond
 
-// turnFor gets req its host's turn, in the way that its context asks for. kept may be a place from keepPlace.
-func (l *Limiter) turnFor(req *http.Request, kept *list.Element) (*turn, error) {
+// turnFor waits for req's turn, in its own Line or else in the host's. kept may be a place from keepPlace.
+func (l *Limiter) turnFor(req *http.Request, kept *list.Element, behind bool) (*Turn, error) {
 	ctx, name := req.Context(), urls.Host(req.URL)
-	if queued := retry.QueuedIn(ctx); queued != nil {
-		return l.turnIfDue(ctx, name, queued)
+	for line := lineOf(ctx); line != nil; behind = false {
+		if t, err := line.Wait(name, behind); err != nil || t.use() {
+			return t, err
+		}
 	}
 	var deadline time.Time
 	if patience, ok := ctx.Value(patienceKey{}).(time.Duration); ok && patience >= 0 && req.Response == nil {
@@ -34,8 +32,8 @@ func (l *Limiter) turnFor(req *http.Request, kept *list.Element) (*turn, error) 
 
 // keepPlace puts a blocking request at the head of the line while its turn still keeps
 // the others out. The place must be given to turnFor or to leave.
-func (t *turn) keepPlace(ctx context.Context) *list.Element {
-	if retry.QueuedIn(ctx) != nil {
+func (t *Turn) keepPlace(ctx context.Context) *list.Element {
+	if lineOf(ctx) != nil {
 		return nil
 	}
 	t.host.mu.Lock()
@@ -43,42 +41,10 @@ func (t *turn) keepPlace(ctx context.Context) *list.Element {
 	return t.host.waiters.PushFront(&waiter{wake: make(chan struct{}, 1)})
 }
 
-// turnIfDue is waitForTurn for a queue, which does the waiting itself.
-func (l *Limiter) turnIfDue(ctx context.Context, name string, queued *retry.Queued) (*turn, error) {
-	h := l.hosts.lock(name)
-	defer h.mu.Unlock()
-	now, cfg := time.Now(), l.settings.Load().forRequest(ctx, name)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	if h.givenUp(now, cfg) {
-		return nil, h.gaveUpError(cfg)
-	}
-	if queued.Waited > 0 {
-		l.deferrals.Add(1)
-		l.waited.Add(int64(queued.Waited))
-		queued.Waited = 0
-	}
-	var t *turn
-	askAgain := now.Add(askAgainAfter)
-	if h.waiters.Len() == 0 && h.inFlight < h.state.Parallel(now, cfg) {
-		t, askAgain = l.tryTurn(ctx, h, cfg, now, queued.Due)
-	}
-	if t != nil {
-		h.wakeQueue = nil
-		return t, nil
-	}
-	if h.shared != nil && h.shared.Woken() { // while the store was asked
-		askAgain = now
-	}
-	h.wakeQueue = queued.Wake
-	return nil, &retry.Later{Host: name, NotBefore: askAgain}
-}
-
 // waitForTurn stands in the host's line until a request may leave. It gives up
 // with ErrDeferred at the deadline, if there is one, or as soon as the turn is
 // known to come after it.
-func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time, place *list.Element) (*turn, error) {
+func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time, place *list.Element) (*Turn, error) {
 	h := l.hosts.lock(name)
 	if place == nil {
 		place = h.waiters.PushBack(&waiter{wake: make(chan struct{}, 1)})
@@ -88,7 +54,7 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 
 	var sleptUntil time.Time
 	for waited := false; ; waited = true {
-		now, cfg := time.Now(), l.settings.Load().forRequest(ctx, name)
+		now, cfg := time.Now(), l.settings.Load().forBlocking(name)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -98,8 +64,16 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 
 		var wakeAt time.Time
 		first := h.waiters.Front() == place
+		if unused := h.unused; first && unused != nil { // its holder may be waiting for this very request, as a page does for robots.txt
+			h.mu.Unlock()
+			taken := unused.use()
+			if h.mu.Lock(); taken {
+				return unused, nil
+			}
+			continue
+		}
 		if first && h.inFlight < h.state.Parallel(now, cfg) {
-			var t *turn
+			var t *Turn
 			if t, wakeAt = l.tryTurn(ctx, h, cfg, now, sleptUntil); t != nil {
 				if waited {
 					l.deferrals.Add(1)
@@ -128,7 +102,7 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 
 // tryTurn takes the host's turn for the head of its line, or says when to try
 // again. It needs h.mu, which it lets go of while it asks a fleet.
-func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now, sleptUntil time.Time) (*turn, time.Time) {
+func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now, sleptUntil time.Time) (*Turn, time.Time) {
 	switch member := l.fleet.Load(); {
 	case l.inFlight.Load() >= l.maxInFlight:
 		return nil, now.Add(socketsWait/2 + rand.N(socketsWait/2))
@@ -154,7 +128,17 @@ func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now, sl
 		cancel()
 		return nil, h.booking.at
 	}
-	return l.startTurn(h, cfg, h.state.Send(h.inFlight), name), time.Time{}
+	quota := h.state.Quota
+	t := l.startTurn(h, cfg, h.state.Send(h.inFlight), name)
+	t.undo = func() {
+		if h.slots.Last().Equal(slot) {
+			cancel()
+		}
+		if h.state.Quota.Seq == quota.Seq {
+			h.state.Quota = quota
+		}
+	}
+	return t, time.Time{}
 }
 
 // leave takes a request out of the line and unlocks the host.

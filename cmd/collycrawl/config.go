@@ -37,7 +37,6 @@ func (f *flags) config() (cfg crawler.Config, err error) {
 	cfg.Polite.OptOut, errs[5] = f.policy(cfg.UserAgent)
 	cfg.Format, errs[6] = crawler.ParseFormat(f.format, f.selector)
 	cfg.RootCAs, errs[7] = readCertificates(f.caCert)
-	cfg.Polite.Agents = cfg.Polite.OptOut.Agents
 	return cfg, cmp.Or(f.checkShared(), f.checkValues(), cmp.Or(errs[:]...))
 }
 

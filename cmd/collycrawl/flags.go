@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/limits"
 )
 

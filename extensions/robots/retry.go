@@ -13,17 +13,14 @@ import (
 
 // fetch gets the file, and tries again as the retry policy says.
 func (f fetcher) fetch(ctx context.Context) (*record, error) {
-	attempts := retry.AttemptsFor(f.first.WithContext(ctx), retry.Robots, retry.Limits{})
+	attempts := retry.NewAttempts(f.first.WithContext(ctx), retry.Robots, retry.Limits{})
 	r, err := f.attempt(ctx)
 	for err != nil {
-		if _, later := errors.AsType[*retry.Later](err); later {
-			return nil, err
-		}
 		verdict := attempts.Judge(answerOf(err))
 		if _, slow := errors.AsType[sidefile.SlowError](err); slow || verdict.Action != retry.Again {
 			return nil, sidefile.Failure("robots.txt could not be fetched from "+urls.Origin(f.first.URL), err)
 		}
-		if err := retry.Pause(ctx, urls.Host(f.first.URL), false, verdict.Pause); err != nil {
+		if err := verdict.Wait(ctx); err != nil {
 			return nil, err
 		}
 		r, err = f.attemptBy(ctx, attempts.Deadline, err)

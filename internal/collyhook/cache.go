@@ -1,7 +1,6 @@
 package collyhook
 
 import (
-	"bytes"
 	"crypto/sha1"
 	"encoding/gob"
 	"encoding/hex"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/fetch/challenge"
+	"github.com/collycrawl/collycrawl/internal/text/inflate"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
@@ -47,7 +47,7 @@ func (h *Hook) checkCache(c *colly.Collector, r *colly.Request) {
 		return
 	}
 	header := *cached.Headers
-	if strings.Contains(strings.ToLower(header.Get("Content-Encoding")), "gzip") && !bytes.HasPrefix(cached.Body, []byte("\x1f\x8b")) {
+	if strings.Contains(strings.ToLower(header.Get("Content-Encoding")), "gzip") && !inflate.IsGzip(cached.Body) {
 		header.Del("Content-Encoding") // Colly has inflated the body and kept the header
 	}
 	req := (&http.Request{Method: http.MethodGet, URL: r.URL, Header: *r.Headers}).WithContext(Context(c))
@@ -64,8 +64,8 @@ func bypassCache(r *colly.Request) { r.Headers.Set("Cache-Control", "no-cache") 
 // startCachedVisit does for a cache hit what the transport does for a live page.
 func (h *Hook) startCachedVisit(c *colly.Collector, r *colly.Request) *visit {
 	v := h.startVisit(c, r)
-	v.signals, _ = h.cachedSignals.Get(r)
-	h.ReportSignals(r.URL, v.signals)
+	v.Signals, _ = h.cachedSignals.Get(r)
+	h.ReportSignals(r.URL, v.Signals)
 	return v
 }
 

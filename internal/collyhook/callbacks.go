@@ -9,6 +9,7 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
@@ -22,7 +23,7 @@ const unlimitedScan = 100 << 20
 // and count what Colly did.
 func (h *Hook) addCallbacks(c *colly.Collector, slot clientSlot) {
 	c.OnRequest(func(r *colly.Request) {
-		if _, queued := h.standIns.Load(r); h.reentry.stopInCallback(Context(c), r) || !queued && h.raceLosers.lost(h, c, r) {
+		if h.reentry.stopInCallback(Context(c), r) || h.visits.byRequest(r) == nil && h.raceLosers.lost(h, c, r) {
 			r.Abort()
 			return
 		}
@@ -62,13 +63,19 @@ func moveLastToFront[Callback any](callbacks *[]Callback) {
 	}
 }
 
-// endVisit returns r's visit, if it had one.
+// endVisit returns r's visit, if it had one. That of a job lasts until the job ends it.
 func (h *Hook) endVisit(r *colly.Request) *visit {
-	v, idle := h.visits.take(r)
-	if idle {
-		h.raceLosers.forget()
+	v := h.visits.byRequest(r)
+	if v != nil && v.job == nil {
+		h.forget(v)
 	}
 	return v
+}
+
+func (h *Hook) forget(v *visit) {
+	if idle := h.visits.remove(v); idle {
+		h.raceLosers.forget()
+	}
 }
 
 // scraped ends a visit. Asked without a request, it names its Hook instead; see hookInCallbacks.
@@ -88,28 +95,28 @@ func (h *Hook) warnOfLimitRules(c *colly.Collector) {
 }
 
 func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
-	var queued *standIn
-	if s, ok := h.standIns.Load(r); ok {
-		queued = s.(*standIn)
-		c = queued.Collector // it fetches, with the settings that c had when the job began
+	v := h.visits.byRequest(r) // a job has begun its own
+	if v == nil {
+		v = &visit{request: r, url: r.URL}
+		h.visits.add(v)
+	} else if v.job != nil {
+		c = v.job.runner // it fetches, with the settings that c had when the job began
 	}
-	v := &visit{
-		collector: c, standIn: queued, request: r, url: r.URL, id: h.counter.identify(r.URL, r.Body), cached: c.CacheDir != "",
-		options: fetch.PageOptions{ScanLimit: int64(c.MaxBodySize), ReadsErrorPages: c.ParseHTTPErrorResponse},
-	}
+	v.id, v.cached = h.counter.identify(r.URL, r.Body), c.CacheDir != ""
+	v.options.ScanLimit, v.options.ReadsErrorPages = int64(c.MaxBodySize), c.ParseHTTPErrorResponse
+	v.options.Compared = func(change revalidate.Change) { h.changes.Put(r, change) }
 	if c.MaxBodySize <= 0 {
 		v.options.ScanLimit = unlimitedScan
 	}
-	h.visits.add(v)
 	return v
 }
 
 // count leaves a queue's requests to be counted by the queue.
 func (h *Hook) count(v *visit, result fetch.Result) {
-	if v.standIn == nil {
+	if v.job == nil {
 		h.counter.finish(v.id, result)
-	} else if v.standIn.result.Outcome == "" {
-		v.standIn.result = result
+	} else if v.job.Outcome == "" {
+		v.job.Outcome, v.job.Reason = result.Outcome, result.Reason
 	}
 }
 
@@ -118,14 +125,16 @@ func (h *Hook) countResponse(c *colly.Collector, r *colly.Response) {
 	if v == nil {
 		return
 	}
-	v.restoreBody(r)
 	v.answered.Store(false)
-	v.teachQueue(r)
 	if c.MaxBodySize > 0 && len(r.Body) == c.MaxBodySize {
 		h.Warn("limit", v.id.host, "page-size").Str("url", safetext.URL(r.Request.URL)).
 			Int("bytes", c.MaxBodySize).Msg("the page reached the collector's MaxBodySize, which cuts it short")
 	}
-	h.count(v, resultOf(r.Request.Method, r.StatusCode))
+	if v.Noindex != nil {
+		h.count(v, Classify(v.Noindex))
+	} else {
+		h.count(v, resultOf(r.Request.Method, r.StatusCode))
+	}
 }
 
 // failed counts an error. Colly drops the response of any error from the transport, so

@@ -11,11 +11,9 @@
 //	visits.go        Ctx is shared with a page's children, so it cannot hold a page's own data.
 //	counter.go       A URL may be visited many times, and is counted once.
 //	visited.go       The visited set is checked and marked in two steps.
-//	panics.go        After a panic in a callback, Colly calls no other.
-//	body.go          Colly's ReadAll of a page that is in memory already would be most of a crawl's garbage.
+//	unread.go        After an Abort or a panic, Colly closes a body unread and calls no more callbacks.
 //	gzip.go          Colly fails a body whose Content-Encoding is wrong.
-//	standin.go       A queue must know when a page's callbacks have returned, also under Async.
-//	job.go           The client follows redirects in one call, and a queued request cannot wait in it.
+//	job.go           A queue must know when a page's callbacks have returned, and Async does not say.
 //	request.go       Request.Marshal loses the types of Ctx values, and would store credentials.
 package collyhook
 
@@ -31,10 +29,10 @@ import (
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/internal/collyhook/weakmap"
 	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/fetch/guard"
-	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -48,20 +46,17 @@ type Hook struct {
 	setup sync.Mutex
 	guard atomic.Pointer[guard.Guard]
 
-	revalidation atomic.Pointer[Revalidation]
-	changes      *weakmap.Map[colly.Request, revalidate.Change]
+	changes *weakmap.Map[colly.Request, revalidate.Change]
 
 	counter      *counter
 	visits       visits
 	reentry      reentryGuard
 	raceLosers   raceLosers
 	firstRequest sync.Once
-	first        atomic.Pointer[weak.Pointer[colly.Collector]] // to be attached
-	standIns     sync.Map                                      // of *standIn, by its *colly.Request
+	first        atomic.Pointer[weak.Pointer[colly.Collector]]
 
 	attached, readsSitemaps *weakmap.Map[colly.Collector, struct{}]
 	cachedSignals           *weakmap.Map[colly.Request, optout.Signals]
-	listedOrigins           sync.Map
 }
 
 // New returns a Hook with no collector.
@@ -139,7 +134,21 @@ func (h *Hook) ChainFor(c *colly.Collector) (fetch.Chain, error) {
 // Signals returns what the site said about a page that is in its callbacks.
 func (h *Hook) Signals(r *colly.Request) optout.Signals {
 	if v := h.visits.byRequest(r); v != nil {
-		return v.signals
+		return v.Signals
+	}
+	return nil
+}
+
+// Change returns how the page of a request compared with its copy, or "".
+func (h *Hook) Change(r *colly.Request) revalidate.Change {
+	change, _ := h.changes.Get(r)
+	return change
+}
+
+// First returns the collector that was attached first, or nil.
+func (h *Hook) First() *colly.Collector {
+	if first := h.first.Load(); first != nil {
+		return first.Value()
 	}
 	return nil
 }

@@ -5,19 +5,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
-	engine "github.com/collycrawl/collycrawl/internal/queue"
-	"github.com/collycrawl/collycrawl/internal/text/redirect"
-	"github.com/collycrawl/collycrawl/internal/text/safetext"
-	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/internal/queue"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -27,141 +29,223 @@ const ReasonInterrupted = "interrupted"
 // ErrInterrupted is a request that is not safe to repeat, and was in flight when its queue was stopped.
 var ErrInterrupted = errors.New("the request was in flight when the crawl stopped and is not safe to repeat, so it was not sent again")
 
-type task = engine.Task[*QueuedState]
+// Job is a queue's request, and what came of it.
+type Job struct {
+	Task    *queue.Task
+	Request Request
+	Ctx     *colly.Context
+	// Key returns the key that a job for another URL would have. Unless Revisits is
+	// set, the job ends as a duplicate at a page that another job has fetched.
+	Key      func(*url.URL) frontier.Key
+	Revisits bool
 
-// QueuedState is a job between its runs.
-type QueuedState struct {
-	request request
-	ctx     *colly.Context
-	// prepared is the request as its callbacks left it. They are not called again.
-	prepared *colly.Request
-	// redirects are the answers so far. A later run is given them again, and goes on from the last.
-	redirects []redirectAnswer
-	// mayHaveArrived is set if it was in flight at a stop, and retried if the user has asked for it again.
-	mayHaveArrived, retried bool
+	queue.End
+	// Err is what the job ended with, and Status that of the last answer on its way.
+	Err    error
+	Status int
 }
 
-type redirectAnswer struct {
-	status   int
-	location string
+// job is a Job while it runs. It runs on a clone that shares its collector's callbacks,
+// since only a collector can give a request a context, or make it synchronous under Async.
+type job struct {
+	*Job
+	hook              *Hook
+	collector, runner *colly.Collector
+	ctx               context.Context
+	cancel            context.CancelFunc // ends only the request
+
+	visit *visit // the job's own; OnError may make others
+	// mayHaveArrived is set if it was in flight when its queue was stopped.
+	mayHaveArrived bool
+	interrupted    bool
+	// changed is set once its body has broken off, and was another when asked for again. It then starts over, once.
+	changed bool
+	retry   *Request // what to send next, if the job is not done
 }
 
-// runJob gives a job one run.
-func (q *Queue) runJob(ctx context.Context, t *task) (engine.End, error) {
-	if t.Work == nil {
-		req, err := q.codec.decode(*t.Job)
-		if err != nil {
-			return engine.End{}, err
-		}
-		t.Work = &QueuedState{request: req, ctx: colly.NewContext(), mayHaveArrived: t.Sent}
-		for key, value := range req.ctx {
-			t.Work.ctx.Put(key, value)
-		}
+// CheckJobs says whether this version of Colly has all that a job reaches for.
+func CheckJobs() error {
+	c := &colly.Collector{}
+	if field[*colly.Collector](&colly.Request{}, "collector") == nil || field[atomic.Uint32](c, "requestCount") == nil ||
+		field[*sync.RWMutex](c, "lock") == nil || field[[]colly.RequestCallback](c, "requestCallbacks") == nil ||
+		field[[]colly.ErrorCallback](c, "errorCallbacks") == nil ||
+		slices.ContainsFunc(sharedCallbacks, func(name string) bool { return !rawField(c, name).IsValid() }) {
+		return errors.New("extensions: this version of Colly keeps its callbacks elsewhere; use Colly v2.3.0 or a newer collycrawl")
 	}
-	state := t.Work
-	c := q.collector(state.request.Collector)
-	if c == nil {
-		return engine.End{}, fmt.Errorf("extensions: the store holds requests for the collector %q; name it with For before Run", state.request.Collector)
-	}
-	// A job that has run before has marked itself as visited.
-	revisit := c.AllowURLRevisit || state.prepared != nil || state.retried
-	if !revisit && t.Fetched(t.Key) {
-		return engine.End{Result: fetch.Skipped(fetch.ReasonDuplicate)}, nil
-	}
+	return nil
+}
 
-	jobCtx, cancel := context.WithCancel(retry.WithQueued(Context(c), retry.QueuedIn(ctx)))
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	s := q.hook.newStandIn(jobCtx, c, t)
-	err := s.send(revisit)
+var sharedCallbacks = []string{"requestHeadersCallbacks", "responseHeadersCallbacks", "responseCallbacks", "htmlCallbacks", "xmlCallbacks", "scrapedCallbacks"}
+
+// Run makes a job's request with c, and returns when its callbacks have. It fails only if ctx
+// or the context of c has ended, which the callbacks are not told: the job is to be run again.
+func (h *Hook) Run(ctx context.Context, c *colly.Collector, given *Job) error {
+	if given.isDuplicate(given.Request.URL) {
+		given.Outcome, given.Reason = progress.Skipped, fetch.ReasonDuplicate
+		return nil
+	}
+	j := &job{Job: given, hook: h, collector: c, ctx: ctx, mayHaveArrived: given.Task.Sent}
+	err := j.send(c.AllowURLRevisit)
 	// Colly's visited set is shared with clones, and may have outlived a kill. It counts only for what was visited outside the queue.
-	if _, visited := errors.AsType[*colly.AlreadyVisitedError](err); visited && s.request == nil &&
-		!q.hook.counter.knows(q.hook.counter.identify(state.request.url, bytes.NewReader(state.request.Body))) {
-		err = s.send(true)
+	if _, visited := errors.AsType[*colly.AlreadyVisitedError](err); visited && j.visit == nil &&
+		!h.counter.knows(h.counter.identify(j.Request.URL, bytes.NewReader(j.Request.Body))) {
+		err = j.send(true)
 	}
-	return s.end(err)
+	for j.retry != nil && !j.interrupted {
+		j.Request = *j.retry
+		j.End, j.Status, j.retry, j.mayHaveArrived = queue.End{}, 0, nil, false
+		j.Task.Retry()
+		err = j.send(true)
+	}
+	if j.interrupted {
+		return cmp.Or(ctx.Err(), Context(c).Err())
+	}
+	j.end(err)
+	return nil
 }
 
-// end says what came of a run that returned err.
-func (s *standIn) end(err error) (engine.End, error) {
-	t, state := s.task, s.state
-	if s.interruption != nil {
-		state.mayHaveArrived = state.mayHaveArrived || t.Sent && s.ctx.Err() != nil
-		return engine.End{}, s.interruption
+func (j *job) end(err error) {
+	if j.Err = err; err == nil && j.visit != nil {
+		j.Err = j.visit.Noindex
 	}
-	if r := s.retry; r != nil {
-		*state = QueuedState{request: state.request, ctx: state.ctx, retried: true}
-		state.request.url, state.request.Header = r.URL, *r.Headers
-		retry.QueuedIn(s.ctx).ForgetAttempts()
-		return engine.End{}, &retry.Later{Host: cmp.Or(urls.Host(r.URL), t.Host), Retry: true}
+	if j.Outcome == "" {
+		result := Classify(cmp.Or(err, colly.ErrAbortedBeforeRequest))
+		j.Outcome, j.Reason = result.Outcome, result.Reason
 	}
-	end := engine.End{Result: s.result}
-	switch {
-	case end.Outcome != "":
-	case err != nil:
-		end.Result = Classify(err)
-	default:
-		end.Result = fetch.Skipped(fetch.ReasonAborted)
-	}
-	if len(state.redirects) > 0 && s.request != nil {
-		end.FinalURL = safetext.URL(s.request.URL)
-	}
-	mayPass := end.Outcome == progress.Failed && (fetch.Retryable(err) || fetch.RetryableStatus(s.status))
+	mayPass := j.Outcome == progress.Failed && (fetch.Retryable(err) || fetch.RetryableStatus(j.Status))
 	// Another process may have other filters, or a higher MaxRequests.
-	unsent := end.Reason == fetch.ReasonMaxPages || s.request == nil && end.Reason == progress.OutOfScope
-	end.Again = mayPass && !t.Sent || unsent
-	return end, nil
+	unsent := j.Reason == fetch.ReasonMaxPages || j.visit == nil && j.Reason == progress.OutOfScope
+	j.Again = mayPass && !j.Task.Sent || unsent
 }
 
-// sendHop is sendPage for a job. send makes the request.
-func (s *standIn) sendHop(req *http.Request, send func() (*http.Response, error)) (*http.Response, error) {
-	hop := 0
-	for r := req; r.Response != nil; r = r.Response.Request {
-		hop++
+// send makes the request. Unless revisit is set, Colly marks the URL as visited, and refuses one that is.
+func (j *job) send(revisit bool) error {
+	c, runner := j.collector, j.collector.Clone()
+	ctx, cancel := context.WithCancel(j.ctx)
+	defer cancel()
+	defer context.AfterFunc(Context(c), cancel)()
+	j.runner, j.cancel, j.visit = runner, cancel, nil
+	runner.ID, runner.Async, runner.MaxRequests, runner.AllowURLRevisit = c.ID, false, 0, revisit
+	runner.Context = withValuesOf{ctx, Context(c)}
+	runner.OnRequest(j.onRequest)
+	runner.OnResponse(j.onResponse)
+	runner.OnError(j.onError)
+	lock := *field[*sync.RWMutex](c, "lock")
+	lock.RLock()
+	for _, name := range sharedCallbacks {
+		own := rawField(runner, name)
+		own.Set(reflect.AppendSlice(own, rawField(c, name)))
 	}
-	if s.state.mayHaveArrived {
-		attempt.Abandon(req)
-		return nil, ErrInterrupted
+	lock.RUnlock()
+
+	r, err := runner.UnmarshalRequest([]byte("{}")) // the one way to a request with a depth of our choosing
+	if err != nil {
+		return err
 	}
-	if hop < len(s.state.redirects) {
-		attempt.Abandon(req)
-		answer := s.state.redirects[hop]
-		return &http.Response{StatusCode: answer.status, Header: http.Header{"Location": {answer.location}}, Body: http.NoBody, Request: req}, nil
+	r.URL, r.Method, r.Depth, r.Ctx, r.Body = j.Request.URL, cmp.Or(j.Request.Method, http.MethodGet), j.Task.Depth, j.Ctx, nil
+	*r.Headers = j.Request.Header.Clone()
+	if len(j.Request.Body) > 0 {
+		r.Body = bytes.NewReader(j.Request.Body)
 	}
-	s.task.Unsafe = !retry.Repeatable(redirect.First(req), s.hook.Settings().Repeatable)
-	resp, err := send()
-	switch {
-	case err != nil:
-		return nil, err
-	case redirect.Is(resp):
-		s.state.redirects = append(s.state.redirects, redirectAnswer{resp.StatusCode, resp.Header.Get("Location")})
-	case s.readsOnce(req) && !s.task.Arrive(s.keyOf(req, hop), resp.StatusCode/100 == 2):
-		_ = resp.Body.Close()
-		return nil, &colly.AlreadyVisitedError{Destination: req.URL}
-	}
-	return resp, nil
+	defer func() {
+		if j.visit != nil {
+			j.hook.forget(j.visit)
+		}
+	}()
+	return r.Do()
 }
 
-// checkRedirect takes over from Colly the refusal of a page that was visited. Colly
-// would also refuse a hop that is given again, and one that two chains pass through.
-func (s *standIn) checkRedirect(req *http.Request, via []*http.Request, check func(*http.Request, []*http.Request) error) error {
-	if s.readsOnce(req) && s.task.Fetched(s.keyOf(req, len(via))) {
-		return &colly.AlreadyVisitedError{Destination: req.URL}
-	}
-	ctx := req.Context()
-	*req = *req.WithContext(context.WithValue(ctx, colly.CheckRevisitKey, false))
-	return check(req, via)
+// withValuesOf is a job's context that also has the values of its collector's.
+type withValuesOf struct {
+	context.Context
+	collector context.Context
 }
 
-// readsOnce leaves out the page that a form leads to, which is that form's answer.
-func (s *standIn) readsOnce(req *http.Request) bool {
-	return !s.original.AllowURLRevisit && req.Method == http.MethodGet && s.state.request.Method == ""
+func (c withValuesOf) Value(key any) any {
+	if value := c.Context.Value(key); value != nil {
+		return value
+	}
+	return c.collector.Value(key)
 }
 
-// keyOf goes by the job's own key for the first hop, whose URL a callback may have changed.
-func (s *standIn) keyOf(req *http.Request, hop int) frontier.Key {
-	if hop == 0 {
-		return s.task.Key
+func (j *job) onRequest(r *colly.Request) {
+	c := j.collector
+	setCollector(r, c) // what its callbacks visit is the collector's, with its Async and its counts
+	own := j.visit == nil
+	if own {
+		j.visit = &visit{request: r, url: r.URL, job: j, options: fetch.PageOptions{Sending: j.Task.Sending}}
+		j.hook.visits.add(j.visit)
+		j.runner.Context, j.runner.AllowURLRevisit = Context(c), c.AllowURLRevisit
+	} else if failed := j.visit.request; identity(*r.Headers) == identity(*failed.Headers) && r.Ctx == failed.Ctx { // Retry hands on the very header map
+		if r.Abort(); !j.hook.reentry.stopInCallback(Context(c), r) {
+			j.retry = new(j.Request)
+			j.retry.URL, j.retry.Header = r.URL, *r.Headers
+		}
+		return
 	}
-	return s.state.request.key(req.URL)
+	r.ID = field[atomic.Uint32](c, "requestCount").Add(1)
+	if c.MaxRequests > 0 && r.ID > c.MaxRequests {
+		if r.Abort(); own {
+			j.Outcome, j.Reason = progress.Skipped, fetch.ReasonMaxPages
+		}
+		return
+	}
+	for _, callback := range *field[[]colly.RequestCallback](c, "requestCallbacks") {
+		callback(r)
+	}
+}
+
+func (j *job) onResponse(r *colly.Response) {
+	if r.Request != j.visit.request {
+		return
+	}
+	if j.collector.Async {
+		j.Task.LeaveHost()
+	}
+	j.learnFrom(r)
+}
+
+// learnFrom tells the queue what a page holds.
+func (j *job) learnFrom(r *colly.Response) {
+	if r.StatusCode/100 == 2 {
+		j.Fingerprint = j.Task.Fingerprint(r.Request.URL, r.Body, strings.Contains(r.Headers.Get("Content-Type"), "html"))
+		j.Noindex = slices.ContainsFunc(j.visit.Signals, func(s optout.Signal) bool { return s.Name == optout.NoIndex })
+	}
+}
+
+func (j *job) onError(r *colly.Response, err error) {
+	if r.Request == j.visit.request {
+		// With a status the answer is whole, and is delivered whatever has happened since.
+		if j.interrupted = r.StatusCode == 0 && cmp.Or(j.ctx.Err(), Context(j.collector).Err()) != nil; j.interrupted {
+			return
+		}
+		if errors.Is(err, retry.ErrBodyChanged) && !j.changed {
+			j.changed, j.retry = true, new(j.Request)
+			return
+		}
+		j.learnFrom(r)
+		setCollector(r.Request, j.runner) // so that a Retry comes to onRequest before the job ends
+		defer setCollector(r.Request, j.collector)
+	}
+	for _, callback := range *field[[]colly.ErrorCallback](j.collector, "errorCallbacks") {
+		callback(r, err)
+	}
+}
+
+func setCollector(r *colly.Request, c *colly.Collector) { *field[*colly.Collector](r, "collector") = c }
+
+// JobContext returns the context that Run was given for r, or nil if r is no job's or its callbacks have returned.
+func (h *Hook) JobContext(r *colly.Request) context.Context {
+	if v := h.visits.byRequest(r); v != nil && v.job != nil {
+		return v.job.ctx
+	}
+	return nil
+}
+
+// CollectorID returns the ID of the collector that r belongs to, or 0.
+func CollectorID(r *colly.Request) uint32 {
+	if c := *field[*colly.Collector](r, "collector"); c != nil {
+		return c.ID
+	}
+	return 0
 }

@@ -1,8 +1,11 @@
 package collyhook
 
 import (
+	"context"
 	"errors"
 	"net/http"
+
+	"github.com/gocolly/colly/v2"
 )
 
 // redirectWatch stands around a client's CheckRedirect. A request that is stopped
@@ -24,7 +27,6 @@ func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
 	if len(via) == 0 || isCollysRobotsCheck(via[0]) {
 		return w.next(req, via)
 	}
-	var err error
 	v := w.hook.visits.byFirstHop(via[0])
 	returned := false
 	defer func() {
@@ -33,11 +35,10 @@ func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
 			w.hook.panicked(via[0], v)
 		}
 	}()
-	if v != nil && v.standIn != nil {
-		err = v.standIn.checkRedirect(req, via, w.next)
-	} else {
-		err = w.next(req, via)
+	if v != nil && v.job != nil { // the queue knows which pages were read; Colly would also refuse a hop that two chains pass through
+		*req = *req.WithContext(context.WithValue(req.Context(), colly.CheckRevisitKey, false))
 	}
+	err := w.next(req, via)
 	returned = true
 	if err == nil {
 		return nil

@@ -32,8 +32,8 @@ func init() {
 	gob.Register(time.Time{})
 }
 
-// request is what a queue keeps of a colly.Request. Its exported fields are the job's Data.
-type request struct {
+// Request is what a queue keeps of a colly.Request. It is the job's Data.
+type Request struct {
 	Collector string      `json:"collector,omitempty"`
 	Method    string      `json:"method,omitempty"` // empty for GET
 	Header    http.Header `json:"header,omitzero"`  // nil for the collector's own
@@ -42,10 +42,9 @@ type request struct {
 	Ctx   []byte `json:"ctx,omitempty"`
 	CtxID uint64 `json:"ctx_id,omitempty"`
 
-	url    *url.URL
-	depth  int
-	ctx    values
-	listed bool // it is a sitemap's entry
+	// URL is set once the request is decoded, and Values are those of its Ctx.
+	URL    *url.URL `json:"-"`
+	Values values   `json:"-"`
 }
 
 // ParseURL spells a URL of any scheme as Colly does.
@@ -57,9 +56,9 @@ func ParseURL(address string) (*url.URL, error) {
 	return url.Parse(parsed.Href(false))
 }
 
-// copyRequest keeps what Colly's queue would, and so turns Ctx into JSON's types.
-func copyRequest(collector string, r *colly.Request) (req request, err error) {
-	req = request{Collector: collector, url: r.URL, depth: r.Depth}
+// CopyRequest keeps what Colly's queue would, and so turns Ctx into JSON's types.
+func CopyRequest(collector string, r *colly.Request) (req Request, err error) {
+	req = Request{Collector: collector}
 	if r.Method != http.MethodGet {
 		req.Method = r.Method
 	}
@@ -75,19 +74,20 @@ func copyRequest(collector string, r *colly.Request) (req request, err error) {
 	if err != nil {
 		return req, fmt.Errorf("extensions: cannot read the request's body: %w", err)
 	}
-	req.ctx = valuesOf(r.Ctx)
-	for key, value := range req.ctx {
+	req.Values = ValuesOf(r.Ctx)
+	for key, value := range req.Values {
 		var plain any
 		text, err := json.Marshal(value)
 		if err := cmp.Or(err, json.Unmarshal(text, &plain)); err != nil {
 			return req, fmt.Errorf("extensions: the Ctx value %q cannot be stored: %w", key, err)
 		}
-		req.ctx[key] = plain
+		req.Values[key] = plain
 	}
 	return req, nil
 }
 
-func valuesOf(ctx *colly.Context) values {
+// ValuesOf returns a copy of what ctx holds.
+func ValuesOf(ctx *colly.Context) values {
 	all := values{}
 	if ctx != nil {
 		ctx.ForEach(func(key string, value any) any {
@@ -98,29 +98,30 @@ func valuesOf(ctx *colly.Context) values {
 	return all
 }
 
-// key returns the key of req, had it the URL u.
-func (req request) key(u *url.URL) frontier.Key {
+// Key returns the key of such a request for a URL.
+func (req Request) Key(address string) frontier.Key {
 	if req.Collector == "" && req.Method == "" && len(req.Body) == 0 {
-		return frontier.KeyOf(u.String())
+		return frontier.KeyOf(address)
 	}
-	return frontier.KeyOf(u.String(), req.Collector, req.Method, string(req.Body))
+	return frontier.KeyOf(address, req.Collector, req.Method, string(req.Body))
 }
 
-// requestCodec turns a request into a job's Data and back.
-type requestCodec struct {
-	durable bool
+// Codec turns a request into a job's Data and back.
+type Codec struct {
+	// Durable is set if the Data outlives the process.
+	Durable bool
 	lastID  atomic.Uint64
-	inUse   sync.Map // of values by CtxID, until they are decoded
+	inUse   sync.Map // of values by CtxID, until they are released
 }
 
-// check refuses what a store must not keep.
-func (c *requestCodec) check(req request) error {
-	if !c.durable {
+// Check refuses what a store must not keep.
+func (c *Codec) Check(req Request, u *url.URL) error {
+	if !c.Durable {
 		return nil
 	}
 	const advice = "a store keeps no credentials; set them in OnRequest"
-	if req.url.User != nil {
-		return fmt.Errorf("extensions: %s has a user name or password, and %s", safetext.URL(req.url), advice)
+	if u.User != nil {
+		return fmt.Errorf("extensions: %s has a user name or password, and %s", safetext.URL(u), advice)
 	}
 	for name := range req.Header {
 		if name = http.CanonicalHeaderKey(name); name == "Authorization" || name == "Proxy-Authorization" || name == "Cookie" {
@@ -130,19 +131,20 @@ func (c *requestCodec) check(req request) error {
 	return nil
 }
 
-func (c *requestCodec) encode(req request) ([]byte, error) {
-	maps.DeleteFunc(req.ctx, func(_ string, value any) bool { return value == nil }) // Ctx gives nil for a missing key too
+// Encode returns the Data for req. Release frees it.
+func (c *Codec) Encode(req Request) ([]byte, error) {
+	maps.DeleteFunc(req.Values, func(_ string, value any) bool { return value == nil }) // Ctx gives nil for a missing key too
 	switch {
-	case len(req.ctx) == 0:
-	case c.durable:
+	case len(req.Values) == 0:
+	case c.Durable:
 		var encoded bytes.Buffer
-		if err := gob.NewEncoder(&encoded).Encode(req.ctx); err != nil {
-			return nil, unstorable(req.ctx, err)
+		if err := gob.NewEncoder(&encoded).Encode(req.Values); err != nil {
+			return nil, unstorable(req.Values, err)
 		}
 		req.Ctx = encoded.Bytes()
 	default:
 		req.CtxID = c.lastID.Add(1)
-		c.inUse.Store(req.CtxID, req.ctx)
+		c.inUse.Store(req.CtxID, req.Values)
 	}
 	data, err := json.Marshal(req)
 	if string(data) == "{}" {
@@ -161,19 +163,27 @@ func unstorable(ctx values, cause error) error {
 	return cause
 }
 
-func (c *requestCodec) decode(job frontier.Job) (req request, err error) {
+// Release frees the values that a job's Data names.
+func (c *Codec) Release(job frontier.Job) {
+	var req Request
+	if !c.Durable && json.Unmarshal(job.Data, &req) == nil {
+		c.inUse.Delete(req.CtxID)
+	}
+}
+
+// Decode returns a job's request.
+func (c *Codec) Decode(job frontier.Job) (req Request, err error) {
 	if len(job.Data) > 0 {
 		err = json.Unmarshal(job.Data, &req)
 	}
 	if err == nil {
-		req.depth = job.Depth
-		req.url, err = url.Parse(job.URL)
+		req.URL, err = url.Parse(job.URL)
 	}
-	if kept, ok := c.inUse.LoadAndDelete(req.CtxID); ok {
-		req.ctx = kept.(values)
+	if kept, ok := c.inUse.Load(req.CtxID); ok {
+		req.Values = kept.(values)
 	}
 	if err == nil && req.Ctx != nil {
-		err = gob.NewDecoder(bytes.NewReader(req.Ctx)).Decode(&req.ctx)
+		err = gob.NewDecoder(bytes.NewReader(req.Ctx)).Decode(&req.Values)
 	}
 	if err != nil {
 		return req, fmt.Errorf("extensions: cannot read the stored request for %s: %w", safetext.Clean(job.URL, 200), err)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"sync"
 
 	"github.com/gocolly/colly/v2"
 
@@ -24,30 +25,33 @@ func (h *Hook) ReadSitemaps(c *colly.Collector, site *url.URL, header http.Heade
 	if err != nil {
 		return nil, err
 	}
-	host := urls.Host(site)
+	host, ctx := urls.Host(site), Context(c)
 	h.Tracker.BeginListing(host)
 	defer h.Tracker.EndListing(host)
-
 	seen, uncounted := map[uint64]bool{}, []pageID{h.counter.identify(site, nil)}
-	listing := &fetch.Listing{Site: SiteRequest(c, site, header)}
-	listing.Entry = func(u *url.URL) {
+	listing := &fetch.Listing{Site: SiteRequest(c, site, header), Wanted: sitemap.MaxURLs}
+	listing.Entry = func(u *url.URL, _ string) bool {
 		id := h.counter.identify(u, nil)
 		switch {
 		case seen[id.key] || len(seen) >= sitemap.MaxURLs:
-			return
+			return false
 		case progress.Scope(id.host) == progress.Scope(host):
 			listed, uncounted = append(listed, u.String()), append(uncounted, id)
 		default:
 			h.dropOutOfScope(u)
 		}
 		seen[id.key] = true
+		return true
 	}
-	listing.FileRead = func() bool {
-		h.counter.list(host, uncounted)
-		uncounted = nil
-		return len(seen) < sitemap.MaxURLs
+	for more := true; more && err == nil; {
+		if more = chain.List(ctx, listing); more {
+			err = ctx.Err()
+		}
+		if listing.Found() {
+			h.counter.list(host, uncounted)
+			uncounted = nil
+		}
 	}
-	err = chain.ReadSitemaps(Context(c), listing)
 	if len(seen) >= sitemap.MaxURLs {
 		err = fmt.Errorf("the sitemaps list more than %d URLs; the rest are ignored", sitemap.MaxURLs)
 	}
@@ -71,8 +75,13 @@ func (h *Hook) VisitSitemaps(c *colly.Collector, take func() func(string)) {
 	if !h.readsSitemaps.Put(c, struct{}{}) {
 		return
 	}
+	var origins sync.Map
+	isNew := func(u *url.URL) bool {
+		_, known := origins.LoadOrStore(urls.Origin(u), true)
+		return !known
+	}
 	c.OnRequest(func(r *colly.Request) {
-		if r.Depth > 1 || r.IsAbort() || !urls.IsWeb(r.URL) || !h.firstListing(r.URL) {
+		if r.Depth > 1 || r.IsAbort() || !urls.IsWeb(r.URL) || !isNew(r.URL) {
 			return
 		}
 		listed, _ := h.ReadSitemaps(c, r.URL, *r.Headers) // its errors are logged
@@ -81,7 +90,7 @@ func (h *Hook) VisitSitemaps(c *colly.Collector, take func() func(string)) {
 			if err != nil || Context(c).Err() != nil {
 				continue
 			}
-			h.firstListing(u) // its origin's pages are in this list already
+			isNew(u) // its origin's pages are in this list already
 			if take := take(); take != nil {
 				take(address)
 			} else if address != r.URL.String() {
@@ -101,11 +110,6 @@ func (h *Hook) visitListed(c *colly.Collector, u *url.URL) {
 		h.counter.unlist(h.counter.identify(u, nil))
 		h.Tracker.Drop(fetch.ReasonMaxPages, 1)
 	}
-}
-
-func (h *Hook) firstListing(u *url.URL) bool {
-	_, known := h.listedOrigins.LoadOrStore(urls.Origin(u), true)
-	return !known
 }
 
 func (h *Hook) dropOutOfScope(u *url.URL) {

@@ -34,7 +34,7 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	v := h.visits.byFirstHop(first)
-	if v != nil && v.standIn == nil && req == first {
+	if v != nil && v.job == nil && req == first {
 		h.counter.queue(v.id)
 	}
 	if isCollysRobotsCheck(first) && err == nil {
@@ -50,10 +50,10 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 	switch {
 	case err != nil:
 		attempt.Abandon(req)
-	case v != nil && v.standIn != nil:
-		resp, err = v.standIn.sendHop(req, func() (*http.Response, error) { return h.sendPage(chain, req, v) })
+	case v != nil && v.job != nil:
+		resp, err = v.job.sendHop(chain, req, v)
 	default:
-		resp, err = h.sendPage(chain, req, v)
+		resp, err = sendPage(chain, req, v)
 	}
 	returned = true
 	if err == nil && redirect.Is(resp) {
@@ -61,32 +61,33 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	h.lastHop(first, v, resp, err)
 	if err == nil && v != nil {
-		resp.Body = &visitBody{ReadCloser: resp.Body, hook: h, visit: v, resp: resp}
+		v.body = &pageBody{ReadCloser: resp.Body, hook: h, visit: v, isError: resp.StatusCode/100 != 2}
+		resp.Body = v.body
 	}
 	return resp, err
 }
 
 // sendPage sends one hop. Without a visit it is a plain clone's, whose settings we cannot see.
-func (h *Hook) sendPage(chain fetch.Chain, req *http.Request, v *visit) (*http.Response, error) {
+func sendPage(chain fetch.Chain, req *http.Request, v *visit) (*http.Response, error) {
 	options := fetch.PageOptions{ReadsErrorPages: true}
 	if v != nil {
 		options, chain.Transport = v.options, proxyReporter{v.request, chain.Transport}
 	}
-	page, err := h.fetchPage(chain, chain.WithoutJarCookies(req), options, v)
+	resp, findings, err := chain.Page(chain.WithoutJarCookies(req), options)
 	if err != nil {
 		return nil, err
 	}
-	page.Request = req
+	resp.Request = req
 	if req.Method != http.MethodHead {
-		mendGzip(page.Response)
+		mendGzip(resp)
 	}
 	if v != nil {
-		v.signals = page.Signals
+		v.Findings = findings
 	}
-	if v != nil && v.cached && page.RobotsAllowed && page.Header != nil {
-		page.Header.Set(robotsCheckedHeader, "1")
+	if v != nil && v.cached && findings.RobotsAllowed && resp.Header != nil {
+		resp.Header.Set(robotsCheckedHeader, "1")
 	}
-	return page.Response, nil
+	return resp, nil
 }
 
 // isCollysRobotsCheck reports whether req comes from Colly's own check, if the user has it on.

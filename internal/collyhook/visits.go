@@ -8,23 +8,21 @@ import (
 
 	"github.com/gocolly/colly/v2"
 
-	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/fetch"
 )
 
 // visit is what the callbacks and the transport tell each other about one request
 // of an attached collector.
 type visit struct {
-	collector *colly.Collector
-	request   *colly.Request
+	request *colly.Request
 	// url is the very pointer that the transport sees on the first hop.
 	url     *url.URL
 	id      pageID
 	options fetch.PageOptions
 	cached  bool // the collector has a CacheDir
-	signals optout.Signals
-	body    []byte   // see visitBody
-	standIn *standIn // nil unless a queue made the request
+	fetch.Findings
+	body *pageBody // nil until it has come
+	job  *job      // nil unless a queue made the request
 	// answered is set while there is a response that is yet to be counted.
 	answered atomic.Bool
 }
@@ -61,18 +59,16 @@ func (vs *visits) byRequest(r *colly.Request) *visit {
 	return vs.requests[r]
 }
 
-// take ends r's visit, if it has one, and reports whether none is left.
-func (vs *visits) take(r *colly.Request) (v *visit, idle bool) {
+// remove reports whether no visit is left.
+func (vs *visits) remove(v *visit) (idle bool) {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
-	if v = vs.requests[r]; v != nil {
-		delete(vs.requests, r)
-		delete(vs.urls, v.url)
-	}
+	delete(vs.requests, v.request)
+	delete(vs.urls, v.url)
 	if idle = len(vs.requests) == 0; idle {
 		vs.requests, vs.urls = nil, nil // a map never shrinks by itself
 	}
-	return v, idle
+	return idle
 }
 
 func (vs *visits) takeAnswered() (answered []*visit) {

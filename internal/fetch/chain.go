@@ -1,20 +1,52 @@
 package fetch
 
 import (
-	"cmp"
-	"errors"
 	"net/http"
 	"net/url"
 	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/extensions/robots"
-	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
-	"github.com/collycrawl/collycrawl/internal/text/redirect"
-	"github.com/collycrawl/collycrawl/internal/text/urls"
-	"github.com/collycrawl/collycrawl/limits"
+)
+
+// steps is the way of a request. It goes down the list, and its answer comes back up.
+var steps = []stepFor{
+	{reportSkip, pages},
+	{startOver, pages},
+	{keepCopy, pages},
+	{obeyRobots, pages | files},
+	{obeySiteSignals, pages},
+	{obeyOptOuts, pages},
+	{limitSize, pages},
+	{mendLocation, all},
+	{trustCopy, pages},
+	{takeTurn, all}, // the rest runs again for each attempt, and for a probe of the host's health
+	{recheckRobots, pages},
+	{addCookies, all},
+	{askForGzip, all},
+	{askIfChanged, pages},
+	{send, all},
+}
+
+// stepFor limits a step to some kinds of request.
+type stepFor struct {
+	run  step
+	only audience
+}
+
+// A step does its part for a request, and calls next to pass it on. One that does not must close the request's body.
+type step func(h *hop, req *http.Request, next rest) (*http.Response, error)
+
+type audience uint8
+
+const (
+	pages     audience = 1 << iota
+	files              // sitemaps, tdmrep.json, and what a program fetches with Client
+	robotsTxt          // which cannot wait for a verdict of its own
+	all       = pages | files | robotsTxt
 )
 
 // Chain sends requests through one transport, under a Crawl's rules.
@@ -25,6 +57,7 @@ type Chain struct {
 	Timeout   time.Duration
 	// Jar, if set, gives each attempt its cookies as it leaves, and takes those of each answer.
 	Jar http.CookieJar
+
 	set *Settings
 }
 
@@ -33,146 +66,93 @@ func (c *Crawl) Chain(transport http.RoundTripper, timeout time.Duration) Chain 
 	return Chain{Crawl: c, Transport: transport, Timeout: timeout, set: c.Settings()}
 }
 
-// PageOptions say how much of a page its reader will see.
+// PageOptions are what the reader of a page tells the steps.
 type PageOptions struct {
 	// ScanLimit is how many bytes are searched for meta tags. With 0 it is the page size limit.
 	ScanLimit int64
 	// ReadsErrorPages has those checked for opt-outs too. Otherwise they are failures, not skips.
 	ReadsErrorPages bool
-	// FollowsNoindex has a page that only noindex skips returned for its links, with Page.Noindex set.
-	FollowsNoindex bool
-	// Fresh, if set, is judged in place of an answer, and nothing is sent.
-	Fresh *http.Response
+	// Sending, if set, is called before each attempt. An error stops the request.
+	Sending func() error
+	// Compared, if set, is told how the page compares with its copy. That may be known only once it is read.
+	Compared func(revalidate.Change)
 }
 
-// Page is a response that the rules let through. The caller closes its body.
-type Page struct {
-	*http.Response
+// Findings are what the steps have learnt of a page that they let through.
+type Findings struct {
 	Signals optout.Signals
 	// RobotsAllowed is set if robots.txt was read, and allows the page.
 	RobotsAllowed bool
-	// Noindex is set if the page is skipped, and nothing but its links may be used.
-	Noindex *Skip
+	// Noindex is set if the page is skipped, and is handed over only for its links.
+	Noindex error
 }
 
-const maxRestarts = 2
+// hop is one request on its way through the steps. Each redirect is a hop of its own.
+type hop struct {
+	Chain
+	PageOptions
+	Findings
+	audience audience
+	url      *url.URL
 
-// Page sends one hop of a request for a page.
-func (c Chain) Page(req *http.Request, opts PageOptions) (Page, error) {
-	page, err := c.page(req, opts)
-	// Nothing of the page has been handed over yet, so after these it can start again.
-	for range maxRestarts {
-		if !errors.Is(err, errRobotsExpired) && !errors.Is(err, retry.ErrBodyChanged) {
-			break
-		}
-		if again, rewindErr := attempt.Rewound(req); rewindErr == nil {
-			page, err = c.page(again, opts)
-		}
-	}
-	if skip, ok := err.(*Skip); ok { //nolint:errorlint // A wrapped one concerns another request.
-		c.ReportSkip(req.URL, skip)
-	} else if page.Noindex != nil {
-		c.ReportSkip(req.URL, page.Noindex)
-	}
-	return page, c.publish(err)
+	verdict robots.Verdict
+	checked time.Time // when robots.txt gave the verdict
+	site    optout.Site
+	copy    comparison
+	// renamed is the user agent that the caller's transport gave the request, if it did. Opt-outs go by that name.
+	renamed string
+	body    *limitedPage // nil without a page size limit
+	// skipped keeps the page from being asked for again as a probe.
+	skipped atomic.Bool
 }
 
-func (c Chain) page(req *http.Request, opts PageOptions) (Page, error) {
-	var skipped atomic.Bool
-	marked := c.mark(req, retry.Marks{OnlyReads: true, Skipped: &skipped})
-	verdict, err := c.checkRobots(marked, c.statesPurpose())
-	var site optout.Site
-	if err == nil {
-		site, err = c.checkSiteSignals(marked, verdict)
-	}
-	if err != nil {
-		attempt.Abandon(req)
-		return Page{}, err
-	}
+// rest is the steps that are left, as a transport.
+type rest struct {
+	hop   *hop
+	steps []stepFor
+}
 
-	resp := opts.Fresh
-	if resp == nil {
-		resp, err = c.send(marked, verdict.CrawlDelay, c.recheckRobots(req))
+func (r rest) RoundTrip(req *http.Request) (*http.Response, error) {
+	for r.steps[0].only&r.hop.audience == 0 {
+		r.steps = r.steps[1:]
 	}
+	return r.steps[0].run(r.hop, req, rest{r.hop, r.steps[1:]})
+}
+
+// Wrapped implements inflate.Wrapper.
+func (r rest) Wrapped() http.RoundTripper { return r.hop.Transport }
+
+// Paced returns the chain with the pace switched on, whichever plugins are.
+func (c Chain) Paced() Chain { return c.with(Pace) }
+
+func (c Chain) with(rules Rules) Chain {
+	if c.set.Rules&rules != rules {
+		c.set = new(*c.set)
+		c.set.Rules |= rules
+	}
+	return c
+}
+
+// Page sends one hop of a request for a page. The caller closes the response's body.
+func (c Chain) Page(req *http.Request, opts PageOptions) (*http.Response, Findings, error) {
+	h := &hop{Chain: c, PageOptions: opts, audience: pages}
+	resp, err := h.run(req, retry.Marks{OnlyReads: true, Skipped: &h.skipped, Sending: opts.Sending, BrokeOff: h.freeMemory})
+	return resp, h.Findings, err
+}
+
+func (h *hop) run(req *http.Request, marks retry.Marks) (*http.Response, error) {
+	h.url = req.URL
+	resp, err := rest{h, h.steps}.RoundTrip(h.mark(req, marks))
 	if err != nil {
-		return Page{}, orRefusedAddress(req, err)
+		return nil, h.set.Publish(err)
 	}
 	resp.Request = req
-	delivered := false
-	defer func() {
-		if !delivered { // also after a panic in one of the user's hooks
-			skipped.Store(true)
-			_ = resp.Body.Close()
-		}
-	}()
-
-	if c.set.MaxPageSize > 0 { // also for a redirect, whose body is read if it is not followed
-		c.limitPage(req, resp)
-	}
-	if redirect.Is(resp) {
-		delivered = true
-		return Page{Response: resp}, nil
-	}
-
-	page := Page{Response: resp, RobotsAllowed: verdict.Decision == robots.Allowed && verdict.Err == nil}
-	if c.set.Has(OptOuts) && (resp.StatusCode < http.StatusMultipleChoices || opts.ReadsErrorPages) {
-		scanLimit := cmp.Or(opts.ScanLimit, c.set.MaxPageSize)
-		page.Signals, err = c.checkOptOuts(resp, site, scanLimit)
-		if err != nil && opts.FollowsNoindex {
-			page.Noindex = c.onlyNoindex(err, resp, site, scanLimit)
-		}
-		if page.Noindex != nil {
-			page.Signals = page.Noindex.Signals
-			skipped.Store(true)
-		} else if err != nil {
-			return Page{}, err
-		}
-	}
-	delivered = true
-	return page, nil
-}
-
-// Unchecked sends a request in its host's turn, and applies no other rule.
-func (c Chain) Unchecked(req *http.Request) (*http.Response, error) {
-	return c.send(c.mark(req, retry.Marks{}), 0, nil)
-}
-
-// mark returns req with these marks, and with those that follow from its queue and the settings.
-func (c Chain) mark(req *http.Request, marks retry.Marks) *http.Request {
-	marks.Queued, marks.NoLogin = retry.QueuedIn(req.Context()), c.set.CannotLogIn
-	marks.RobotsPatience = !c.set.NeverWaits && c.Limiter.WaitsOutOutages() && !c.set.FailOpen && c.set.ObeysRobots()
-	return req.WithContext(retry.WithMarks(req.Context(), marks))
-}
-
-// send gives a marked request to the transport, in its host's turn if the host is paced.
-func (c Chain) send(req *http.Request, crawlDelay time.Duration, stillAllowed func() error) (resp *http.Response, err error) {
-	last := wire{c, stillAllowed}
-	if c.set.Has(Pace) || crawlDelay > 0 || retry.QueuedIn(req.Context()) != nil {
-		resp, err = (&limits.Transport{Limiter: c.Limiter, Base: last, Timeout: c.Timeout}).RoundTrip(req)
-	} else {
-		resp, err = attempt.Start(req.Context(), c.Timeout, func() {}).Send(last, req)
-	}
-	if err != nil {
-		return nil, err
-	}
-	resp.Request = req
-	if redirect.Is(resp) {
-		redirect.MendLocation(resp, req.URL)
-	}
 	return resp, nil
 }
 
-// ReportSkip logs a skip and tells the user's hooks.
-func (c *Crawl) ReportSkip(u *url.URL, skip *Skip) {
-	c.Warn("skip", urls.Host(u), skip.Reason).Str("url", skip.URL).Msg("skipped: " + skip.Evidence)
-	for _, hook := range c.Settings().OnSkip {
-		hook(skip)
-	}
-}
-
-func (c Chain) publish(err error) error {
-	if err == nil || c.set.Publish == nil {
-		return err
-	}
-	return c.set.Publish(err)
+// mark returns req with these marks, and with those that follow from the settings.
+func (c Chain) mark(req *http.Request, marks retry.Marks) *http.Request {
+	marks.NoLogin = c.set.CannotLogIn
+	marks.RobotsPatience = c.Limiter.WaitsOutOutages() && !c.set.FailOpen && c.set.ObeysRobots()
+	return req.WithContext(retry.WithMarks(req.Context(), marks))
 }

@@ -1,6 +1,6 @@
-// Package fetch is the way of one request: robots.txt, the host's turn, the
-// caller's own transport, the body's limits and the opt-outs. [Chain.Page] reads
-// from top to bottom. The package knows nothing of Colly.
+// Package fetch is the way of one request: robots.txt, the host's turn, the caller's own
+// transport, the body's limits and the opt-outs. chain.go lists the steps in their order.
+// The package knows nothing of Colly.
 package fetch
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/extensions/robots"
 	"github.com/collycrawl/collycrawl/internal/text/logonce"
 	"github.com/collycrawl/collycrawl/limits"
@@ -19,10 +20,10 @@ import (
 
 const ignoreRobotsVariable = "COLLYCRAWL_IGNORE_ROBOTS"
 
-// Rules is a set of the chain's steps.
+// Rules is a set of the parts that a plugin switches on.
 type Rules uint8
 
-// The steps that can be switched on.
+// The rules.
 const (
 	Robots Rules = 1 << iota
 	Pace
@@ -41,17 +42,23 @@ type Settings struct {
 	ObserveOnly            bool
 	// RobotsExempt picks the requests that robots.txt does not stop, and Repeatable more that are safe to repeat.
 	RobotsExempt, Repeatable func(*http.Request) bool
-	// CannotLogIn is set if no program would act on a 403, and NeverWaits if nobody wants to wait out an outage of robots.txt.
-	CannotLogIn, NeverWaits bool
+	// CannotLogIn is set if no program would act on a 403.
+	CannotLogIn bool
+	// NoindexLinks has a page that only noindex skips handed over, with Findings.Noindex set.
+	NoindexLinks bool
+	// Copies, if set, makes requests conditional. If it is a folder, that is kept up to date and within MaxCopies bytes.
+	Copies        revalidate.Store
+	MaxCopies     int64
+	SkipUnchanged bool
 	// MaxPageSize is 0 for no limit.
 	MaxPageSize int64
 	OnSkip      []func(*Skip)
 	OnSignals   []func(url string, signals optout.Signals)
-	// Publish, if set, gives this package's errors the types that the user knows.
+	// Publish gives this package's errors the types that the user knows.
 	Publish func(error) error
 }
 
-// Has reports whether a step is on.
+// Has reports whether a rule is on.
 func (s *Settings) Has(rule Rules) bool { return s.Rules&rule != 0 }
 
 // ObeysRobots reports whether robots.txt decides what is requested.
@@ -62,6 +69,7 @@ type Crawl struct {
 	Limiter *limits.Limiter
 	Tracker *progress.Tracker
 
+	steps    []stepFor // a field, since some steps send requests of their own down the list
 	settings atomic.Pointer[Settings]
 	robots   *robots.Cache
 	tdmRep   *optout.TDMRepCache
@@ -69,7 +77,7 @@ type Crawl struct {
 	once     *logonce.Log
 }
 
-// New returns a Crawl with no step on.
+// New returns a Crawl with no rule on.
 func New() *Crawl {
 	limiter := limits.New()
 	tracker := progress.NewTracker(progress.Config{
@@ -85,10 +93,10 @@ func New() *Crawl {
 		}
 	}))
 	c := &Crawl{
-		Limiter: limiter, Tracker: tracker, robots: robots.NewCache(), tdmRep: optout.NewTDMRepCache(),
+		Limiter: limiter, Tracker: tracker, steps: steps, robots: robots.NewCache(), tdmRep: optout.NewTDMRepCache(),
 		memory: pageMemory{overdraft: make(chan struct{}, 1)}, once: logonce.New(),
 	}
-	c.settings.Store(&Settings{Log: zerolog.Nop()})
+	c.settings.Store(&Settings{})
 	return c
 }
 

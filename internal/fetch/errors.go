@@ -22,6 +22,7 @@ const (
 	ReasonRobots            = "robots"
 	ReasonPrivateAddress    = "private-address"
 	ReasonDuplicate         = "duplicate"
+	ReasonUnchanged         = "unchanged"
 	ReasonAborted           = "aborted"
 	ReasonRobotsUnreachable = "robots-unreachable"
 	ReasonThrottled         = "throttled"
@@ -71,18 +72,6 @@ func Retryable(err error) bool { return errors.Is(err, context.Canceled) || retr
 // RetryableStatus reports whether a later try may get another answer than this error status.
 func RetryableStatus(status int) bool {
 	return status >= http.StatusInternalServerError || status == http.StatusRequestTimeout
-}
-
-// Interruption returns the part of err that says nothing about its URL: that a queue
-// must go on later, or that ctx has ended.
-func Interruption(ctx context.Context, err error) error {
-	if later, ok := errors.AsType[*retry.Later](err); ok {
-		return later
-	}
-	if err != nil {
-		return ctx.Err()
-	}
-	return nil
 }
 
 // Result is how a URL ended, as it is counted.

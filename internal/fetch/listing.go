@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/collycrawl/collycrawl/extensions/sitemap"
 	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
@@ -16,7 +18,10 @@ import (
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
-// Listing is the reading of one origin's sitemaps.
+// Up to this many entries of a site are told apart. After that a repeat counts as another entry.
+const distinctEntries = 100_000
+
+// Listing is the reading of one origin's sitemaps, one request at a time.
 type Listing struct {
 	// Site is a request for any page of the origin.
 	Site *http.Request
@@ -25,64 +30,73 @@ type Listing struct {
 	// Header gives the headers for a sitemap. Without it, the origin gets
 	// those of Site and every other only User-Agent.
 	Header func(*url.URL) http.Header
-	// Entry is given each URL that is listed, while its file is still open.
-	Entry func(*url.URL)
+	// Entry is given each URL that is listed and the URL of its file, while that is still open. It reports whether the entry counts.
+	Entry func(entry *url.URL, file string) (counts bool)
 	// Lastmod, if set, is given the lastmod of each entry that has one.
 	Lastmod func(*url.URL, string)
-	// FileRead is called after each file once any sitemap was found, and
-	// reports whether the caller wants more.
-	FileRead func() (more bool)
+	// Wanted is how many entries are enough. No file is begun after that.
+	Wanted int
 
-	// File is the URL of the file that is being read, without any password.
-	File string
+	// Entries counts those so far.
+	Entries int
 	// Problems holds what was wrong with the files, and Partial is set if a later run might find more.
 	Problems []error
 	Partial  bool
 
 	walk *sitemap.Walk
+	seen map[uint64]bool
 }
 
 // Found reports whether the origin has any sitemap.
 func (l *Listing) Found() bool { return l.walk != nil && l.walk.Found() }
 
-// ReadSitemaps reads the files that are left. If ctx ends or a queue must wait, it
-// returns that error, and the next call goes on from there.
-func (c Chain) ReadSitemaps(ctx context.Context, l *Listing) error {
+// List takes a listing's next step, which is to read robots.txt or one file, and reports
+// whether another is left. If ctx has ended, the next call repeats the step.
+func (c Chain) List(ctx context.Context, l *Listing) (more bool) {
 	site, host := sidefile.NewRequest(l.Site, "/").WithContext(ctx), urls.Host(l.Site.URL)
-	if l.walk == nil && l.Files != nil {
-		l.walk = sitemap.NewWalk(site.URL, l.Files)
-	}
 	if l.walk == nil {
-		verdict := c.Verdict(site)
-		if err := Interruption(ctx, verdict.Err); err != nil {
-			return err
+		files := l.Files
+		if files == nil {
+			files = c.Verdict(site).Sitemaps
 		}
-		l.walk = sitemap.NewWalk(site.URL, verdict.Sitemaps)
+		if ctx.Err() == nil {
+			l.walk, l.seen = sitemap.NewWalk(site.URL, files), map[uint64]bool{}
+			l.walk.Lastmod = l.Lastmod
+		}
+		return true
 	}
-	l.walk.Lastmod = l.Lastmod
-	client := c.client(retry.Sitemap)
-	for l.walk.Next() != nil {
-		l.File = safetext.URL(l.walk.Next())
-		fileCtx, cancel := context.WithCancel(ctx)
-		err := l.walk.Step(fileCtx, sitemapClient{l, site, client, cancel}, l.Entry)
-		cancel()
-		if err := Interruption(ctx, err); err != nil {
-			l.walk.Again()
-			return err
+	file := safetext.URL(l.walk.Next())
+	fileCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	err := l.walk.Step(fileCtx, sitemapClient{l, site, c.client(retry.Sitemap), cancel}, func(entry *url.URL) {
+		if l.Entry(entry, file) {
+			l.count(entry)
 		}
-		if err != nil && !errors.Is(err, sitemap.ErrMissing) {
-			l.Problems, l.Partial = append(l.Problems, err), l.Partial || Retryable(err)
-			if _, logged := errors.AsType[*RobotsError](err); !logged {
-				c.Warn("sitemap", host, "").Msg(safetext.Clean(err.Error(), 500))
-			}
-		}
-		if l.Found() && !l.FileRead() && l.walk.Next() != nil {
-			l.Partial = true
-			c.Note("limit", host, "sitemaps").Msg("the sitemaps so far list more pages than can be used; the rest are not read")
-			break
+	})
+	if err != nil && ctx.Err() != nil {
+		l.walk.Again()
+		return true
+	}
+	if err != nil && !errors.Is(err, sitemap.ErrMissing) {
+		l.Problems, l.Partial = append(l.Problems, err), l.Partial || Retryable(err)
+		if _, logged := errors.AsType[*RobotsError](err); !logged {
+			c.Warn("sitemap", host, "").Msg(safetext.Clean(err.Error(), 500))
 		}
 	}
-	return nil
+	if more = l.walk.Next() != nil; more && l.Entries >= l.Wanted {
+		l.Partial, more = true, false
+		c.Note("limit", host, "sitemaps").Msg("the sitemaps so far list more pages than can be used; the rest are not read")
+	}
+	return more
+}
+
+func (l *Listing) count(entry *url.URL) {
+	if len(l.seen) < distinctEntries {
+		l.seen[xxhash.Sum64String(entry.String())] = true
+		l.Entries = len(l.seen)
+	} else {
+		l.Entries++
+	}
 }
 
 // sitemapClient adds a listing's headers.

@@ -1,40 +1,45 @@
 package fetch
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/internal/text/redirect"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 func (c Chain) statesPurpose() bool { return c.set.Has(OptOuts) && len(c.set.OptOut.Purposes) > 0 }
 
-func (c Chain) policyFor(req *http.Request) optout.Policy {
+func (c Chain) policyFor(userAgent string) optout.Policy {
 	policy := c.set.OptOut
-	policy.Agents = c.agentsFor(req)
+	policy.Agents = c.agentsFor(userAgent)
 	return policy
 }
 
-// SiteOf returns what robots.txt says about reuse of the page at u.
-func SiteOf(u *url.URL, verdict robots.Verdict) optout.Site {
+// siteOf returns what robots.txt says about reuse of the page at u.
+func siteOf(u *url.URL, verdict robots.Verdict) optout.Site {
 	return optout.Site{Path: u.RequestURI(), ContentSignals: verdict.ContentSignals, ContentUsage: verdict.ContentUsage}
 }
 
-// checkSiteSignals applies what the site's own files say about reuse, before the page is requested.
-func (c Chain) checkSiteSignals(req *http.Request, verdict robots.Verdict) (site optout.Site, err error) {
-	site = SiteOf(req.URL, verdict)
-	if !c.statesPurpose() {
-		return site, nil
+// obeySiteSignals applies what the site's own files say about reuse, before the page is requested.
+func obeySiteSignals(h *hop, req *http.Request, next rest) (_ *http.Response, err error) {
+	if h.site = siteOf(req.URL, h.verdict); h.statesPurpose() {
+		if err = h.skipFor(req.URL, h.set.OptOut.BeforeRequest(h.site)); err == nil {
+			h.site.TDMRep, err = h.siteTDMRep(req)
+		}
 	}
-	if err := c.skipFor(req.URL, c.set.OptOut.BeforeRequest(site)); err != nil {
-		return site, err
+	if err != nil {
+		attempt.Abandon(req)
+		return nil, err
 	}
-	site.TDMRep, err = c.siteTDMRep(req)
-	return site, err
+	return next.RoundTrip(req)
 }
 
 // siteTDMRep fails only if the page's own request could not go on either.
@@ -55,16 +60,53 @@ func (c Chain) siteTDMRep(req *http.Request) (*optout.TDMRep, error) {
 	return file, nil
 }
 
-func (c Chain) checkOptOuts(resp *http.Response, site optout.Site, scanLimit int64) (optout.Signals, error) {
-	signals, err := c.policyFor(resp.Request).Response(site, resp, scanLimit)
-	if err == nil {
-		err = c.skipFor(resp.Request.URL, signals)
+// obeyOptOuts skips a page whose headers or meta tags opt out. It reads as much of the body as that takes.
+func obeyOptOuts(h *hop, req *http.Request, next rest) (_ *http.Response, err error) {
+	resp, err := next.RoundTrip(req)
+	if err != nil || !h.set.Has(OptOuts) || redirect.Is(resp) || resp.StatusCode >= http.StatusMultipleChoices && !h.ReadsErrorPages {
+		return resp, err
 	}
-	if err != nil {
+	delivered := false
+	defer func() {
+		if h.skipped.Store(!delivered || h.Noindex != nil); !delivered { // also after a panic in one of the user's hooks
+			_ = resp.Body.Close()
+		}
+	}()
+	if h.Signals, err = h.signalsOf(resp, req); err != nil {
 		return nil, err
 	}
-	c.ReportSignals(resp.Request.URL, signals)
-	return signals, nil
+	switch skip := h.skipFor(req.URL, h.Signals); {
+	case skip == nil:
+		h.ReportSignals(req.URL, h.Signals)
+	case h.set.NoindexLinks && onlyNoindexSkips(h.Signals):
+		h.Noindex = skip
+	default:
+		return nil, skip
+	}
+	delivered = true
+	return resp, nil
+}
+
+func (h *hop) signalsOf(resp *http.Response, req *http.Request) (optout.Signals, error) {
+	policy, limit := h.policyFor(cmp.Or(h.renamed, req.UserAgent())), cmp.Or(h.ScanLimit, h.set.MaxPageSize)
+	signals, err := policy.Response(h.site, resp, limit)
+	if first, skips := signals.Skip(); !skips || first.Source != optout.SourceHeader || !h.set.NoindexLinks || !onlyNoindexSkips(signals) {
+		return signals, err
+	}
+	// A noindex header has settled it, so the meta tags are yet to be read. They may hold an AI opt-out.
+	header := resp.Header
+	resp.Header = header.Clone()
+	resp.Header.Del("X-Robots-Tag")
+	more, err := policy.Response(h.site, resp, limit)
+	resp.Header = header
+	if err != nil {
+		return nil, cmp.Or(h.skipFor(req.URL, signals), err)
+	}
+	return append(signals, slices.DeleteFunc(more, func(s optout.Signal) bool { return slices.Contains(signals, s) })...), nil
+}
+
+func onlyNoindexSkips(signals optout.Signals) bool {
+	return !slices.ContainsFunc(signals, func(s optout.Signal) bool { return s.Skips && s.Name != optout.NoIndex })
 }
 
 // skipFor returns the skip that the signals call for, if any.
@@ -101,9 +143,9 @@ func (c Chain) Stored(req *http.Request, header http.Header, body []byte, robots
 		verdict, _ = c.robotsClient(req).Cached(req)
 	}
 	if c.set.Has(OptOuts) {
-		site := SiteOf(req.URL, verdict)
+		site := siteOf(req.URL, verdict)
 		site.TDMRep, _ = c.siteTDMRep(req)
-		signals = c.policyFor(req).Page(site, header, body)
+		signals = c.policyFor(req.UserAgent()).Page(site, header, body)
 	}
 	refused := c.set.ObeysRobots() && verdict.Decision == robots.Refused
 	return signals, !refused && c.skipFor(req.URL, signals) == nil

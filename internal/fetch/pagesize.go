@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	gzipMagic = "\x1f\x8b"
-
 	smallPage    = 128 << 10
 	pagesInBytes = 12 << 20
 )
@@ -30,20 +28,39 @@ func (m *pageMemory) isFullFor(size int64) bool {
 	return m.used.Load() > pagesInBytes && size > max(smallPage, pagesInBytes/max(m.pages.Load(), 1))
 }
 
-// limitPage makes resp's body fail rather than pass the page size limit. It also
-// takes over inflating, because Colly applies its own limit before it inflates.
-func (c Chain) limitPage(req *http.Request, resp *http.Response) {
-	body := &limitedPage{ctx: req.Context(), raw: resp.Body, limit: c.set.MaxPageSize, memory: &c.memory}
-	c.memory.pages.Add(1)
+// limitSize makes a body fail rather than pass the page size limit. It also takes
+// over inflating, because Colly applies its own limit before it inflates.
+func limitSize(h *hop, req *http.Request, next rest) (*http.Response, error) {
+	resp, err := next.RoundTrip(req)
+	if err != nil || h.set.MaxPageSize == 0 {
+		return resp, err
+	}
+	h.body = &limitedPage{ctx: req.Context(), raw: resp.Body, limit: h.set.MaxPageSize, memory: &h.memory}
+	h.memory.pages.Add(1)
 	if req.Method != http.MethodHead {
-		body.declared = resp.ContentLength
+		h.body.declared = resp.ContentLength
 	}
 	if !resp.Uncompressed {
-		body.encoding = strings.Join(resp.Header.Values("Content-Encoding"), ",")
-		body.mayBeGzip = strings.HasSuffix(strings.ToLower(req.URL.Path), ".xml.gz")
+		h.body.encoding = strings.Join(resp.Header.Values("Content-Encoding"), ",")
+		h.body.mayBeGzip = strings.HasSuffix(strings.ToLower(req.URL.Path), ".xml.gz")
 		resp.Header.Del("Content-Encoding")
 	}
-	resp.Body, resp.Uncompressed = body, true
+	resp.Body, resp.Uncompressed = h.body, true
+	return resp, nil
+}
+
+// freeMemory lets another large download go on while this one waits to be asked for again.
+func (h *hop) freeMemory() {
+	if h.body != nil {
+		h.body.repay()
+	}
+}
+
+func (p *limitedPage) repay() {
+	if p.overdrawn {
+		p.overdrawn = false
+		<-p.memory.overdraft
+	}
 }
 
 type limitedPage struct {
@@ -67,7 +84,7 @@ func (p *limitedPage) open() (io.ReadCloser, error) {
 	}
 	// An endless stream can inflate to nothing, so the input has a limit too.
 	sent := bufio.NewReader(&boundedInput{page: p})
-	if magic, _ := sent.Peek(2); p.encoding == "" && string(magic) == gzipMagic {
+	if magic, _ := sent.Peek(2); p.encoding == "" && inflate.IsGzip(magic) {
 		p.encoding = "gzip"
 	}
 	content, err := inflate.Body(sent, p.encoding)
@@ -126,9 +143,7 @@ func (p *limitedPage) Close() error {
 	}
 	p.memory.pages.Add(-1)
 	p.memory.used.Add(-p.read)
-	if p.overdrawn {
-		<-p.memory.overdraft
-	}
+	p.repay()
 	if p.content != nil {
 		_ = p.content.Close()
 	}

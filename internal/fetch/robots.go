@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 	"github.com/collycrawl/collycrawl/internal/text/redirect"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
@@ -14,23 +15,24 @@ import (
 	"github.com/collycrawl/collycrawl/limits"
 )
 
-// checkRobots returns the error that stops req, if robots.txt has one. When that
-// is not obeyed, the file is still read if wanted is set.
-func (c Chain) checkRobots(req *http.Request, wanted bool) (verdict robots.Verdict, err error) {
-	if c.set.ObeysRobots() || wanted {
-		verdict = c.robotsVerdict(req)
+// obeyRobots stops a request that robots.txt refuses. If that is not obeyed, the file is still read for a page's opt-outs.
+func obeyRobots(h *hop, req *http.Request, next rest) (*http.Response, error) {
+	if h.set.ObeysRobots() || h.audience == pages && h.statesPurpose() {
+		h.verdict, h.checked = h.robotsVerdict(req), time.Now()
 	}
-	if !c.set.ObeysRobots() {
-		verdict.CrawlDelay = 0
+	if !h.set.ObeysRobots() {
+		h.verdict.CrawlDelay = 0
 	}
-	return verdict, c.obey(req, verdict)
+	if err := h.obey(req, h.verdict); err != nil {
+		attempt.Abandon(req)
+		return nil, err
+	}
+	h.RobotsAllowed = h.verdict.Decision == robots.Allowed && h.verdict.Err == nil
+	return next.RoundTrip(req)
 }
 
 // obey turns a verdict into the error that stops req, if any.
 func (c Chain) obey(req *http.Request, verdict robots.Verdict) (err error) {
-	if later, ok := errors.AsType[*retry.Later](verdict.Err); ok {
-		return later
-	}
 	switch {
 	case !c.set.ObeysRobots(), verdict.Decision == robots.Allowed:
 	case c.isExempt(req):
@@ -59,43 +61,42 @@ var errRobotsExpired = errors.New("robots.txt expired while the request waited f
 // A verdict is as good as a new one for this long.
 const verdictLifetime = time.Minute
 
-// recheckRobots returns a check for when req leaves. In a long line that can be hours
-// after its verdict, and robots.txt may have expired or been read again meanwhile.
-func (c Chain) recheckRobots(req *http.Request) func() error {
-	if !c.set.ObeysRobots() {
-		return nil
+// recheckRobots looks again when a request leaves. In a long line that can be hours after
+// its verdict, and robots.txt may have expired or been read again meanwhile.
+func recheckRobots(h *hop, req *http.Request, next rest) (_ *http.Response, err error) {
+	if age := time.Since(h.checked); h.set.ObeysRobots() && age >= verdictLifetime {
+		switch verdict, known := h.robotsClient(req).Cached(req); {
+		case !known && age > time.Hour: // not for a file that was merely due, which could repeat
+			err = errRobotsExpired
+		case verdict.Decision == robots.Refused:
+			err = h.obey(req, verdict)
+		}
 	}
-	checked := time.Now()
-	return func() error {
-		if time.Since(checked) < verdictLifetime {
-			return nil
-		}
-		verdict, known := c.robotsClient(req).Cached(req)
-		if !known && time.Since(checked) > time.Hour { // not for a file that was merely due, which could repeat
-			return errRobotsExpired
-		}
-		if verdict.Decision != robots.Refused {
-			return nil
-		}
-		return c.obey(req, verdict)
+	if err != nil {
+		attempt.Abandon(req)
+		return nil, err
 	}
+	return next.RoundTrip(req)
 }
 
-// Verdict says what robots.txt makes of req, whichever steps are on. The file is
+// Verdict says what robots.txt makes of req, whichever rules are on. The file is
 // fetched if it is not known yet, and its Crawl-delay is applied.
 func (c Chain) Verdict(req *http.Request) robots.Verdict {
 	if c.set.IgnoreRobots {
 		return robots.Verdict{Decision: robots.Allowed, Note: "robots.txt is ignored."}
 	}
-	c = c.forSideFiles()
+	c = c.with(Robots | Pace)
 	return c.robotsVerdict(c.mark(req, retry.Marks{}))
 }
 
 func (c Chain) robotsVerdict(req *http.Request) robots.Verdict {
-	verdict := c.robotsClient(req).CheckRequest(sideRequest(req))
+	client := c.robotsClient(req)
+	verdict, known := client.Cached(req)
+	if !known {
+		verdict = client.CheckRequest(sideRequest(req))
+	}
 	host := urls.Host(req.URL)
-	_, later := errors.AsType[*retry.Later](verdict.Err)
-	if verdict.Err != nil && !later && req.Context().Err() == nil && !refusesOwnAddress(req, verdict.Err) {
+	if verdict.Err != nil && req.Context().Err() == nil && !refusesOwnAddress(req, verdict.Err) {
 		c.Warn("robots-unreachable", host, "").Bool("fail_open", c.set.FailOpen).Msg(verdict.Err.Error())
 	}
 	if verdict.Truncated {
@@ -118,13 +119,13 @@ func (c Chain) applyCrawlDelay(host string, delay time.Duration) {
 }
 
 func (c Chain) robotsClient(req *http.Request) *robots.Client {
-	return &robots.Client{Transport: sideFiles{c, retry.Robots}, Agents: c.agentsFor(req), FailOpen: c.set.FailOpen, Cache: c.robots}
+	return &robots.Client{Transport: sideFiles{c, retry.Robots}, Agents: c.agentsFor(req.UserAgent()), FailOpen: c.set.FailOpen, Cache: c.robots}
 }
 
 // agentsFor returns the names that a request goes by.
-func (c Chain) agentsFor(req *http.Request) []string {
+func (c Chain) agentsFor(userAgent string) []string {
 	if len(c.set.Agents) > 0 {
 		return c.set.Agents
 	}
-	return []string{robots.ProductToken(req.UserAgent())}
+	return []string{robots.ProductToken(userAgent)}
 }

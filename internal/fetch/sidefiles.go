@@ -26,47 +26,32 @@ func (s sideFiles) RoundTrip(req *http.Request) (*http.Response, error) {
 		attempt.Abandon(req)
 		return nil, urls.ErrNotWeb
 	}
-	if req.Response != nil { // a queue could only start the file again, so a hop waits
-		req = req.WithContext(retry.WithQueued(req.Context(), nil))
+	h := &hop{Chain: s.chain, audience: files}
+	if s.kind == retry.Robots { // its client tries again by itself, since it also judges the body
+		h.audience, req = robotsTxt, req.WithContext(limits.WithPatience(req.Context(), -1))
 	}
 	// What the caller does with a sitemap's entries must not count against the site.
-	req = s.chain.mark(req, retry.Marks{Kind: s.kind, OnlyReads: s.kind == retry.Sitemap})
-	if s.kind == retry.Robots {
-		// The robots client asks the policy itself, since it also judges the body.
-		return s.chain.send(req.WithContext(limits.WithPatience(req.Context(), -1)), 0, nil)
-	}
-	verdict, err := s.chain.checkRobots(req, false)
-	if err != nil {
-		attempt.Abandon(req)
-		return nil, s.chain.publish(err)
-	}
-	resp, err := s.chain.send(req, verdict.CrawlDelay, nil)
-	return resp, s.chain.publish(orRefusedAddress(req, err))
+	return h.run(req, retry.Marks{Kind: s.kind, OnlyReads: s.kind == retry.Sitemap})
 }
 
-// sideRequest returns req with only the headers that its origin's side files may get.
+// Unchecked sends a request in its host's turn, and applies no other rule.
+func (c Chain) Unchecked(req *http.Request) (*http.Response, error) {
+	return (&hop{Chain: c, audience: robotsTxt}).run(req, retry.Marks{})
+}
+
+// sideRequest returns req as its origin's side files may get it. One fetch of such a file
+// serves every request that needs it, so it does not wait in the line of the first.
 func sideRequest(req *http.Request) *http.Request {
-	if req.Response == nil {
-		return req
-	}
-	bare := *req
+	bare := req.WithContext(limits.WithLine(req.Context(), nil))
 	bare.Header = redirect.Header(req)
-	return &bare
-}
-
-// forSideFiles switches robots.txt and the pace on, whichever steps are.
-func (c Chain) forSideFiles() Chain {
-	set := *c.set
-	set.Rules |= Robots | Pace
-	c.set = &set
-	return c
+	return bare
 }
 
 // Client returns a client for files that are not pages. It obeys robots.txt and the pace.
 func (c Chain) Client() *http.Client { return c.client(retry.Page) }
 
 func (c Chain) client(kind retry.Kind) *http.Client {
-	return &http.Client{Transport: sideFiles{c.forSideFiles(), kind}, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+	return &http.Client{Transport: sideFiles{c.with(Robots | Pace), kind}, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		if len(via) > MaxRedirects {
 			return fmt.Errorf("more than %d redirects", MaxRedirects)
 		}

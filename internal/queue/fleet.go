@@ -12,7 +12,6 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 	"github.com/collycrawl/collycrawl/internal/queue/scheduler"
 	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
@@ -38,7 +37,7 @@ type fleet struct {
 }
 
 // joinFleet is resume for a shared store.
-func (q *Queue[W]) joinFleet(store sharedstore.Store, bounds scheduler.Config) error {
+func (q *Queue) joinFleet(store sharedstore.Store, bounds scheduler.Config) error {
 	if q.cfg.SkipTraps {
 		return errors.New("a shared crawl cannot skip traps, since no worker sees all the pages of a kind")
 	}
@@ -48,7 +47,7 @@ func (q *Queue[W]) joinFleet(store sharedstore.Store, bounds scheduler.Config) e
 	}
 	q.fleet = &fleet{store: store, claimLimit: bounds.MaxRunning, counts: countMirror{tracker: q.crawl.Tracker}}
 	bounds.Cap = 0 // the store keeps it
-	q.scheduler = scheduler.New[*Task[W]](store, bounds)
+	q.scheduler = scheduler.New[*Task](store, bounds)
 	if err := q.fleet.counts.update(store); err != nil {
 		return err
 	}
@@ -59,11 +58,10 @@ func (q *Queue[W]) joinFleet(store sharedstore.Store, bounds scheduler.Config) e
 	return q.loadSharedNotes()
 }
 
-func (q *Queue[W]) loadSharedNotes() error {
+func (q *Queue) loadSharedNotes() error {
 	return q.store.Load(frontier.Loader{Note: func(topic, name string, value []byte) error {
-		if topic != TopicListings {
-			q.cfg.Note(topic, name)
-			return nil
+		if topic != topicListings {
+			return q.cfg.Restored.Note(topic, name, value)
 		}
 		var saved savedListing
 		if origin, err := url.Parse(name); err == nil && json.Unmarshal(value, &saved) == nil && saved.Found {
@@ -74,7 +72,7 @@ func (q *Queue[W]) loadSharedNotes() error {
 }
 
 // addShared cannot tell whether another process has added the job. The store drops it then.
-func (q *Queue[W]) addShared(job frontier.Job, repeat bool) (reason string, err error) {
+func (q *Queue) addShared(job frontier.Job, repeat bool) (reason string, err error) {
 	switch isNew := q.fleet.recent.add(job.Key); {
 	case repeat:
 		err = q.store.Add(job)
@@ -90,7 +88,7 @@ func (q *Queue[W]) addShared(job frontier.Job, repeat bool) (reason string, err 
 }
 
 // runInFleet runs jobs until the whole fleet has none left.
-func (q *Queue[W]) runInFleet(ctx context.Context) {
+func (q *Queue) runInFleet(ctx context.Context) {
 	f := q.fleet
 	f.store.WaitWhile(ctx)
 	q.scheduler.KeepOpen(true)
@@ -109,7 +107,7 @@ func (q *Queue[W]) runInFleet(ctx context.Context) {
 }
 
 // claimJobs feeds the scheduler until ctx ends. It takes no more jobs once the run has ended.
-func (q *Queue[W]) claimJobs(ctx, run context.Context) {
+func (q *Queue) claimJobs(ctx, run context.Context) {
 	f, log := q.fleet, q.crawl.Settings().Log
 	var jobs []frontier.Job
 	for away := false; ctx.Err() == nil; {
@@ -146,20 +144,19 @@ func (q *Queue[W]) claimJobs(ctx, run context.Context) {
 	q.schedule(jobs) // for the next Run
 }
 
-func (q *Queue[W]) schedule(jobs []frontier.Job) {
+func (q *Queue) schedule(jobs []frontier.Job) {
 	for _, job := range jobs {
 		q.scheduler.Added(job.Host, job.Lane, 1)
 	}
 }
 
-func (q *Queue[W]) postponeOverCap(jobs []frontier.Job) {
+func (q *Queue) postponeOverCap(jobs []frontier.Job) {
 	for _, job := range jobs {
-		skipped, err := q.overCap(job)
-		if err != nil {
+		if q.overCap(job) != nil {
 			return
 		}
 		result := frontier.Result{Job: job, Reason: fetch.ReasonMaxPages}
-		if skipped {
+		if job.Named {
 			result.Outcome = progress.Skipped
 		}
 		_ = q.Fail(q.fleet.store.Postpone(result))
@@ -167,8 +164,8 @@ func (q *Queue[W]) postponeOverCap(jobs []frontier.Job) {
 }
 
 // endShared saves a job's end. The tracker learns of it from the store, like those of other processes.
-func (q *Queue[W]) endShared(result frontier.Result, again bool) {
-	q.leaveShared(result.Job, time.Time{})
+func (q *Queue) endShared(result frontier.Result, again bool) {
+	q.leaveShared(result.Job)
 	if again {
 		_ = q.Fail(q.fleet.store.Postpone(result))
 	} else {
@@ -177,21 +174,18 @@ func (q *Queue[W]) endShared(result frontier.Result, again bool) {
 	_ = q.Sync()
 }
 
-// putOffShared keeps a job that waits long, or for another host, from holding up its own host or its process.
-func (q *Queue[W]) putOffShared(job frontier.Job, later *retry.Later) {
-	due, _ := q.pace(job.Host)
-	switch {
-	case later.Host != job.Host:
-		q.leaveShared(job, time.Time{})
-	case later.Retry || time.Until(later.NotBefore) > longWait || time.Until(due) > longWait:
-		q.leaveShared(job, later.NotBefore)
+// beforeSharedWait keeps a job that waits long, or for another host, from holding up its own host or its process.
+func (q *Queue) beforeSharedWait(job frontier.Job, host string, behind bool) {
+	if host != job.Host || behind || time.Until(q.crawl.Limiter.Status(host).Due) > longWait {
+		q.leaveShared(job)
 	}
 }
 
-func (q *Queue[W]) leaveShared(job frontier.Job, notBefore time.Time) {
+// leaveShared lets any process claim the next job of this job's host, once that host is due.
+func (q *Queue) leaveShared(job frontier.Job) {
 	status := q.crawl.Limiter.Status(job.Host)
-	pace := sharedstore.HostPace{Due: notBefore, Interval: status.Interval, Parallel: status.Parallel}
-	if !status.GaveUp && status.Due.After(notBefore) {
+	pace := sharedstore.HostPace{Interval: status.Interval, Parallel: status.Parallel}
+	if !status.GaveUp { // or else its jobs fail at once
 		pace.Due = status.Due
 	}
 	q.fleet.store.LeaveHost(job, pace)

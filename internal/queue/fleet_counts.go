@@ -17,7 +17,7 @@ type countMirror struct {
 }
 
 // followCounts leaves it to claimJobs to report a store that fails.
-func (q *Queue[W]) followCounts(ctx context.Context) {
+func (q *Queue) followCounts(ctx context.Context) {
 	for tick := time.Tick(countEvery); ; {
 		select {
 		case <-ctx.Done():

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
@@ -16,44 +15,30 @@ import (
 // ReasonTrap is why a link of a kind that holds nothing new is dropped.
 const ReasonTrap = "trap"
 
-// Read tells the queue what the job's page holds, from which it learns which kinds of URL are worth requesting.
-func (t *Task[W]) Read(at *url.URL, body []byte, isHTML bool, signals optout.Signals) {
-	if t.queue.learns() {
-		t.ReadAgain(traps.Fingerprint(body, isHTML, at.EscapedPath()), signals)
+// Fingerprint returns what the queue needs of a page's content to learn which kinds of URL are worth requesting.
+func (t *Task) Fingerprint(at *url.URL, body []byte, isHTML bool) uint64 {
+	if !t.queue.learns() {
+		return 0
 	}
-}
-
-// ReadAgain is Read for a page that is known by its Fingerprint.
-func (t *Task[W]) ReadAgain(fingerprint uint64, signals optout.Signals) {
-	isNoindex := slices.ContainsFunc(signals, func(s optout.Signal) bool { return s.Name == optout.NoIndex })
-	t.yielding.Lock()
-	defer t.yielding.Unlock()
-	t.yield.Fingerprint, t.yield.Noindex = fingerprint, isNoindex
-}
-
-// Fingerprint returns what Read made of the page, or 0.
-func (t *Task[W]) Fingerprint() uint64 {
-	t.yielding.Lock()
-	defer t.yielding.Unlock()
-	return t.yield.Fingerprint
+	return traps.Fingerprint(body, isHTML, at.EscapedPath())
 }
 
 // Linked tells the queue of a link on the job's page that belongs to the crawl.
-func (t *Task[W]) Linked(address string, isNew bool) {
-	t.yielding.Lock()
-	defer t.yielding.Unlock()
-	t.yield.Links = append(t.yield.Links, traps.Link{URL: address, IsNew: isNew})
+func (t *Task) Linked(address string, isNew bool) {
+	t.linking.Lock()
+	defer t.linking.Unlock()
+	t.links = append(t.links, traps.Link{URL: address, IsNew: isNew})
 }
 
 // Wasted returns the n kinds of URL that took most requests and gave nothing.
-func (q *Queue[W]) Wasted(n int) []traps.Waste { return q.traps.Wasted(n) }
+func (q *Queue) Wasted(n int) []traps.Waste { return q.traps.Wasted(n) }
 
 // learns is false in a fleet, where no process sees all the pages of a kind or knows which links are new.
-func (q *Queue[W]) learns() bool { return q.fleet == nil && (q.cfg.SkipTraps || !q.cfg.LimitsDepth()) }
+func (q *Queue) learns() bool { return q.fleet == nil && (q.cfg.SkipTraps || !q.cfg.LimitsDepth()) }
 
 // laneFor gives each kind of link its own lane. Under a depth limit links keep their
 // order, since a page that is first reached by a longer way would lose its own links.
-func (q *Queue[W]) laneFor(job frontier.Job) (lane string, last bool) {
+func (q *Queue) laneFor(job frontier.Job) (lane string, last bool) {
 	if job.Lane != frontier.Discovered || !q.learns() {
 		return job.Lane, false
 	}
@@ -64,7 +49,7 @@ func (q *Queue[W]) laneFor(job frontier.Job) (lane string, last bool) {
 	return kind, last
 }
 
-func (q *Queue[W]) kindOf(job *frontier.Job) string {
+func (q *Queue) kindOf(job *frontier.Job) string {
 	if strings.HasPrefix(job.Lane, "/") {
 		return job.Lane
 	}
@@ -72,7 +57,7 @@ func (q *Queue[W]) kindOf(job *frontier.Job) string {
 }
 
 // dropsAsTrap accounts for a link that SkipTraps leaves out. It stays in the store, for a run without that.
-func (q *Queue[W]) dropsAsTrap(job *frontier.Job) bool {
+func (q *Queue) dropsAsTrap(job *frontier.Job) bool {
 	if !q.cfg.SkipTraps || job.Lane == frontier.Bulk || job.Lane == scheduler.Refresh {
 		return false
 	}
@@ -81,30 +66,23 @@ func (q *Queue[W]) dropsAsTrap(job *frontier.Job) bool {
 	if evidence == "" {
 		return false
 	}
-	q.cfg.Discard(*job)
+	q.cfg.Left(*job)
 	q.crawl.Tracker.Unqueue(job.Host, 1)
 	q.crawl.Tracker.Drop(ReasonTrap, 1)
-	if event := q.crawl.Note("trap", job.Host, safetext.Clean(kind, 256)); event.Enabled() {
-		u, _ := url.Parse(job.URL)
-		if u != nil {
-			event.Str("url", safetext.URL(u))
-		}
-		event.Str("pattern", safetext.Clean(kind, 256)).Str("evidence", evidence).Msg("leaving out URLs of this kind")
-	}
+	pattern := safetext.Clean(kind, 256)
+	withURL(q.crawl.Note("trap", job.Host, pattern), job.URL).Str("pattern", pattern).Str("evidence", evidence).Msg("leaving out URLs of this kind")
 	return true
 }
 
 // learn takes in how a job ended. It returns the page's fingerprint if that was new content.
-func (q *Queue[W]) learn(t *Task[W], end End) (content uint64) {
-	t.yielding.Lock()
-	page := t.yield
-	t.yielding.Unlock()
+func (q *Queue) learn(t *Task, end End) (content uint64) {
+	t.linking.Lock()
+	page := traps.Page{URL: t.URL, Fingerprint: end.Fingerprint, Links: t.links, Again: t.Lane == scheduler.Refresh}
+	t.linking.Unlock()
 	if !q.learns() || !t.requested && page.Fingerprint == 0 {
 		return 0
 	}
-	page.URL, page.Duplicate = t.URL, end.Reason == fetch.ReasonDuplicate
-	page.Noindex = page.Noindex || end.Reason == optout.NoIndex
-	page.Again = t.Lane == scheduler.Refresh
+	page.Duplicate, page.Noindex = end.Reason == fetch.ReasonDuplicate, end.Noindex || end.Reason == optout.NoIndex
 	kind := q.kindOf(t.Job)
 	lesson := q.traps.Learn(t.Host, kind, page)
 	if lesson.Saved != nil {

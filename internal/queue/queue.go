@@ -1,14 +1,15 @@
-// Package queue is the queue that Colly programs and the command both run on. It
-// joins a scheduler and its store to a crawl's pace, counters and sitemaps, and leaves
-// to its caller only what is done with a page.
+// Package queue joins a scheduler and its store to a crawl's pace, counters and sitemaps.
+// It leaves to its caller only how a page is requested, and what is done with it.
 package queue
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"sync"
-	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/fetch"
@@ -18,6 +19,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/queue/traps"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 const (
@@ -29,9 +31,8 @@ const (
 	spareLinks = 50_000
 )
 
-// Config is a queue's settings, and what its caller does with the jobs. W is the
-// caller's own state for a job between its runs.
-type Config[W any] struct {
+// Config is a queue's settings, and what its caller does with the jobs.
+type Config struct {
 	// Store is nil for a queue that lives in memory.
 	Store frontier.Store
 	// Workers, if set, bounds the jobs that run at once, however slow they are.
@@ -43,45 +44,43 @@ type Config[W any] struct {
 	// LimitsDepth reports whether the caller stops following links at some depth.
 	LimitsDepth func() bool
 
-	// Page runs a job. With a *retry.Later the job goes on another time. Any other
-	// error stops the queue, and the job stays in it.
-	Page func(context.Context, *Task[W]) (End, error)
-	// OverCap is given each job that MaxPages leaves out, and reports whether it
-	// counts as skipped rather than as dropped.
-	OverCap func(frontier.Job) (skipped bool, err error)
-	// Discard is told of a job that is dropped without a run.
-	Discard func(frontier.Job)
-	// Listing prepares the reading of an origin's sitemaps, but for Entry and FileRead.
+	// Page runs a job from its start to its end, with ctx for its requests. After an
+	// error the job stays in the queue, which stops unless ctx has ended.
+	Page func(ctx context.Context, t *Task) (End, error)
+	// OverCap is given each named URL that MaxPages leaves out. Those count as skipped, and others as dropped.
+	OverCap func(frontier.Job) error
+	// Left is told of each job that will not run again in this process.
+	Left func(frontier.Job)
+	// Listing prepares the reading of an origin's sitemaps.
 	Listing func(origin *url.URL) (fetch.Chain, *fetch.Listing, error)
-	// Listed is given each sitemap entry and the URL of its file, and reports whether it belongs to the crawl.
-	Listed func(origin, entry *url.URL, file string) bool
-	// Restored, if set, is told of each job that ended in an earlier run.
-	Restored func(frontier.Result)
-	// Note is told of the notes in the store that are not the queue's own. In a fleet that goes on while the queue runs.
-	Note func(topic, name string)
+	// Restored is told of the results in the store, and of the notes that are not the queue's own.
+	// In a fleet, notes keep coming while the queue runs.
+	Restored frontier.Loader
 }
 
 // Queue is safe for concurrent use.
-type Queue[W any] struct {
-	cfg       Config[W]
+type Queue struct {
+	cfg       Config
 	crawl     *fetch.Crawl
 	store     frontier.Store
-	scheduler *scheduler.Scheduler[*Task[W]]
+	scheduler *scheduler.Scheduler[*Task]
 	fleet     *fleet // nil unless the store is shared
 	traps     *traps.Learner
 	dropped   keyset.Set[frontier.Key]
 	listed    sync.Map // of the origins whose sitemaps are read or queued
 
 	savingPace sync.Mutex
+	stopped    context.Context // ends with Stop
 
-	mu     sync.Mutex
-	cancel context.CancelFunc // nil unless it runs
-	err    error
+	mu sync.Mutex
+	// cancel ends a Run at once, and stop only the tasks that have sent nothing yet. They are nil unless it runs.
+	cancel, stop context.CancelFunc
+	err          error
 }
 
 // New returns a queue that goes on from what cfg.Store holds.
-func New[W any](crawl *fetch.Crawl, cfg Config[W]) (*Queue[W], error) {
-	q := &Queue[W]{cfg: cfg, crawl: crawl, store: cfg.Store}
+func New(crawl *fetch.Crawl, cfg Config) (*Queue, error) {
+	q := &Queue{cfg: cfg, crawl: crawl, store: cfg.Store}
 	if cfg.Store == nil {
 		q.store = &scheduler.MemoryStore{}
 	}
@@ -91,7 +90,8 @@ func New[W any](crawl *fetch.Crawl, cfg Config[W]) (*Queue[W], error) {
 	}
 	bounds := scheduler.Config{
 		Workers: cmp.Or(cfg.Workers, defaultWorkers), MaxRunning: cmp.Or(cfg.Workers, min(maxRunning, filelimit.Sockets())),
-		Cap: cfg.MaxPages, Pace: q.pace, Pin: crawl.PinRobots,
+		Cap: cfg.MaxPages, TryTurn: crawl.Limiter.TryTurn, Parallel: func(host string) int { return crawl.Limiter.Status(host).Parallel },
+		Pin: crawl.PinRobots,
 	}
 	if shared, ok := cfg.Store.(sharedstore.Store); ok {
 		if err := q.joinFleet(shared, bounds); err != nil {
@@ -99,7 +99,7 @@ func New[W any](crawl *fetch.Crawl, cfg Config[W]) (*Queue[W], error) {
 		}
 		return q, nil
 	}
-	q.scheduler = scheduler.New[*Task[W]](q.store, bounds)
+	q.scheduler = scheduler.New[*Task](q.store, bounds)
 	if cfg.Store != nil {
 		if err := q.resume(); err != nil {
 			return nil, err
@@ -108,17 +108,9 @@ func New[W any](crawl *fetch.Crawl, cfg Config[W]) (*Queue[W], error) {
 	return q, nil
 }
 
-func (q *Queue[W]) pace(host string) (due time.Time, parallel int) {
-	status := q.crawl.Limiter.Status(host)
-	if status.GaveUp { // its jobs fail at once
-		return time.Time{}, status.Parallel
-	}
-	return status.Due, status.Parallel
-}
-
 // Seen reports whether a job with this key was added, or a redirect has ended there.
 // In a fleet it knows only of what this process did lately.
-func (q *Queue[W]) Seen(key frontier.Key) bool {
+func (q *Queue) Seen(key frontier.Key) bool {
 	if q.fleet != nil {
 		return q.fleet.recent.has(key)
 	}
@@ -127,7 +119,7 @@ func (q *Queue[W]) Seen(key frontier.Key) bool {
 
 // Add queues a job, unless its key was seen before and repeat is not set. It returns
 // "" or the reason why it did not. An error also stops the queue.
-func (q *Queue[W]) Add(job frontier.Job, repeat bool) (reason string, err error) {
+func (q *Queue) Add(job frontier.Job, repeat bool) (reason string, err error) {
 	if q.fleet != nil {
 		return q.addShared(job, repeat)
 	}
@@ -152,21 +144,37 @@ func (q *Queue[W]) Add(job frontier.Job, repeat bool) (reason string, err error)
 	return "", nil
 }
 
-// Drop counts a URL that is never queued, once. Its URL must hold no password.
-func (q *Queue[W]) Drop(job frontier.Job, reason string) {
-	if q.dropped.Add(job.Key) {
-		q.crawl.Tracker.Drop(reason, 1)
-		if event := q.crawl.Note("drop", job.Host, reason); event.Enabled() {
-			event.Str("url", safetext.Clean(job.URL, 2048)).Msg("leaving out URLs")
+// Drop counts a URL that is never queued, once in all runs on a store.
+func (q *Queue) Drop(job frontier.Job, reason string) {
+	if !q.dropped.Add(job.Key) {
+		return
+	}
+	if q.cfg.Store != nil && q.fleet == nil {
+		_ = q.Fail(q.store.PutNote(topicDropped, fmt.Sprintf("%016x %s", uint64(job.Key), reason), nil))
+	}
+	q.crawl.Tracker.Drop(reason, 1)
+	// Links to other sites need no attention, and a line for each host would bury what does.
+	if reason == progress.OutOfScope && q.crawl.Settings().Log.GetLevel() > zerolog.DebugLevel {
+		return
+	}
+	withURL(q.crawl.Note("drop", job.Host, reason), job.URL).Msg("leaving out URLs")
+}
+
+// withURL adds a job's URL to a log event, without any password.
+func withURL(event *zerolog.Event, address string) *zerolog.Event {
+	if event.Enabled() {
+		if u, err := url.Parse(address); err == nil {
+			event.Str("url", safetext.URL(u))
 		}
 	}
+	return event
 }
 
 // Full reports whether the host's scope has reached MaxPages.
-func (q *Queue[W]) Full(host string) bool { return q.scheduler.Full(host) }
+func (q *Queue) Full(host string) bool { return q.scheduler.Full(host) }
 
 // Size returns how many jobs wait.
-func (q *Queue[W]) Size() int {
+func (q *Queue) Size() int {
 	if q.fleet != nil {
 		unclaimed, _ := q.fleet.store.Size() // Run reports a store that fails
 		return unclaimed + q.scheduler.Size()
@@ -174,16 +182,11 @@ func (q *Queue[W]) Size() int {
 	return q.scheduler.Size()
 }
 
-// PutNote saves a name that Config.Note is told of after a restart.
-func (q *Queue[W]) PutNote(topic, name string) error {
-	return q.Fail(q.store.PutNote(topic, name, nil))
-}
-
 // Sync returns when all that was added is safe in the store.
-func (q *Queue[W]) Sync() error { return q.Fail(q.store.Sync()) }
+func (q *Queue) Sync() error { return q.Fail(q.store.Sync()) }
 
 // Fail stops the queue if err is not nil, and returns it.
-func (q *Queue[W]) Fail(err error) error {
+func (q *Queue) Fail(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -197,11 +200,13 @@ func (q *Queue[W]) Fail(err error) error {
 }
 
 // Run runs jobs until none is left, ctx ends, Stop is called or something fails. Only the last is an error.
-func (q *Queue[W]) Run(ctx context.Context) error {
+func (q *Queue) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	stopped, stop := context.WithCancel(context.Background())
+	defer stop()
 	q.mu.Lock()
-	q.cancel = cancel
+	q.cancel, q.stop, q.stopped = cancel, stop, stopped
 	q.mu.Unlock()
 	if q.fleet != nil {
 		q.runInFleet(ctx)
@@ -211,26 +216,31 @@ func (q *Queue[W]) Run(ctx context.Context) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	err := q.err
-	q.cancel, q.err = nil, nil
+	q.cancel, q.stop, q.err = nil, nil, nil
 	return err
 }
 
-func (q *Queue[W]) runJobs(ctx context.Context) {
+func (q *Queue) runJobs(ctx context.Context) {
 	if q.Sync() == nil {
-		_ = q.Fail(q.scheduler.Run(ctx, func(t *scheduler.Task[*Task[W]]) scheduler.Next { return q.run(ctx, t) }))
+		_ = q.Fail(q.scheduler.Run(ctx, func(t *scheduler.Task[*Task]) scheduler.Next { return q.run(ctx, t) }))
 		_ = q.Sync()
 	}
 }
 
 // Stop lets the jobs that are running finish, and makes Run start no other.
-func (q *Queue[W]) Stop() {
+func (q *Queue) Stop() {
 	if q.fleet != nil {
 		q.fleet.stopping.Store(true)
 	}
 	q.scheduler.Stop()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.stop != nil {
+		q.stop()
+	}
 }
 
-func (q *Queue[W]) running() bool {
+func (q *Queue) running() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.cancel != nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 	"weak"
@@ -13,11 +14,11 @@ import (
 	"github.com/collycrawl/collycrawl/limits"
 )
 
-// The topics of the queue's own notes.
+// The topics of the queue's own notes. docs/state.md describes them.
 const (
-	topicHosts = "hosts"
-	// TopicListings has the notes that keep sitemaps from being read again.
-	TopicListings = "listings"
+	topicHosts    = "hosts"
+	topicListings = "listings"
+	topicDropped  = "dropped"
 	topicKinds    = "kinds"
 )
 
@@ -32,7 +33,7 @@ type savedPace struct {
 }
 
 // resume takes up where the store left off, and keeps the pace in it from now on.
-func (q *Queue[W]) resume() error {
+func (q *Queue) resume() error {
 	limiter, tracker := q.crawl.Limiter, q.crawl.Tracker
 	var withTotal []string
 	done, pending := 0, 0
@@ -44,7 +45,7 @@ func (q *Queue[W]) resume() error {
 			case topicKinds:
 				host, kind, _ := strings.Cut(name, " ")
 				return q.traps.Restore(host, kind, value)
-			case TopicListings:
+			case topicListings:
 				var saved savedListing
 				origin, err := url.Parse(name)
 				if err := cmp.Or(err, json.Unmarshal(value, &saved)); err != nil {
@@ -52,22 +53,25 @@ func (q *Queue[W]) resume() error {
 				}
 				q.listed.Store(name, true)
 				if saved.Files != nil {
-					q.scheduler.AddWork(urls.Host(origin), &Task[W]{listing: &listing{name: name, files: saved.Files, late: true}})
+					q.scheduler.AddWork(urls.Host(origin), &Task{listing: &listing{name: name, files: saved.Files, late: true}})
 				}
 				if saved.Found {
 					withTotal = append(withTotal, urls.Host(origin))
 				}
+			case topicDropped:
+				hex, reason, _ := strings.Cut(name, " ")
+				if key, err := strconv.ParseUint(hex, 16, 64); err == nil && q.dropped.Add(frontier.Key(key)) {
+					tracker.Drop(reason, 1)
+				}
 			default:
-				q.cfg.Note(topic, name)
+				return q.cfg.Restored.Note(topic, name, value)
 			}
 			return nil
 		},
 		Result: func(r frontier.Result) {
 			done++
 			tracker.Restore(r.Host, r.Outcome, r.Reason)
-			if q.cfg.Restored != nil {
-				q.cfg.Restored(r)
-			}
+			q.cfg.Restored.Result(r)
 			if r.Change != "" {
 				tracker.CountChange(r.Change, r.BytesSaved)
 			}
@@ -106,7 +110,7 @@ func (q *Queue[W]) resume() error {
 	return nil
 }
 
-func (q *Queue[W]) restorePace(host string, note []byte) error {
+func (q *Queue) restorePace(host string, note []byte) error {
 	var saved savedPace
 	if err := json.Unmarshal(note, &saved); err != nil {
 		return err
@@ -119,7 +123,7 @@ func (q *Queue[W]) restorePace(host string, note []byte) error {
 }
 
 // savePace writes a change to a host's pace before anything else happens.
-func (q *Queue[W]) savePace(host string) {
+func (q *Queue) savePace(host string) {
 	// Two requests may report at once, and the later state must be the one that stays.
 	q.savingPace.Lock()
 	now := q.crawl.Limiter.Status(host)

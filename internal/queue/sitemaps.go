@@ -8,12 +8,10 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/sitemap"
 	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/internal/queue/scheduler"
 	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
-
-// Up to this many entries of a site are told apart. After that a repeat counts as another entry.
-const distinctEntries = 100_000
 
 // listing is the reading of one origin's sitemaps, or of the files that one index names.
 type listing struct {
@@ -22,8 +20,7 @@ type listing struct {
 	files          []string
 	chain          fetch.Chain
 	// late is set if it began after pages, whose phase the progress lines then keep.
-	late    bool
-	entries int
+	late bool
 }
 
 // savedListing is the note on a listing that was read to the end, or that has Files left.
@@ -32,13 +29,8 @@ type savedListing struct {
 	Files []string `json:"files,omitempty"`
 }
 
-// List has the sitemaps of u's origin read ahead of its pages, unless they were before.
-func (q *Queue[W]) List(u *url.URL) { q.list(u, false) }
-
-// ListLate is List for an origin that a page has led to.
-func (q *Queue[W]) ListLate(u *url.URL) { q.list(u, true) }
-
-func (q *Queue[W]) list(u *url.URL, late bool) {
+// List has the sitemaps of u's origin read ahead of its pages, unless they were before. late is for an origin that a page has led to.
+func (q *Queue) List(u *url.URL, late bool) {
 	origin := urls.Origin(u)
 	if _, known := q.listed.LoadOrStore(origin, true); !known {
 		q.addListing(urls.Host(u), &listing{name: origin, late: late})
@@ -46,7 +38,7 @@ func (q *Queue[W]) list(u *url.URL, late bool) {
 }
 
 // ListFiles has the sitemaps that an index names read, unless they were before.
-func (q *Queue[W]) ListFiles(index *url.URL, files []string) {
+func (q *Queue) ListFiles(index *url.URL, files []string) {
 	if _, known := q.listed.LoadOrStore(index.String(), true); !known {
 		q.saveListing(index.String(), savedListing{Files: files}) // the index's own job ends before they are read
 		q.addListing(urls.Host(index), &listing{name: index.String(), files: files, late: true})
@@ -60,9 +52,9 @@ type listingData struct {
 }
 
 // addListing makes a listing a job in a fleet, so that one process reads it, and another if that one dies.
-func (q *Queue[W]) addListing(host string, l *listing) {
+func (q *Queue) addListing(host string, l *listing) {
 	if q.fleet == nil {
-		q.scheduler.AddWork(host, &Task[W]{listing: l})
+		q.scheduler.AddWork(host, &Task{listing: l})
 		return
 	}
 	data, _ := json.Marshal(listingData{l.files, l.late})
@@ -80,59 +72,56 @@ func listingOf(job frontier.Job) *listing {
 	return &listing{name: job.URL, files: data.Files, late: data.Late}
 }
 
-func (q *Queue[W]) saveListing(name string, saved savedListing) {
+func (q *Queue) saveListing(name string, saved savedListing) {
 	note, _ := json.Marshal(saved)
-	_ = q.Fail(q.store.PutNote(TopicListings, name, note))
+	_ = q.Fail(q.store.PutNote(topicListings, name, note))
 }
 
-func (q *Queue[W]) readSitemaps(ctx context.Context, host string, l *listing) error {
+// runListing takes one step of a listing, so that each file is asked for in a turn of its own.
+func (q *Queue) runListing(ctx context.Context, t *Task) (scheduler.Next, error) {
+	l := t.listing
 	if l.Listing == nil {
-		if err := q.beginListing(host, l); err != nil {
-			return err
+		if err := q.beginListing(t.Host, l); err != nil {
+			return scheduler.Again, err
 		}
 	}
-	if err := l.chain.ReadSitemaps(ctx, l.Listing); err != nil {
-		return err
+	more := l.chain.List(ctx, l.Listing)
+	if l.Found() {
+		q.crawl.Tracker.Expect(t.Host, 0) // every entry is queued, which is what makes the total
+	}
+	if more {
+		if q.fleet != nil {
+			q.beforeSharedWait(*t.Job, t.Host, false)
+		}
+		return scheduler.Again, nil
 	}
 	if l.Found() {
-		q.crawl.Settings().Log.Info().Str("event", "sitemap").Str("host", host).Int("total", l.entries).Msg("read the sitemaps")
+		q.crawl.Settings().Log.Info().Str("event", "sitemap").Str("host", t.Host).Int("total", l.Entries).Msg("read the sitemaps")
 	}
 	if !l.Partial {
 		q.saveListing(l.name, savedListing{Found: l.Found()})
 	}
 	_ = q.Sync()
 	if !l.late {
-		q.crawl.Tracker.EndListing(host)
+		q.crawl.Tracker.EndListing(t.Host)
 	}
-	return nil
+	if q.fleet != nil {
+		q.endShared(frontier.Result{Job: *t.Job}, l.Partial)
+	}
+	return scheduler.Done, nil
 }
 
-func (q *Queue[W]) beginListing(host string, l *listing) error {
+func (q *Queue) beginListing(host string, l *listing) error {
 	origin, err := url.Parse(l.name)
 	if err != nil {
 		return err
 	}
-	origin = &url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: "/"}
-	if l.chain, l.Listing, err = q.cfg.Listing(origin); err != nil {
+	if l.chain, l.Listing, err = q.cfg.Listing(&url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: "/"}); err != nil {
 		return err
 	}
-	l.Files = l.files
-	seen := map[frontier.Key]bool{}
-	l.Entry = func(u *url.URL) {
-		if !q.cfg.Listed(origin, u, l.File) {
-			return
-		}
-		if len(seen) < distinctEntries {
-			seen[frontier.KeyOf(u.String())] = true
-			l.entries = len(seen)
-		} else {
-			l.entries++
-		}
-	}
-	l.FileRead = func() bool {
-		q.crawl.Tracker.Expect(host, 0) // every entry is queued, which is what makes the total
-		// Twice the cap leaves room for entries that robots.txt refuses.
-		return (q.cfg.MaxPages == 0 || l.entries/2 < q.cfg.MaxPages) && l.entries < sitemap.MaxURLs
+	l.Files, l.Wanted = l.files, sitemap.MaxURLs
+	if q.cfg.MaxPages > 0 && q.cfg.MaxPages < l.Wanted/2 {
+		l.Wanted = 2 * q.cfg.MaxPages // which leaves room for entries that robots.txt refuses
 	}
 	if !l.late {
 		q.crawl.Tracker.BeginListing(host)

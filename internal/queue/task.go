@@ -6,141 +6,146 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 	"github.com/collycrawl/collycrawl/internal/queue/scheduler"
 	"github.com/collycrawl/collycrawl/internal/queue/traps"
+	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// Task is a job from its first run to its end.
-type Task[W any] struct {
+// Task is a job from its start to its end. It is the limits.Line in which its requests wait.
+type Task struct {
 	*frontier.Job
-	Work W
 	// Unsafe is set by the caller for a request that must not be sent twice. The store
 	// is told before it leaves, and Job.Sent is set for as long as it may have arrived.
 	Unsafe bool
 
-	queue     *Queue[W]
-	scheduled *scheduler.Task[*Task[W]]
-	queued    retry.Queued
+	queue     *Queue
+	scheduled *scheduler.Task[*Task]
 	listing   *listing // set if it is no job, but reads sitemaps
+
+	interrupt context.CancelFunc
+	// commit keeps Stop from interrupting it, and reports false if that comes too late.
+	commit    func() bool
 	requested bool
-	turns     int // since it was last known not to have been acted on
+	attempts  int // since it was last known not to have been acted on
+	retrying  bool
 	marks     []frontier.Key
 
-	yielding sync.Mutex // a program may follow links from goroutines of its own
-	yield    traps.Page
+	linking sync.Mutex // a program may follow links from goroutines of its own
+	links   []traps.Link
 }
 
 // End is how a job ended.
 type End struct {
-	fetch.Result
-	// Error is a failure in words, and may be empty.
-	Error string
-	// FinalURL is where its redirects ended, if it had any.
-	FinalURL string
-	// Change and BytesSaved are set if its page was compared with an earlier copy.
-	Change     string
-	BytesSaved int
-	// Again leaves it in the store, for the next process to try.
+	// Result has all but the fields Job, Requested, Content and Marks.
+	frontier.Result
+	// Again leaves the job in the store, for the next process to try.
 	Again bool
+	// Fingerprint is that of its page, if it had one, and Noindex is set if the page said so.
+	Fingerprint uint64
+	Noindex     bool
 }
 
-// run gives a task one run.
-func (q *Queue[W]) run(ctx context.Context, scheduled *scheduler.Task[*Task[W]]) scheduler.Next {
+// run is given each task that the scheduler starts.
+func (q *Queue) run(ctx context.Context, scheduled *scheduler.Task[*Task]) scheduler.Next {
 	if scheduled.OverCap {
 		q.countOverCap(scheduled.Job)
-		return scheduler.Next{}
+		return scheduler.Done
 	}
 	if scheduled.Work == nil {
 		if q.dropsAsTrap(&scheduled.Job) {
-			return scheduler.Next{Unrequested: true}
+			return scheduler.Unrequested
 		}
-		scheduled.Work = &Task[W]{listing: listingOf(scheduled.Job)}
+		scheduled.Work = &Task{listing: listingOf(scheduled.Job)}
 	}
 	t := scheduled.Work
-	if t.queue == nil {
-		t.Job, t.queue, t.scheduled = &scheduled.Job, q, scheduled
-		t.queued.Wake, t.queued.Sending = q.scheduler.Wake, t.sending
-	}
-	t.queued.Due, t.queued.Waited = scheduled.Due, scheduled.Waited
-	ctx = retry.WithQueued(ctx, &t.queued)
+	ctx, cancel := context.WithCancel(limits.WithLine(ctx, t))
+	defer cancel()
+	unwatch := context.AfterFunc(q.stopped, cancel)
+	defer unwatch()
+	t.Job, t.queue, t.scheduled, t.interrupt, t.commit = &scheduled.Job, q, scheduled, cancel, sync.OnceValue(unwatch)
 
-	var next scheduler.Next
-	var err error
+	run := q.runPage
 	if t.listing != nil {
-		err = q.readSitemaps(ctx, t.Host, t.listing)
-		if err == nil && q.fleet != nil {
-			q.endShared(frontier.Result{Job: *t.Job}, t.listing.Partial)
-		}
-	} else {
-		next, err = q.runPage(ctx, t)
+		run = q.runListing
 	}
-	if later, ok := errors.AsType[*retry.Later](err); ok {
-		return t.putOff(later)
+	next, err := run(ctx, t)
+	if err == nil {
+		return next
 	}
-	if err != nil {
-		if ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
-			_ = q.Fail(err)
-		}
-		return scheduler.Next{Host: t.Host}
+	if ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
+		_ = q.Fail(err)
 	}
-	return next
+	return scheduler.Again
 }
 
 // runPage saves a job's end after its caller has dealt with it, so that a kill in
 // between repeats a page rather than loses one.
-func (q *Queue[W]) runPage(ctx context.Context, t *Task[W]) (scheduler.Next, error) {
+func (q *Queue) runPage(ctx context.Context, t *Task) (scheduler.Next, error) {
 	end, err := q.cfg.Page(ctx, t)
 	if err != nil {
-		return scheduler.Next{}, err
+		return scheduler.Again, err
 	}
-	requested := t.requested || end.Outcome != progress.Skipped
-	result := frontier.Result{
-		Job: *t.Job, Outcome: end.Outcome, Reason: end.Reason, Error: end.Error, FinalURL: end.FinalURL, Requested: requested, Marks: t.marks,
-		Content: q.learn(t, end), Change: end.Change, BytesSaved: end.BytesSaved,
-	}
+	q.cfg.Left(*t.Job)
+	end.Job, end.Marks, end.Content = *t.Job, t.marks, q.learn(t, end)
+	end.Requested = t.requested || end.Outcome != progress.Skipped
 	if end.Change != "" {
 		q.crawl.Tracker.CountChange(end.Change, end.BytesSaved)
 	}
 	if q.fleet != nil {
-		q.endShared(result, end.Again)
-		return scheduler.Next{}, nil
+		q.endShared(end.Result, end.Again)
+		return scheduler.Done, nil
 	}
 	if !end.Again {
-		_ = q.Fail(q.store.Finish(result))
+		_ = q.Fail(q.store.Finish(end.Result))
 	}
 	_ = q.Sync()
 	q.crawl.Tracker.Finish(t.Host, end.Outcome, end.Reason)
-	return scheduler.Next{Unrequested: !requested}, nil
+	if !end.Requested {
+		return scheduler.Unrequested, nil
+	}
+	return scheduler.Done, nil
 }
 
-func (t *Task[W]) putOff(later *retry.Later) scheduler.Next {
-	if later.Retry {
-		if t.turns == 1 { // the policy repeats only what was not acted on
-			t.turns = 0
+// Wait implements limits.Line.
+func (t *Task) Wait(host string, behind bool) (*limits.Turn, error) {
+	q := t.queue
+	if behind, t.retrying = behind || t.retrying, false; behind {
+		if t.attempts == 1 { // only what was not acted on is repeated
+			t.attempts = 0
 			_ = t.setSent(false)
 		}
-		t.queue.crawl.Settings().Log.Debug().Str("event", "retry").Str("host", later.Host).Msg("trying again")
+		q.crawl.Settings().Log.Debug().Str("event", "retry").Str("host", host).Msg("trying again")
 	}
-	if t.queue.fleet != nil {
-		t.queue.putOffShared(*t.Job, later)
+	if q.fleet != nil && !t.scheduled.HasTurn(host) {
+		q.beforeSharedWait(*t.Job, host, behind)
 	}
-	return scheduler.Next{Host: later.Host, NotBefore: later.NotBefore, Back: later.Retry}
+	turn, err := t.scheduled.Wait(host, behind)
+	if errors.Is(err, scheduler.ErrStopped) {
+		t.interrupt()
+		return nil, context.Canceled
+	}
+	return turn, err
 }
 
-func (t *Task[W]) sending() error {
+// Retry makes the job's next request wait behind the host's other jobs.
+func (t *Task) Retry() { t.retrying = true }
+
+// Sending is for fetch.PageOptions.
+func (t *Task) Sending() error {
+	if !t.commit() {
+		t.interrupt()
+		return context.Canceled
+	}
 	t.requested = true
-	t.turns++
-	t.scheduled.TookTurn()
+	t.attempts++
 	return t.setSent(t.Unsafe)
 }
 
-func (t *Task[W]) setSent(sent bool) error {
+func (t *Task) setSent(sent bool) error {
 	if t.Sent == sent {
 		return nil
 	}
@@ -149,23 +154,23 @@ func (t *Task[W]) setSent(sent bool) error {
 }
 
 // LeaveHost lets the host's next job start while this one is still running.
-func (t *Task[W]) LeaveHost() {
+func (t *Task) LeaveHost() {
 	t.scheduled.LeaveHost()
 	if t.queue.fleet != nil {
-		t.queue.leaveShared(*t.Job, time.Time{})
+		t.queue.leaveShared(*t.Job)
 	}
 }
 
 // Fetched reports whether the page with this key was fetched for another job. A URL
 // that is only queued does not count: the cap may drop it, or it may redirect back.
-func (t *Task[W]) Fetched(key frontier.Key) bool {
+func (t *Task) Fetched(key frontier.Key) bool {
 	return t.queue.store.Marked(key.Fetched()) && !slices.Contains(t.marks, key.Fetched())
 }
 
 // Arrive notes where the job's redirects ended, so that no link queues that URL again. If
 // it gave a page, Arrive reports false if another job has fetched that page meanwhile.
 // A URL that only redirects is never noted, since many chains may pass there.
-func (t *Task[W]) Arrive(key frontier.Key, isPage bool) bool {
+func (t *Task) Arrive(key frontier.Key, isPage bool) bool {
 	if key != t.Key {
 		t.mark(key)
 		if t.queue.fleet != nil {
@@ -176,7 +181,7 @@ func (t *Task[W]) Arrive(key frontier.Key, isPage bool) bool {
 }
 
 // mark reports whether the key is this job's.
-func (t *Task[W]) mark(key frontier.Key) bool {
+func (t *Task) mark(key frontier.Key) bool {
 	if t.queue.store.Mark(key) {
 		t.marks = append(t.marks, key)
 	}
@@ -184,17 +189,19 @@ func (t *Task[W]) mark(key frontier.Key) bool {
 }
 
 // overCap tells the user and the caller of a job that MaxPages leaves out. It stays in the store, for a run with a higher cap.
-func (q *Queue[W]) overCap(job frontier.Job) (skipped bool, err error) {
+func (q *Queue) overCap(job frontier.Job) error {
 	q.crawl.Warn("limit", progress.Scope(job.Host), fetch.ReasonMaxPages).
 		Msgf("reached the cap of %d pages and left the rest out; a max-pages of 0 lifts it", q.cfg.MaxPages)
-	skipped, err = q.cfg.OverCap(job)
-	return skipped, q.Fail(err)
+	if q.cfg.Left(job); !job.Named {
+		return nil
+	}
+	return q.Fail(q.cfg.OverCap(job))
 }
 
-func (q *Queue[W]) countOverCap(job frontier.Job) {
-	switch skipped, err := q.overCap(job); {
-	case err != nil:
-	case skipped:
+func (q *Queue) countOverCap(job frontier.Job) {
+	switch {
+	case q.overCap(job) != nil:
+	case job.Named:
 		q.crawl.Tracker.Finish(job.Host, progress.Skipped, fetch.ReasonMaxPages)
 	default:
 		q.crawl.Tracker.Unqueue(job.Host, 1)

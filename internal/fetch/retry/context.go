@@ -6,11 +6,13 @@ import (
 )
 
 // Marks are what a caller tells the transports below it of a request. They travel
-// in its context. The zero value is a page for which the caller waits.
+// in its context. The zero value is an ordinary page.
 type Marks struct {
 	Kind Kind
-	// Queued is set if a queue does the waiting.
-	Queued *Queued
+	// Sending, if set, is called before each attempt, when it has its turn. An error stops the request.
+	Sending func() error
+	// BrokeOff, if set, is called when a body has broken off and is about to be asked for again.
+	BrokeOff func()
 	// NoLogin is for a caller that cannot log in again. A 403 to its cookies is then like any other.
 	NoLogin bool
 	// RobotsPatience has a server error on robots.txt waited out for a minute. It is for
@@ -36,16 +38,3 @@ func MarksOf(ctx context.Context) Marks {
 func WithMarks(ctx context.Context, marks Marks) context.Context {
 	return context.WithValue(ctx, marksKey{}, marks)
 }
-
-// WithQueued marks the requests made with ctx as q's. With nil they wait again.
-func WithQueued(ctx context.Context, q *Queued) context.Context {
-	marks := MarksOf(ctx)
-	if marks.Queued == q {
-		return ctx
-	}
-	marks.Queued = q
-	return WithMarks(ctx, marks)
-}
-
-// QueuedIn returns what WithQueued set, or nil.
-func QueuedIn(ctx context.Context) *Queued { return MarksOf(ctx).Queued }

@@ -98,3 +98,15 @@ func MayPass(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
 	return network || Transient(err)
 }
+
+// Deferral returns the error within err which says that a request was put off and not
+// tried, or nil. Any transport can say so, with a method Deferred that returns true.
+func Deferral(err error) error {
+	if putOff, ok := errors.AsType[interface {
+		error
+		Deferred() bool
+	}](err); ok && putOff.Deferred() {
+		return putOff
+	}
+	return nil
+}

@@ -1,11 +1,11 @@
 // Package retry is the one policy for sending a request again. It reads every
 // answer, for pages, robots.txt, sitemaps and tdmrep.json alike, and says: deliver,
-// try again after so long, or fail. A blocking caller sleeps on that verdict, and
-// a queue reschedules on it.
+// try again after so long, or fail.
 package retry
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"time"
@@ -88,6 +88,17 @@ type Verdict struct {
 	// Pause comes before the next attempt. First keeps the request ahead of those that wait for its host.
 	Pause time.Duration
 	First bool
+}
+
+// Wait sleeps for the verdict's Pause.
+func (v Verdict) Wait(ctx context.Context) error {
+	if v.Pause > 0 {
+		select {
+		case <-time.After(v.Pause):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
 }
 
 // Attempts is the account of one request's attempts so far.

@@ -21,11 +21,9 @@ type hostQueue[T any] struct {
 
 	state             hostState
 	running, parallel int
-	// due is when the host's wait ends, and since when it began.
-	due, since time.Time
-	// notBefore is a wait that a task asked for. woken cancels one that is yet to be asked for.
-	notBefore time.Time
-	woken     bool
+	// due is when to ask for the host's turn again. woken is set if a wake-up came while it was being asked for.
+	due   time.Time
+	woken bool
 	// warm is set once a task has run, which may have left a connection open.
 	warm  bool
 	unpin func()
@@ -42,7 +40,7 @@ type hostState uint8
 const (
 	idle     hostState = iota // it has nothing to start, or no room for it
 	ready                     // it waits for a worker
-	starting                  // a worker has it, until that worker's task takes a turn
+	starting                  // a worker is asking for its turn
 	waiting                   // it is not due
 )
 
@@ -81,7 +79,8 @@ func (h *hostQueue[T]) takeJob() string {
 	return l.name
 }
 
-// nextLaneOf goes round the lanes to the next that has jobs, in the first of the ranks that has one.
+// nextLaneOf returns a lane with jobs that the first of the ranks accepts, or else the second, and
+// so on. Within a rank the lanes take turns.
 func (h *hostQueue[T]) nextLaneOf(ranks ...func(lane) bool) *lane {
 	for _, eligible := range ranks {
 		for step := range h.lanes {
@@ -97,15 +96,13 @@ func (h *hostQueue[T]) nextLaneOf(ranks ...func(lane) bool) *lane {
 	return nil
 }
 
-func (h *hostQueue[T]) putBack(task *Task[T], next Next) {
-	if next.Back {
+// putBack queues a task that has begun: at the front, or behind the jobs that wait now.
+func (h *hostQueue[T]) putBack(task *Task[T], behind bool) {
+	if behind {
 		task.after = h.taken + h.jobs
 		h.retries = append(h.retries, task)
 	} else {
 		h.front = slices.Insert(h.front, 0, task)
-	}
-	if next.NotBefore.After(h.notBefore) && !h.woken {
-		h.notBefore = next.NotBefore
 	}
 }
 

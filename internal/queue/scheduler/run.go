@@ -28,7 +28,10 @@ func (s *Scheduler[T]) Run(ctx context.Context, do func(*Task[T]) Next) error {
 		for h := s.nextHost(ctx); h != nil; h = s.nextHost(ctx) {
 			go s.work(ctx, h, do)
 		}
-		if s.workers == 0 && (len(s.hosts) == 0 && !s.open || s.stopping || ctx.Err() != nil) {
+		if s.stopping = s.stopping || ctx.Err() != nil; s.stopping && s.workers == 0 {
+			s.stopParked()
+		}
+		if s.workers == 0 && (len(s.hosts) == 0 && !s.open || s.stopping) {
 			defer s.mu.Unlock()
 			err := s.err
 			s.stopping, s.err = false, nil
@@ -46,7 +49,7 @@ func (s *Scheduler[T]) Run(ctx context.Context, do func(*Task[T]) Next) error {
 	}
 }
 
-// Stop makes Run start nothing more.
+// Stop makes Run start nothing more, and ends every Wait with ErrStopped.
 func (s *Scheduler[T]) Stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -76,14 +79,15 @@ func (s *Scheduler[T]) promoteDue() {
 
 // nextHost gives one more worker a host, if the bounds allow. It needs s.mu.
 func (s *Scheduler[T]) nextHost(ctx context.Context) *hostQueue[T] {
-	if s.stopping || ctx.Err() != nil || len(s.warm)+len(s.fresh) == 0 ||
+	mayBegin := len(s.fresh) > 0 && s.parked < maxParked
+	if s.stopping || ctx.Err() != nil || len(s.warm) == 0 && !mayBegin ||
 		s.workers >= s.cfg.MaxRunning || s.workers-s.stalled >= s.cfg.Workers {
 		return nil
 	}
 	s.workers++
 	s.picks++
 	from := &s.warm
-	if len(s.warm) == 0 || len(s.fresh) > 0 && s.picks%freshEvery == 0 {
+	if len(s.warm) == 0 || mayBegin && s.picks%freshEvery == 0 {
 		from = &s.fresh
 	}
 	h := shift(from)
@@ -94,43 +98,43 @@ func (s *Scheduler[T]) nextHost(ctx context.Context) *hostQueue[T] {
 // work is a worker. It goes on from host to host, which spares a new goroutine the growing of its stack.
 func (s *Scheduler[T]) work(ctx context.Context, h *hostQueue[T], do func(*Task[T]) Next) {
 	for h != nil {
-		if task := s.start(h); task != nil {
-			s.finish(task, s.timed(task, do))
+		if task := s.start(ctx, h); task != nil {
+			task.watchStall()
+			if task.resume != nil {
+				close(task.resume) // its own goroutine is this worker from now on
+				return
+			}
+			s.finish(task, do(task))
 		}
 		s.mu.Lock()
 		s.workers--
-		h = s.nextHost(ctx)
-		if h == nil {
+		if h = s.nextHost(ctx); h == nil {
 			s.nudge()
 		}
 		s.mu.Unlock()
 	}
 }
 
-// timed runs a task, and frees its worker's place for as long as it counts as stalled.
-func (s *Scheduler[T]) timed(task *Task[T], do func(*Task[T]) Next) Next {
-	count := func(n int) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.stalled += n
-		s.nudge()
-	}
-	timer := time.AfterFunc(stalledAfter, func() { count(1) })
-	next := do(task)
-	if !timer.Stop() {
-		count(-1)
-	}
-	return next
-}
-
 // start returns the next task of a host that is starting, or nil if it has none that may run now.
-func (s *Scheduler[T]) start(h *hostQueue[T]) *Task[T] {
+func (s *Scheduler[T]) start(ctx context.Context, h *hostQueue[T]) *Task[T] {
 	if h.unpin == nil { // only the worker that has h sets it
 		h.unpin = s.cfg.Pin(h.name)
 	}
-	due, parallel := s.cfg.Pace(h.name)
-	task, isNew := s.choose(h, due, parallel)
-	if !isNew {
+	g, askAgain := grant{host: h.name}, time.Time{}
+	needsTurn := s.needsTurn(h, s.cfg.Parallel(h.name))
+	if needsTurn {
+		g.turn, askAgain, g.err = s.cfg.TryTurn(ctx, h.name, s.wakeHost)
+	}
+	if g.err == nil && !askAgain.IsZero() {
+		s.sleep(h, askAgain)
+		return nil
+	}
+	task, isNew := s.choose(h, needsTurn)
+	if task == nil {
+		g.turn.Cancel()
+		return nil
+	}
+	if task.grant = g; !isNew {
 		return task
 	}
 	job, err := s.store.Take(h.name, task.Lane)
@@ -142,36 +146,64 @@ func (s *Scheduler[T]) start(h *hostQueue[T]) *Task[T] {
 	s.stopping, s.err = true, cmp.Or(s.err, err)
 	s.mu.Unlock()
 	s.Added(h.name, task.Lane, 1)
-	s.finish(task, Next{Unrequested: true})
+	s.finish(task, Unrequested)
 	return nil
 }
 
-// choose picks what start runs. If that is a new job, it is yet to be taken from the store.
-func (s *Scheduler[T]) choose(h *hostQueue[T], due time.Time, parallel int) (task *Task[T], isNew bool) {
+// needsTurn reports whether h has room for a task, and one that may send a request.
+func (s *Scheduler[T]) needsTurn(h *hostQueue[T], parallel int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, full := time.Now(), s.full(h.scope)
 	h.parallel, h.woken = parallel, false
-	if h.notBefore.After(due) {
-		due = h.notBefore
+	return s.hasRequest(h)
+}
+
+// hasRequest needs s.mu.
+func (s *Scheduler[T]) hasRequest(h *hostQueue[T]) bool {
+	return h.running < h.parallel && (h.hasBegun() || s.mayStartJob(h))
+}
+
+// mayStartJob needs s.mu.
+func (s *Scheduler[T]) mayStartJob(h *hostQueue[T]) bool {
+	parked := s.parkedFrom[h.name]
+	return h.jobs > 0 && !s.full(h.scope) && parked < maxParkedFromHost && (parked == 0 || s.parked < maxParked)
+}
+
+// sleep leaves a host that is not due alone until the given time.
+func (s *Scheduler[T]) sleep(h *hostQueue[T], until time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h.state, h.due = waiting, until
+	if h.woken || s.full(h.scope) && !h.hasBegun() {
+		s.schedule(h)
+		return
 	}
-	onlyOverCap := full && !h.hasBegun()
-	switch {
-	case h.running >= parallel, onlyOverCap && h.scope.open > 0: // the end of a task schedules h again
-		h.state = idle
+	s.waiting.Push(until, h)
+	s.nudge()
+}
+
+// choose picks what start runs. If that is a new job, it is yet to be taken from the store.
+func (s *Scheduler[T]) choose(h *hostQueue[T], hasTurn bool) (task *Task[T], isNew bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h.state = idle
+	// A job that is still open may give its share of the cap back, so the rest wait for its end.
+	overCap := s.full(h.scope) && h.scope.open == 0 && h.jobs > 0 && !h.hasBegun() && h.running < h.parallel
+	switch hasRequest := s.hasRequest(h); {
+	case hasRequest && !hasTurn: // it has come since needsTurn
+		s.schedule(h)
 		return nil, false
-	case due.After(now) && !onlyOverCap:
-		h.state, h.due, h.since = waiting, due, cmp.Or(h.since, now)
-		s.waiting.Push(due, h)
-		s.nudge()
+	case h.jobs == 0 && !h.hasBegun(): // its parked tasks were stopped
+		s.schedule(h)
+		return nil, false
+	case !hasRequest && !overCap: // the end of a task schedules h again
 		return nil, false
 	}
-	task = h.takeBegun(!full)
-	isNew = task == nil
-	if isNew {
-		task = &Task[T]{Job: frontier.Job{Lane: h.takeJob()}, OverCap: full}
+	task = h.takeBegun(s.mayStartJob(h))
+	if isNew = task == nil; isNew {
+		task = &Task[T]{Job: frontier.Job{Lane: h.takeJob()}, OverCap: overCap}
 	}
-	if isNew && !full && h.scope != nil {
+	if isNew && !overCap && h.scope != nil {
 		task.scope = h.scope
 		h.scope.started++
 		h.scope.open++
@@ -179,68 +211,44 @@ func (s *Scheduler[T]) choose(h *hostQueue[T], due time.Time, parallel int) (tas
 	if task.Lane != "" {
 		s.size--
 	}
-	task.scheduler, task.on, task.hadTurn, task.Due, task.Waited = s, h, false, h.due, 0
-	if !h.since.IsZero() {
-		task.Waited, h.since = now.Sub(h.since), time.Time{}
-	}
+	s.unpark(task)
+	task.scheduler, task.on, h.warm = s, h, true
 	h.running++
-	h.warm = true
+	s.schedule(h)
 	return task, isNew
 }
 
-// TookTurn says that the task's request has its turn. Only now does the pace say
-// when the host is due again, so no other task of the host starts before this.
-func (t *Task[T]) TookTurn() {
-	t.scheduler.mu.Lock()
-	defer t.scheduler.mu.Unlock()
-	if h := t.on; h != nil && !t.hadTurn {
-		t.hadTurn, h.state = true, idle
-		t.scheduler.schedule(h)
-	}
-}
-
-// LeaveHost lets the host's next task start while this one is still running.
-func (t *Task[T]) LeaveHost() {
-	t.scheduler.mu.Lock()
-	defer t.scheduler.mu.Unlock()
-	t.leaveHost()
-}
-
-func (t *Task[T]) leaveHost() {
-	h := t.on
-	if h == nil {
-		return
-	}
-	t.on = nil
-	h.running--
-	if !t.hadTurn {
-		h.state = idle
-	}
-	t.scheduler.schedule(h)
-}
-
 func (s *Scheduler[T]) finish(task *Task[T], next Next) {
+	task.endRun()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sc := task.scope
-	if next.Host != "" {
-		target := s.host(next.Host)
-		target.putBack(task, next)
-		if task.Lane != "" {
-			s.size++
-		}
-		s.schedule(target)
-	} else if sc != nil {
+	if next == Again {
+		s.requeue(task, task.Host, false)
+	} else if sc := task.scope; sc != nil {
 		wasFull := s.full(sc)
 		sc.open--
-		if next.Unrequested {
+		if next == Unrequested {
 			sc.started--
 		}
-		if wasFull && (sc.open == 0 || next.Unrequested) {
+		if wasFull && (sc.open == 0 || next == Unrequested) {
 			for _, h := range slices.Clone(sc.hosts) {
 				s.schedule(h)
 			}
 		}
 	}
 	task.leaveHost()
+}
+
+// requeue needs s.mu.
+func (s *Scheduler[T]) requeue(task *Task[T], host string, behind bool) {
+	h := s.host(host)
+	h.putBack(task, behind)
+	if task.Lane != "" {
+		s.size++
+	}
+	if h.state == ready && !h.warm { // hosts that are yet to begin may have to wait for this very task
+		s.fresh, h.state = slices.DeleteFunc(s.fresh, func(other *hostQueue[T]) bool { return other == h }), idle
+	}
+	h.warm = true
+	s.schedule(h)
 }

@@ -1,8 +1,12 @@
-// Package scheduler decides who goes next. It keeps a queue for each host and starts
-// only what is due, so that a host which must wait ties up no goroutine.
+// Package scheduler decides who goes next. It keeps a queue for each host, and starts a task
+// only once it has the host's turn, so that a host which must wait ties up no goroutine.
+//
+// A task that needs another turn, for a redirect or a retry, calls [Task.Wait]. That parks
+// its goroutine in the host's queue, and gives its place as a worker to another task.
 package scheduler
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -10,6 +14,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/queue/timeheap"
+	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -23,40 +28,48 @@ type Config struct {
 	Workers, MaxRunning int
 	// Cap bounds the jobs started in one scope. Zero means no bound.
 	Cap int
-	// Pace says when a host is due, and how many of its tasks may run at once.
-	Pace func(host string) (due time.Time, parallel int)
+	// TryTurn is the Limiter's, and Parallel says how many of a host's tasks may run at once.
+	TryTurn  func(ctx context.Context, host string, wake func(string)) (*limits.Turn, time.Time, error)
+	Parallel func(host string) int
 	// Pin is called when work on a host begins, and its result when none is left.
 	Pin func(host string) (unpin func())
 }
 
-// Task is a job, or some other work for a host, from its first run to its end.
+// Task is a job, or some other work for a host, from its start to its end.
 type Task[T any] struct {
 	frontier.Job
 	// Work is the caller's own state.
 	Work T
 	// OverCap is set for a job that the cap leaves out. It is run only to be accounted for.
 	OverCap bool
-	// Due is the time for which the task waited before this run, and Waited how long.
-	Due    time.Time
-	Waited time.Duration
 
 	scheduler *Scheduler[T]
 	on        *hostQueue[T] // where it runs, and nil once it has left its place
-	hadTurn   bool
-	scope     *scope[T] // nil unless it counts towards a cap
-	after     int       // as a retry, it waits until its host has given out this many jobs
+	grant     grant         // until Wait hands it out
+	stall     *time.Timer
+	resume    chan struct{} // nil unless it is parked
+	scope     *scope[T]     // nil unless it counts towards a cap
+	after     int           // as a retry, it waits until its host has given out this many jobs
 }
 
-// Next says what becomes of a task after a run. The zero value ends it.
-type Next struct {
-	// Host is where the task goes on, at the front of the queue unless Back is set.
-	Host string
-	Back bool
-	// NotBefore keeps that host waiting, even if it is due.
-	NotBefore time.Time
-	// Unrequested gives an ended job's share of the cap back.
-	Unrequested bool
+// grant is a host's turn, or the error that its requests get in place of one.
+type grant struct {
+	host string
+	turn *limits.Turn
+	err  error
 }
+
+// Next says what becomes of a task after a run.
+type Next uint8
+
+const (
+	// Done ends the task.
+	Done Next = iota
+	// Unrequested ends it too, and gives its share of the cap back.
+	Unrequested
+	// Again puts it at the front of its host's queue, to be run once more in a later turn.
+	Again
+)
 
 // Scheduler schedules the jobs of a Store, each with a T of the caller's. It is safe for concurrent use.
 type Scheduler[T any] struct {
@@ -73,6 +86,10 @@ type Scheduler[T any] struct {
 	picks       int
 	size        int
 
+	// parked counts the tasks that are in Wait, and parkedFrom those of each job's own host.
+	parked     int
+	parkedFrom map[string]int
+
 	workers, stalled int
 	stopping, open   bool
 	err              error
@@ -82,7 +99,7 @@ type Scheduler[T any] struct {
 func New[T any](store frontier.Store, cfg Config) *Scheduler[T] {
 	return &Scheduler[T]{
 		cfg: cfg, store: store, wake: make(chan struct{}, 1),
-		hosts: map[string]*hostQueue[T]{}, scopes: map[string]*scope[T]{},
+		hosts: map[string]*hostQueue[T]{}, scopes: map[string]*scope[T]{}, parkedFrom: map[string]int{},
 	}
 }
 
@@ -108,17 +125,17 @@ func (s *Scheduler[T]) AddWork(host string, work T) {
 	s.schedule(h)
 }
 
-// Wake cancels the wait that a task asked for with NotBefore.
-func (s *Scheduler[T]) Wake(host string) {
+// wakeHost has a host asked for its turn again, since that may have come sooner than it said.
+func (s *Scheduler[T]) wakeHost(host string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if h := s.hosts[host]; h != nil {
-		h.notBefore, h.woken = time.Time{}, true
+		h.woken = true
 		s.schedule(h)
 	}
 }
 
-// Size returns how many jobs wait, for their first run or for another.
+// Size returns how many jobs wait for a turn.
 func (s *Scheduler[T]) Size() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()

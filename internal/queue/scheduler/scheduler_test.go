@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/queue/scheduler"
+	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -36,6 +38,12 @@ type queue struct {
 func newQueue(cfg scheduler.Config) *queue {
 	q := &queue{}
 	cfg.MaxRunning = cmp.Or(cfg.MaxRunning, cfg.Workers)
+	if cfg.TryTurn == nil {
+		cfg.TryTurn = dueAt(func(string) time.Time { return time.Time{} })
+	}
+	if cfg.Parallel == nil {
+		cfg.Parallel = func(string) int { return 1 }
+	}
 	if cfg.Pin == nil {
 		cfg.Pin = func(string) func() { return func() {} }
 	}
@@ -55,7 +63,15 @@ func (q *queue) run(ctx context.Context, t *testing.T, do func(*job) scheduler.N
 	}
 }
 
-func free(string) (time.Time, int) { return time.Time{}, 1 }
+// dueAt gives turns as a Limiter does, to hosts that are due from the given time.
+func dueAt(due func(host string) time.Time) func(context.Context, string, func(string)) (*limits.Turn, time.Time, error) {
+	return func(_ context.Context, host string, _ func(string)) (*limits.Turn, time.Time, error) {
+		if at := due(host); at.After(time.Now()) {
+			return nil, at, nil
+		}
+		return nil, time.Time{}, nil
+	}
+}
 
 // model is a random crawl, and its own account of what the scheduler gave out.
 type model struct {
@@ -88,10 +104,10 @@ func (m *model) add() {
 	m.queue.add(item)
 }
 
-func (m *model) pace(host string) (time.Time, int) {
+func (m *model) pace(host string) time.Time {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.due[host], m.parallel
+	return m.due[host]
 }
 
 func (m *model) overCap(item frontier.Job) {
@@ -112,17 +128,22 @@ func (m *model) giveOut(item frontier.Job) {
 func (m *model) turn(j *job) scheduler.Next {
 	if j.OverCap {
 		m.overCap(j.Job)
-		return scheduler.Next{}
+		return scheduler.Done
 	}
-	pause, links := m.begin(j)
-	if links > 0 {
-		j.TookTurn()
+	for behind := false; ; {
+		if _, err := j.Wait(cmp.Or(j.Work.host, j.Host), behind); err != nil {
+			m.t.Error(err)
+		}
+		pause, links := m.begin(j)
+		time.Sleep(pause)
+		for range links {
+			m.add()
+		}
+		next, waits, back := m.end(j)
+		if behind = back; !waits {
+			return next
+		}
 	}
-	time.Sleep(pause)
-	for range links {
-		m.add()
-	}
-	return m.end(j)
 }
 
 func (m *model) begin(j *job) (pause time.Duration, links int) {
@@ -144,7 +165,7 @@ func (m *model) begin(j *job) (pause time.Duration, links int) {
 	return time.Duration(m.random.IntN(3)) * 70 * time.Millisecond, links
 }
 
-func (m *model) end(j *job) (next scheduler.Next) {
+func (m *model) end(j *job) (next scheduler.Next, waits, behind bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	host := j.Work.host
@@ -153,18 +174,19 @@ func (m *model) end(j *job) (next scheduler.Next) {
 	m.due[host] = time.Now().Add(time.Duration(m.random.IntN(3)) * 700 * time.Millisecond)
 	switch m.random.IntN(8) {
 	case 0:
-		return scheduler.Next{Host: host, NotBefore: m.due[host]}
+		j.Work.host = j.Host
+		return scheduler.Again, false, false
 	case 1:
-		return scheduler.Next{Host: host, Back: true}
+		return next, true, true
 	case 2:
 		j.Work.host = m.hosts[m.random.IntN(len(m.hosts))]
-		return scheduler.Next{Host: j.Work.host, Back: m.random.IntN(2) == 0}
+		return next, true, m.random.IntN(2) == 0
 	case 3:
 		m.charged[progress.Scope(j.Host)]--
-		next.Unrequested = true
+		next = scheduler.Unrequested
 	}
 	m.ended[j.Key]++
-	return next
+	return next, false, false
 }
 
 func TestEveryItemEndsOrIsOverTheCapExactlyOnceWithinTheBounds(t *testing.T) {
@@ -177,7 +199,7 @@ func TestEveryItemEndsOrIsOverTheCapExactlyOnceWithinTheBounds(t *testing.T) {
 				charged: map[string]int{}, leftOutFor: map[string]int{},
 			}
 			m.parallel = 1 + r.IntN(4)
-			m.cfg = scheduler.Config{Workers: 1 + r.IntN(8), Cap: r.IntN(3) * r.IntN(20), Pace: m.pace, Pin: func(string) func() {
+			m.cfg = scheduler.Config{Workers: 1 + r.IntN(8), Cap: r.IntN(3) * r.IntN(20), TryTurn: dueAt(m.pace), Parallel: func(string) int { return m.parallel }, Pin: func(string) func() {
 				m.pins.Add(1)
 				return func() { m.pins.Add(-1) }
 			}}
@@ -205,18 +227,19 @@ func TestEveryItemEndsOrIsOverTheCapExactlyOnceWithinTheBounds(t *testing.T) {
 }
 
 func TestARetryGoesBehindWhatWaitsAndAheadOfWhatComesLater(t *testing.T) {
-	f := newQueue(scheduler.Config{Workers: 1, Pace: free})
+	f := newQueue(scheduler.Config{Workers: 1})
 	add := func(name string) { f.add(frontier.Job{Host: "a.test", URL: name}) }
 	add("retried")
 	add("waiting")
 	var order []string
 	f.run(t.Context(), t, func(j *job) scheduler.Next {
 		if order = append(order, j.URL); len(order) == 1 {
-			return scheduler.Next{Host: j.Host, Back: true}
+			_, _ = j.Wait(j.Host, true)
+			order = append(order, j.URL)
 		} else if j.URL == "waiting" {
 			add("later")
 		}
-		return scheduler.Next{}
+		return scheduler.Done
 	})
 	if want := []string{"retried", "waiting", "retried", "later"}; !slices.Equal(order, want) {
 		t.Errorf("got %v, want %v", order, want)
@@ -224,7 +247,7 @@ func TestARetryGoesBehindWhatWaitsAndAheadOfWhatComesLater(t *testing.T) {
 }
 
 func TestABusyHostCannotKeepTheOnlyWorkerFromANewOne(t *testing.T) {
-	f := newQueue(scheduler.Config{Workers: 1, Pace: free})
+	f := newQueue(scheduler.Config{Workers: 1})
 	for range 100 {
 		f.add(frontier.Job{Host: "busy.test"})
 	}
@@ -232,7 +255,7 @@ func TestABusyHostCannotKeepTheOnlyWorkerFromANewOne(t *testing.T) {
 	var order []string
 	f.run(t.Context(), t, func(j *job) scheduler.Next {
 		order = append(order, j.Host)
-		return scheduler.Next{}
+		return scheduler.Done
 	})
 	if place := slices.Index(order, "new.test"); place < 0 || place > 20 {
 		t.Errorf("the new host had turn %d", place)
@@ -242,12 +265,12 @@ func TestABusyHostCannotKeepTheOnlyWorkerFromANewOne(t *testing.T) {
 func TestAnEndedRunStartsNothingAndTheNextGoesOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		due := time.Now().Add(time.Hour)
-		f := newQueue(scheduler.Config{Workers: 1, Pace: func(string) (time.Time, int) { return due, 1 }})
+		f := newQueue(scheduler.Config{Workers: 1, TryTurn: dueAt(func(string) time.Time { return due })})
 		f.add(frontier.Job{Host: "a.test"})
 		var started []time.Time
 		note := func(*job) scheduler.Next {
 			started = append(started, time.Now())
-			return scheduler.Next{}
+			return scheduler.Done
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -261,7 +284,7 @@ func TestAnEndedRunStartsNothingAndTheNextGoesOn(t *testing.T) {
 
 func TestStalledTasksLeaveTheirPlacesUpToABound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newQueue(scheduler.Config{Workers: 2, MaxRunning: 5, Pace: free})
+		f := newQueue(scheduler.Config{Workers: 2, MaxRunning: 5})
 		for i := range 9 {
 			f.add(frontier.Job{Host: fmt.Sprint(i, ".test")})
 		}
@@ -277,7 +300,40 @@ func TestStalledTasksLeaveTheirPlacesUpToABound(t *testing.T) {
 		f.run(t.Context(), t, func(*job) scheduler.Next {
 			started.Add(1)
 			time.Sleep(time.Minute)
-			return scheduler.Next{}
+			return scheduler.Done
 		})
 	})
+}
+
+func TestParkedTasksAreBoundedAndAStopEndsThem(t *testing.T) {
+	for hosts, want := range map[int]int64{1: 64, 10_000: 4096} {
+		synctest.Test(t, func(t *testing.T) {
+			never := time.Now().Add(time.Hour)
+			f := newQueue(scheduler.Config{Workers: 1, TryTurn: dueAt(func(host string) time.Time { return map[string]time.Time{"held.test": never}[host] })})
+			for i := range 10_000 {
+				f.add(frontier.Job{Host: fmt.Sprint(i%hosts, ".test")})
+			}
+			var stopped atomic.Int64
+			time.AfterFunc(time.Minute, f.Stop)
+			f.run(t.Context(), t, func(j *job) scheduler.Next {
+				if _, err := j.Wait("held.test", false); errors.Is(err, scheduler.ErrStopped) {
+					stopped.Add(1)
+					return scheduler.Again
+				}
+				return scheduler.Done
+			})
+			if stopped.Load() != want || f.Size() != 10_000 {
+				t.Errorf("%d hosts: %d were parked, want %d; %d are left", hosts, stopped.Load(), want, f.Size())
+			}
+			ended := 0
+			f.run(t.Context(), t, func(j *job) scheduler.Next {
+				_, _ = j.Wait("held.test", false)
+				ended++
+				return scheduler.Done
+			})
+			if ended != 10_000 {
+				t.Errorf("%d hosts: the next run ended %d", hosts, ended)
+			}
+		})
+	}
 }

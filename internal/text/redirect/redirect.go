@@ -23,9 +23,9 @@ var ErrBad = errors.New("bad redirect")
 // Chain is a GET on its way through redirects. Cookies last for the chain, since
 // some sites redirect until one comes back.
 type Chain struct {
-	// URL is where the chain has arrived, after Hops redirects. Status is that of the latest.
-	URL          *url.URL
-	Hops, Status int
+	// URL is where the chain has arrived, after Hops redirects.
+	URL  *url.URL
+	Hops int
 
 	first      *http.Request
 	last       *http.Response
@@ -56,26 +56,34 @@ func (c *Chain) Request(ctx context.Context) *http.Request {
 
 // Follow moves on to where resp points. Its errors match ErrBad.
 func (c *Chain) Follow(resp *http.Response) error {
-	location := resp.Header.Get("Location")
-	if location == "" {
-		return badError{fmt.Errorf("status %d with no Location", resp.StatusCode)}
-	}
-	if c.Hops == c.limit {
-		return badError{fmt.Errorf("more than %d redirects", c.limit)}
-	}
-	target, err := Target(c.URL, location)
+	target, err := Next(c.URL, resp, c.Hops, c.limit)
 	if err != nil {
-		return badError{fmt.Errorf("the redirect's target: %w", err)}
+		return err
 	}
-	target.User = nil
 	if c.jar == nil {
 		c.jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it never fails
 	}
 	c.jar.SetCookies(c.URL, resp.Cookies())
 	c.leftOrigin = c.leftOrigin || urls.Origin(target) != urls.Origin(c.URL)
-	c.URL, c.Hops, c.Status = target, c.Hops+1, resp.StatusCode
+	c.URL, c.Hops = target, c.Hops+1
 	c.last = &http.Response{StatusCode: resp.StatusCode, Request: resp.Request}
 	return nil
+}
+
+// Next returns where resp, the answer for at, leads a chain that has had so many hops. Its errors match ErrBad.
+func Next(at *url.URL, resp *http.Response, hops, limit int) (*url.URL, error) {
+	if !Is(resp) {
+		return nil, badError{fmt.Errorf("status %d leads nowhere", resp.StatusCode)}
+	}
+	if hops >= limit {
+		return nil, badError{fmt.Errorf("more than %d redirects", limit)}
+	}
+	target, err := Target(at, resp.Header.Get("Location"))
+	if err != nil {
+		return nil, badError{fmt.Errorf("the redirect's target: %w", err)}
+	}
+	target.User = nil
+	return target, nil
 }
 
 // Target reads a Location as a browser does: its bytes are in no charset, and are escaped as they stand.

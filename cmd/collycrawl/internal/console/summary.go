@@ -10,8 +10,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/queue/traps"
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
@@ -29,7 +28,7 @@ type summaryLine struct {
 	Observed    map[string]int    `json:"observed"`
 	Elapsed     float64           `json:"elapsed_s"`
 	Interrupted bool              `json:"interrupted"`
-	Wasted      []traps.Waste     `json:"wasted,omitempty"`
+	Wasted      []extensions.Trap `json:"wasted,omitempty"`
 	Changes     map[string]int    `json:"changes,omitempty"`
 	BytesSaved  int64             `json:"bytes_saved,omitempty"`
 	Resumed     bool              `json:"resumed,omitempty"`
@@ -108,9 +107,9 @@ func writeAdvice(w io.Writer, summary crawler.Summary) {
 		again = "Run the same command later to try them again."
 	}
 	for _, given := range []struct{ reason, what string }{
-		{fetch.ReasonGaveUp, "their host was down or kept refusing. --give-up-after waits longer."},
-		{fetch.ReasonBlocked, "their host answers 403 to everything. Ask its owner, or lower --rate."},
-		{fetch.ReasonChallenge, "their host sends a bot check, which is never solved. Ask its owner to let you in."},
+		{extensions.ReasonGaveUp, "their host was down or kept refusing. --give-up-after waits longer."},
+		{extensions.ReasonBlocked, "their host answers 403 to everything. Ask its owner, or lower --rate."},
+		{extensions.ReasonChallenge, "their host sends a bot check, which is never solved. Ask its owner to let you in."},
 	} {
 		if n := summary.Stats.FailedBy[given.reason]; n > 0 {
 			fmt.Fprintf(w, "  URLs given up on: %d, because %s %s\n", n, given.what, again)

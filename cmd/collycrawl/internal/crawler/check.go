@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"time"
 
+	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/robots"
-	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/text/redirect"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/limits"
@@ -53,18 +55,22 @@ type Check struct {
 
 // Run reports on each URL in turn, until report fails or ctx ends.
 func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, report func(*Report) error) error {
-	cfg.Accept = nil
-	cfg.Polite.ObserveOnly, cfg.Polite.NeverWaits = true, true
-	f, hosts := newFetcher(&cfg), map[string]bool{}
+	cfg.Polite.ObserveOnly, cfg.Retries = true, 0 // so that nothing is waited out
+	c, err := newCollector(&cfg)
+	if err != nil {
+		return err
+	}
+	c.Context = limits.WithPatience(ctx, check.Wait)
+	hosts := map[string]bool{}
 	bare := make([]*url.URL, len(targets))
 	for i, u := range targets {
-		bare[i], hosts[urls.Host(u)] = f.addOrigin(u), true
+		bare[i], hosts[urls.Host(u)] = c.addOrigin(u), true
 	}
-	if err := f.connect(hosts); err != nil {
+	if err := c.guard(hosts); err != nil {
 		return err
 	}
 	for _, u := range bare {
-		r := check.one(limits.WithPatience(ctx, check.Wait), f, u)
+		r := check.one(c, u)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -75,20 +81,20 @@ func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, repo
 	return nil
 }
 
-func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
+func (check Check) one(c *collector, u *url.URL) *Report {
 	var verdict robots.Verdict
-	policy := f.cfg.Polite.OptOut
+	policy := c.cfg.Polite.OptOut
 	if check.File != nil {
 		verdict = check.File.Test(u.String(), policy.Agents...)
 	} else {
-		verdict = f.chain.Verdict(f.request(u).WithContext(ctx))
+		verdict = c.robots(u)
 	}
 	delay := min(verdict.CrawlDelay, check.MaxCrawlDelay)
 	r := &Report{
 		URL: u.String(), Allowed: verdict.Decision == robots.Allowed, Verdict: verdict.Decision.String(),
 		Rule: verdict.Rule, Line: verdict.Line, Group: verdict.Group, GroupLine: verdict.GroupLine, Note: verdict.Note,
 		CrawlDelay: delay.Seconds(), Sitemaps: []string{},
-		Signals: policy.BeforeRequest(fetch.SiteOf(u, verdict)),
+		Signals: policy.BeforeRequest(optout.Site{Path: u.RequestURI(), ContentSignals: verdict.ContentSignals, ContentUsage: verdict.ContentUsage}),
 	}
 	if verdict.Err != nil {
 		r.Error = errorText(verdict.Err)
@@ -106,7 +112,7 @@ func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 	case !r.Allowed || skipped:
 		r.PageNote = "robots.txt does not allow it"
 	default:
-		r.fetchPage(ctx, f, u)
+		r.fetchPage(c, u)
 	}
 	if signal, skips := r.Signals.Skip(); skips {
 		r.Skip = signal.Name
@@ -114,30 +120,34 @@ func (check Check) one(ctx context.Context, f *fetcher, u *url.URL) *Report {
 	if r.Signals == nil {
 		r.Signals = optout.Signals{}
 	}
-	r.Interval = max(delay, f.Limiter.Status(urls.Host(u)).Interval).Seconds()
+	r.Interval = max(delay, c.crawl.Limiter().Status(urls.Host(u)).Interval).Seconds()
 	return r
 }
 
-func (r *Report) fetchPage(ctx context.Context, f *fetcher, u *url.URL) {
-	redirects := redirect.New(f.request(u), fetch.MaxRedirects)
-	got, err := f.get(ctx, redirects, getOptions{})
-	for err == nil && got.redirects() {
-		if err = redirects.Follow(got.Response); err == nil {
-			r.FinalURL = redirects.URL.String()
-			got, err = f.get(ctx, redirects, getOptions{})
+// fetchPage asks for a page, and stops at its headers. By then its meta tags have been read.
+func (r *Report) fetchPage(c *collector, u *url.URL) {
+	c.SetRedirectHandler(func(req *http.Request, via []*http.Request) error {
+		err := c.prepareHop(req, via)
+		if err == nil {
+			r.FinalURL = req.URL.String()
 		}
-	}
-	if skip, ok := errors.AsType[*fetch.Skip](err); ok {
+		return err
+	})
+	page := c.crawl.Clone(c.Collector)
+	page.OnResponseHeaders(func(resp *colly.Response) {
+		if r.Status = resp.StatusCode; r.Status/100 == 2 {
+			r.Signals = c.crawl.Signals(resp)
+		}
+		resp.Request.Abort()
+	})
+	err := page.Request(http.MethodGet, u.String(), nil, nil, c.header(u))
+	if skip, ok := errors.AsType[*extensions.SkipError](err); ok {
 		r.Skip = skip.Reason
 	}
 	switch paced, _ := errors.AsType[*limits.Error](err); {
 	case paced != nil && paced.Deferred():
 		r.PageNote = fmt.Sprintf("its turn is %v away; a longer --wait fetches it", time.Until(paced.RetryAt).Round(time.Second))
-	case err != nil:
+	case r.Status == 0:
 		r.PageNote = errorText(err)
-	case got.ok():
-		r.Status, r.Signals = got.StatusCode, got.Signals
-	default:
-		r.Status = got.StatusCode
 	}
 }

@@ -1,5 +1,5 @@
-// Package crawler is the crawler behind the command. It runs on the same queue
-// and the same chain as a Colly program does, and adds a scope, links and records.
+// Package crawler is the crawler behind the command. It is a Colly program on the public
+// plugins and their queue, and adds a scope, links, records and files.
 package crawler
 
 import (
@@ -15,10 +15,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urlid"
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/fetch/guard"
-	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
+	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
@@ -33,12 +33,18 @@ const (
 	idleConnections  = 1024
 	maxHeaderBytes   = 256 << 10
 	transientRetries = 2
+	maxRedirects     = 10
 )
+
+// Rules are the user's choices about robots.txt and opt-outs.
+type Rules struct {
+	OptOut                              optout.Policy
+	IgnoreRobots, FailOpen, ObserveOnly bool
+}
 
 // Config is all that the user can choose.
 type Config struct {
-	// Polite holds the choices about robots.txt and opt-outs, and Limits those about the pace.
-	Polite            fetch.Settings
+	Polite            Rules
 	Limits            []limits.Option
 	Parallel, Retries int
 
@@ -57,7 +63,7 @@ type Config struct {
 	// Dial opens connections. Nil means the system's way.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Resolver finds the addresses that the guard checks. Nil means the system's way.
-	Resolver guard.Resolver
+	Resolver extensions.Resolver
 
 	Subdomains bool
 	// NoParent keeps found URLs in or below the folders of the named ones.

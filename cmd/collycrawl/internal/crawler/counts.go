@@ -2,15 +2,10 @@ package crawler
 
 import (
 	"encoding/json"
-	"fmt"
 	"sync"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/queue/keyset"
-	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -19,7 +14,6 @@ const saveCountsEvery = time.Second
 
 // counts keeps what the queue's results do not tell, so that every count of the summary covers the same runs.
 type counts struct {
-	dropped keyset.Set[frontier.Key]
 	// earlier and resumed do not change once the crawl runs.
 	earlier savedCounts
 	resumed bool
@@ -49,24 +43,6 @@ func (c *Crawler) totals() progress.Stats {
 func (c *Crawler) restore(r frontier.Result) {
 	c.counts.resumed = true
 	c.ends.add(r)
-}
-
-// drop counts a URL that is never queued, once in all runs.
-func (c *Crawler) drop(job frontier.Job, reason string) {
-	if !c.counts.dropped.Add(job.Key) {
-		return
-	}
-	if c.state != nil {
-		_ = c.queue.PutNote(topicDropped, fmt.Sprintf("%016x %s", uint64(job.Key), reason))
-	}
-	c.fetcher.Tracker.Drop(reason, 1)
-	// Links to other sites need no attention, and a line for each host would bury what does.
-	if reason == progress.OutOfScope && c.cfg.Log.GetLevel() > zerolog.DebugLevel {
-		return
-	}
-	if event := c.fetcher.Note("drop", job.Host, reason); event.Enabled() {
-		event.Str("url", safetext.Clean(job.URL, 2048)).Msg("leaving out URLs")
-	}
 }
 
 // saveCounts saves them unless that was done within the interval. It leaves an error to the state's next Sync or its Close.

@@ -2,57 +2,107 @@ package crawler
 
 import (
 	"errors"
+	"fmt"
+	"net/http"
 	"time"
 
-	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/fetch"
-	engine "github.com/collycrawl/collycrawl/internal/queue"
-	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/internal/text/redirect"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// end writes a job's record.
-func (c *Crawler) end(t *task, record Record) (engine.End, error) {
-	record.URL, record.FoundOn, record.Depth = t.URL, t.FoundOn, t.Depth
+// onEnd takes in how a URL has ended, and writes its record.
+func (c *Crawler) onEnd(t *extensions.Task) error {
+	if t.Reason == extensions.ReasonMaxPages {
+		return c.records.write(&Record{URL: t.URL, Outcome: t.Outcome, Reason: t.Reason})
+	}
+	p := pageOf(t)
+	if p.Named && p.hops > 0 && p.ok() {
+		c.adopt(p)
+	}
+	if p.whole && p.ok() {
+		return c.deliver(p)
+	}
+	if errors.Is(p.Err, extensions.ErrPageTooLarge) && (p.lists || p.ok() && c.wantsList(p) && isNamedSitemap(p.at)) {
+		c.queue.AddSitemaps(p.at, p.at.String()) // a sitemap may be larger than a page
+	}
+	return c.end(p, p.unread())
+}
+
+// unread returns the record of a URL that gave no page.
+func (p *page) unread() Record {
+	err := cause(p.Err)
+	record := Record{Outcome: p.Outcome, Reason: p.Reason, Status: p.status}
+	skip, isSkip := errors.AsType[*extensions.SkipError](err)
+	switch {
+	case p.leftOut != "":
+		return Record{Outcome: progress.Skipped, Reason: p.leftOut, Status: p.moved}
+	case p.Reason == extensions.ReasonDuplicate:
+		record.Status = p.moved
+	case p.whole:
+		record.Outcome, record.Reason = progress.Failed, extensions.ReasonHTTPStatus
+		record.Error, record.Retryable = fmt.Sprint(p.status, " ", http.StatusText(p.status)), extensions.RetryableStatus(p.status)
+	case p.Status/100 == 3:
+		if !errors.Is(err, redirect.ErrBad) { // net/http could not parse it, and quotes it
+			err = errors.New("the redirect's target: not a valid URL")
+		}
+		record.Reason, record.Status, record.Error = reasonRedirect, p.Status, err.Error()
+	case isSkip && p.Outcome == progress.Skipped:
+		record.Evidence, record.Signals = skip.Evidence, skip.Signals
+	default:
+		record.Error, record.Retryable = errorText(err), extensions.Retryable(err)
+		if paced, ok := errors.AsType[*extensions.ThrottleError](err); ok && p.Reason != extensions.ReasonRobotsUnreachable {
+			record.Status = paced.StatusCode
+		}
+	}
+	return record
+}
+
+// adopt takes the place where a named URL's redirects ended for the site itself, if it is in the same domain.
+func (c *Crawler) adopt(p *page) {
+	host := urls.Host(p.at)
+	if c.cfg.NoParent && c.scope.folders.move(p.URL, safetext.URL(p.at)) {
+		c.note(topicMoved, p.URL+" "+safetext.URL(p.at))
+	}
+	joins := !c.scope.contains(host)
+	if joins {
+		if progress.Scope(host) != progress.Scope(p.Host) {
+			return
+		}
+		c.scope.join(host)
+		c.note(topicJoined, host)
+		c.once.Note(&c.cfg.Log, "redirect", host, "joined").Str("url", p.URL).Msg("redirects to this host, which joins the crawl")
+	}
+	if c.readsSitemapsOf(p.at) && (joins || !c.sharesSitemaps(p)) {
+		c.queue.AddSitemaps(p.at)
+	}
+}
+
+// end completes a URL's record, writes it, and tells the queue what it says.
+func (c *Crawler) end(p *page, record Record) error {
+	record.URL, record.FoundOn, record.Depth = p.URL, p.FoundOn, p.Depth
 	if record.Status != 0 {
 		record.FetchedAt = time.Now().UTC().Truncate(time.Second)
 	}
-	if t.Work != nil && t.Work.Hops > 0 {
-		record.FinalURL = t.Work.URL.String()
+	if p.hops > 0 {
+		record.FinalURL = p.at.String()
 	}
-	if record.Outcome == progress.Failed && record.Reason != fetch.ReasonRobotsUnreachable {
-		c.fetcher.Warn("fail", t.Host, record.Reason).Str("url", t.URL).Msg(record.Error)
+	if record.Outcome == progress.Failed && record.Reason != extensions.ReasonRobotsUnreachable {
+		c.warn("fail", p.first, record.Reason).Msg(record.Error)
 	}
-	if c.compares(t) && t.Work != nil {
-		c.followUp(t, &record)
+	if c.compares(p) {
+		c.followUp(p, &record)
 		if record.Outcome != progress.Read {
-			if err := c.compareUnread(t, &record); err != nil {
-				return engine.End{}, err
+			if err := c.compareUnread(p, &record); err != nil {
+				return err
 			}
 		}
 	}
-	c.ends.add(frontier.Result{Job: *t.Job, Outcome: record.Outcome, Reason: record.Reason, Error: record.Error, FinalURL: record.FinalURL})
+	p.Outcome, p.Reason, p.Error, p.FinalURL = record.Outcome, record.Reason, record.Error, record.FinalURL
+	p.Change, p.BytesSaved, p.Again = string(record.Change), record.bytesSaved, record.Retryable || record.isFiltered()
+	c.ends.add(p.Result)
 	c.saveCounts(saveCountsEvery)
-	return engine.End{
-		Result: fetch.Result{Outcome: record.Outcome, Reason: record.Reason}, Error: record.Error, FinalURL: record.FinalURL,
-		Change: string(record.Change), BytesSaved: record.bytesSaved, Again: record.Retryable || record.isFiltered(),
-	}, c.records.write(&record)
-}
-
-func (c *Crawler) endAsDuplicate(t *task) (engine.End, error) {
-	return c.end(t, Record{Outcome: progress.Skipped, Reason: fetch.ReasonDuplicate, Status: t.Work.Status})
-}
-
-func errorRecord(status int, err error) Record {
-	result := fetch.Classify(err)
-	record := Record{Status: status, Outcome: result.Outcome, Reason: result.Reason}
-	if skip, ok := errors.AsType[*fetch.Skip](err); ok && record.Outcome == progress.Skipped {
-		record.Evidence, record.Signals = skip.Evidence, skip.Signals
-		return record
-	}
-	record.Error, record.Retryable = errorText(err), fetch.Retryable(err)
-	if paced, ok := errors.AsType[*limits.Error](err); ok && record.Reason != fetch.ReasonRobotsUnreachable {
-		record.Status = paced.StatusCode
-	}
-	return record
+	return c.records.write(&record)
 }

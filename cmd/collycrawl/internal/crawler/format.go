@@ -63,7 +63,7 @@ type document struct {
 }
 
 // apply converts a page. What is not text, such as a PDF, stays as it is.
-func (f Format) apply(ctx context.Context, got *response, at *url.URL) (document, error) {
+func (f Format) apply(ctx context.Context, got *page, at *url.URL) (document, error) {
 	asSent := document{body: got.body, contentType: got.contentType}
 	if !f.converts() {
 		return asSent, nil

@@ -3,10 +3,7 @@ package crawler
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
-
-	"github.com/collycrawl/collycrawl/extensions/frontier"
 )
 
 // The topics of the crawler's notes in its store.
@@ -16,8 +13,8 @@ const (
 	topicJoined = "joined"
 	// topicMoved has a note for each named URL whose redirects changed the folders: that URL, a space and the target.
 	topicMoved = "moved"
-	// topicDropped has a note for each URL that was dropped: its key in hex, a space and the reason.
-	topicDropped = "dropped"
+	// The queue's notes on the URLs that it dropped and the sitemaps that it read, which a refresh starts without.
+	topicDropped, topicListings = "dropped", "listings"
 
 	// These topics have one note each.
 	topicCounts, noteTotals = "counts", "totals"
@@ -25,8 +22,7 @@ const (
 )
 
 // restoreNote takes in a note of an earlier run or, at any time, of another worker of a shared crawl.
-func (c *Crawler) restoreNote(topic, name string) {
-	first, second, _ := strings.Cut(name, " ")
+func (c *Crawler) restoreNote(topic, name string, _ []byte) error {
 	switch {
 	case topic == topicSeeds && c.cfg.Shared != nil:
 		// Whoever can write to Redis can name a host, so that opens no private address.
@@ -36,11 +32,16 @@ func (c *Crawler) restoreNote(topic, name string) {
 	case topic == topicJoined:
 		c.scope.join(name)
 	case topic == topicMoved:
-		c.scope.folders.move(first, second)
-	case topic == topicDropped:
-		if key, err := strconv.ParseUint(first, 16, 64); err == nil && c.counts.dropped.Add(frontier.Key(key)) {
-			c.fetcher.Tracker.Drop(second, 1)
-		}
+		from, to, _ := strings.Cut(name, " ")
+		c.scope.folders.move(from, to)
+	}
+	return nil
+}
+
+// note saves a name for restoreNote. It leaves an error to the store's next Sync.
+func (c *Crawler) note(topic, name string) {
+	if c.store != nil {
+		_ = c.store.PutNote(topic, name, nil)
 	}
 }
 

@@ -109,10 +109,10 @@ func TestParallelBoundsTheRequestsInFlight(t *testing.T) {
 func turnsRunning() int {
 	var stacks strings.Builder
 	_ = pprof.Lookup("goroutine").WriteTo(&stacks, 2)
-	return strings.Count(stacks.String(), "crawler.(*Crawler).crawlPage(")
+	return strings.Count(stacks.String(), ".runJob(") - strings.Count(stacks.String(), ".park(")
 }
 
-func TestAThousandWaitingHostsDelayNoOtherAndTieUpNoGoroutine(t *testing.T) {
+func TestAThousandWaitingHostsDelayNoOtherAndTieUpNoWorker(t *testing.T) {
 	var starts []string
 	for i := range 500 {
 		for _, kind := range []string{"held", "slow"} {

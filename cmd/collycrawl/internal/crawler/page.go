@@ -1,125 +1,135 @@
 package crawler
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
+	"strings"
 
-	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/fetch/retry"
-	engine "github.com/collycrawl/collycrawl/internal/queue"
-	"github.com/collycrawl/collycrawl/internal/text/redirect"
+	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
+	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// crawlPage gives a page one run: a request, and what follows from its answer.
-func (c *Crawler) crawlPage(ctx context.Context, t *task) (engine.End, error) {
-	if t.Work == nil {
-		u, err := url.Parse(t.URL)
-		if err != nil {
-			return c.end(t, Record{Outcome: progress.Failed, Reason: fetch.ReasonError, Error: "not a valid URL"})
-		}
-		t.Work = redirect.New(c.fetcher.request(u), fetch.MaxRedirects)
-		if reason := c.scope.filters(t.URL, t.Job); reason != "" {
-			return c.end(t, Record{Outcome: progress.Skipped, Reason: reason})
-		}
-	}
-	key := c.pageKey(t.Work.URL)
-	if c.mayBeDuplicate(t) && t.Fetched(key) {
-		return c.endAsDuplicate(t)
-	}
+// page is what the callbacks gather of one URL, for onEnd.
+type page struct {
+	*extensions.Task
+	// first is the job's URL, and at where its redirects have arrived after so many hops. The last had the status moved.
+	first, at   *url.URL
+	hops, moved int
+	// leftOut is the reason if a filter has refused the URL or a redirect's target.
+	leftOut string
 
+	// The rest is of the last answer, and status is 0 without one.
+	status  int
+	header  http.Header
+	signals optout.Signals
+	// media is the media type in contentType.
+	contentType, media string
+	body               []byte
+	// whole is set if all of it has come that is wanted.
+	whole bool
+	// unwanted is set if it is not of an accepted kind, and lists if it is a sitemap or a feed.
+	unwanted, lists bool
+	// unchanged is set if the body is the stored one: after a 304 or, if trusted, with no request.
+	unchanged, trusted bool
+
+	saved    savedPage
+	savedFor string // the URL for which saved was loaded
+}
+
+func pageOf(t *extensions.Task) *page {
+	p, known := t.Ctx.GetAny("page").(*page)
+	if !known {
+		u, _ := url.Parse(t.URL) // the queue has parsed it
+		p = &page{Task: t, first: u, at: u}
+		t.Ctx.Put("page", p)
+	}
+	return p
+}
+
+func (p *page) ok() bool { return p.status/100 == 2 && p.status != http.StatusPartialContent }
+
+func (c *Crawler) onRequest(r *colly.Request) {
+	r.Ctx.Put("page", nil) // a page that changed while it was read starts over
+	p := pageOf(c.queue.Task(r))
+	if p.leftOut = c.scope.filters(p.URL, p.Job); p.leftOut != "" {
+		r.Abort()
+		return
+	}
 	c.asked.Store(true)
-	opts, saved := c.getOptions(t), savedPage{}
-	if c.compares(t) {
-		var err error
-		if saved, err = c.recall(t, t.Work.URL); err != nil {
-			return engine.End{}, err
-		}
-		c.askIfChanged(key, &saved, &opts)
-	}
-	got, err := c.fetcher.get(ctx, t.Work, opts)
-	if err := fetch.Interruption(ctx, err); err != nil {
-		return engine.End{}, err
-	}
-	if got.redirects() {
-		return c.follow(t, &got)
-	}
-	if t.Named && t.Work.Hops > 0 && got.ok() {
-		c.adopt(ctx, t)
-	}
-	if errors.Is(err, fetch.ErrPageTooLarge) && opts.lists && got.mayBeLargeList(t.Work.URL) {
-		c.queue.ListFiles(t.Work.URL, []string{t.Work.URL.String()}) // a sitemap may be larger than a page
-	}
-	switch {
-	case !t.Arrive(key, err == nil && got.ok()) && c.mayBeDuplicate(t):
-		return c.endAsDuplicate(t)
-	case err != nil:
-		return c.end(t, errorRecord(got.status(), err))
-	case !got.ok():
-		return c.end(t, Record{
-			Outcome: progress.Failed, Reason: fetch.ReasonHTTPStatus, Status: got.StatusCode,
-			Error: fmt.Sprint(got.StatusCode, " ", http.StatusText(got.StatusCode)), Retryable: fetch.RetryableStatus(got.StatusCode),
-		})
-	}
-	return c.deliver(ctx, t, &got, saved)
+	maps.Copy(*r.Headers, c.collector.header(r.URL))
+	r.Host = cmp.Or(r.Headers.Get("Host"), r.Host)
 }
 
-func (c *Crawler) getOptions(t *task) getOptions {
-	leadsOn := c.cfg.MaxDepth < 0 || t.Depth < c.cfg.MaxDepth
-	return getOptions{named: t.Named, lists: leadsOn && (t.Named || !c.cfg.NoSitemaps && !c.listed.Has(t.Key))}
-}
-
-// adopt takes the place where a named URL's redirects ended for the site itself, if it is in the same domain.
-func (c *Crawler) adopt(ctx context.Context, t *task) {
-	at, host := t.Work.URL, urls.Host(t.Work.URL)
-	if c.cfg.NoParent && c.scope.folders.move(t.URL, safetext.URL(at)) {
-		_ = c.queue.PutNote(topicMoved, t.URL+" "+safetext.URL(at))
+// onRedirect follows a URL that the user named anywhere. One that was found must stay in scope.
+func (c *Crawler) onRedirect(req *http.Request, via []*http.Request) error {
+	if err := c.collector.prepareHop(req, via); err != nil {
+		return err
 	}
-	joins := !c.scope.contains(host)
-	if joins {
-		if progress.Scope(host) != progress.Scope(t.Host) {
-			return
-		}
-		c.scope.join(host)
-		_ = c.queue.PutNote(topicJoined, host)
-		c.fetcher.Note("redirect", host, "joined").Str("url", t.URL).Msg("redirects to this host, which joins the crawl")
-	}
-	if c.readsSitemapsOf(at) && (joins || !c.sharesSitemaps(ctx, t)) {
-		c.queue.ListLate(at)
-	}
-}
-
-// follow sends a job on to the front of its target's queue. A URL that the user
-// named is followed anywhere; one that was found must stay in scope.
-func (c *Crawler) follow(t *task, got *response) (engine.End, error) {
-	if err := t.Work.Follow(got.Response); err != nil {
-		return c.end(t, Record{Outcome: progress.Failed, Reason: reasonRedirect, Status: got.StatusCode, Error: err.Error()})
-	}
-	host, target := urls.Host(t.Work.URL), t.Work.URL.String()
-	reason := c.scope.filters(target, t.Job)
+	p, host := pageOf(extensions.TaskIn(req.Context())), urls.Host(req.URL)
+	p.at, p.hops, p.moved = req.URL, p.hops+1, req.Response.StatusCode
+	p.leftOut = c.scope.filters(p.at.String(), p.Job)
 	switch {
 	case c.scope.contains(host):
-	case t.Named && progress.Scope(host) == progress.Scope(t.Host):
-	case t.Named:
-		c.fetcher.Warn("redirect", t.Host, "").Str("url", safetext.URL(t.Work.URL)).
+	case p.Named && progress.Scope(host) == progress.Scope(p.Host):
+	case p.Named:
+		c.once.Event(&c.cfg.Log, "redirect", p.Host, "").Str("url", safetext.URL(p.at)).
 			Msg("redirects to a host outside the crawl; name that host to follow its links")
 	default:
-		reason = progress.OutOfScope
+		p.leftOut = progress.OutOfScope
 	}
-	if reason != "" {
-		return c.end(t, Record{Outcome: progress.Skipped, Reason: reason, Status: got.StatusCode})
+	if p.leftOut != "" {
+		return errors.New(p.leftOut)
 	}
-	if c.mayBeDuplicate(t) && t.Fetched(c.pageKey(t.Work.URL)) {
-		return c.endAsDuplicate(t)
-	}
-	return engine.End{}, &retry.Later{Host: host}
+	return nil
 }
 
-// mayBeDuplicate reports whether another job's page can stand for this one. Under
-// a depth limit none can for a start URL, whose links go further.
-func (c *Crawler) mayBeDuplicate(t *task) bool { return !t.Start || c.cfg.MaxDepth <= 0 }
+// onHeaders sees to it that no more of a page is downloaded than is of use.
+func (c *Crawler) onHeaders(r *colly.Response) {
+	p := pageOf(c.queue.Task(r.Request))
+	p.status, p.header, p.signals = r.StatusCode, *r.Headers, c.collector.crawl.Signals(r)
+	p.unchanged = c.collector.crawl.Change(r) == extensions.ChangeUnchanged
+	p.contentType = mediatype.First(r.Headers.Get("Content-Type"))
+	p.media = mediatype.Of(p.contentType)
+	// Colly would recode a page that names another charset, and the site's own bytes are wanted.
+	r.Headers.Set("Content-Type", strings.ReplaceAll(p.media, "charset", ""))
+
+	_, onlyLinks := c.noindex(p)
+	p.unwanted = p.media != "" && (!c.cfg.Accept.allows(p.media) || onlyLinks && !mediatype.IsHTML(p.media))
+	if p.ok() && !mediatype.IsHTML(p.media) && c.wantsList(p) {
+		size, _ := strconv.Atoi(r.Headers.Get("Content-Length"))
+		p.lists = isList(p.at, p.media, c.collector.crawl.Peek(r, sniffSize), p.Named) ||
+			size > c.cfg.MaxPageSize && isNamedSitemap(p.at) // of which nothing can be read
+	}
+	if p.whole = !p.ok() || p.unwanted && !p.lists; p.whole {
+		r.Request.Abort()
+	}
+}
+
+func (c *Crawler) onBody(r *colly.Response) {
+	if r.StatusCode/100 != 2 || r.Body == nil {
+		return
+	}
+	p := pageOf(c.queue.Task(r.Request))
+	p.body, p.whole = r.Body, true
+	if p.contentType == "" {
+		p.media = mediatype.Of(http.DetectContentType(p.body))
+		p.contentType, p.unwanted = p.media, !c.cfg.Accept.allows(p.media)
+	}
+	p.lists = c.wantsList(p) && isList(p.at, p.media, p.body, p.Named)
+}
+
+// noindex returns the signal that skips a page which was handed over for its links alone.
+func (c *Crawler) noindex(p *page) (optout.Signal, bool) {
+	signal, skips := p.signals.Skip()
+	return signal, skips && !c.cfg.Polite.ObserveOnly
+}

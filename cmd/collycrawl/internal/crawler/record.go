@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/optout"
-	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -49,7 +49,7 @@ type Record struct {
 
 // isFiltered reports whether the URL may end differently with other flags.
 func (r *Record) isFiltered() bool {
-	return r.Reason == reasonExcluded || r.Reason == reasonNoParent || r.Reason == reasonNotHTTPS || r.Reason == fetch.ReasonPrivateAddress
+	return r.Reason == reasonExcluded || r.Reason == reasonNoParent || r.Reason == reasonNotHTTPS || r.Reason == extensions.ReasonPrivateAddress
 }
 
 // recordWriter writes each record at once and whole, so that a kill loses none.

@@ -35,7 +35,11 @@ func TestPassingFailuresAreRetriedTwiceAtThePace(t *testing.T) {
 				res := r.crawl(home+"heals", home+"stays")
 				res.want(ends{"/heals": "read", "/stays": c.reason})
 				equal(t, "retryable", res.record("/stays").Retryable, true)
-				wantPaths(t, r.pages(), "/heals", "/stays", "/heals", "/stays", "/heals", "/stays")
+				if name == "reset in the body" { // half a page waits in memory, so it goes first; and the whole one begins otherwise
+					wantPaths(t, r.pages(), "/heals", "/heals", "/heals", "/heals", "/stays", "/stays", "/stays")
+				} else {
+					wantPaths(t, r.pages(), "/heals", "/stays", "/heals", "/stays", "/heals", "/stays")
+				}
 				wantNoneEarly(t, r.net.Arrivals(), 3*time.Second)
 			})
 		})
@@ -117,5 +121,19 @@ func TestAHubThatIsSkippedForNoindexIsNeverAProbe(t *testing.T) {
 		r.Polite.OptOut.RespectNoindex = true
 		r.crawl(home).want(ends{"/": "noindex", "/a": "read", "/broken": "http-status"})
 		wantPaths(t, r.pages(), "/", "/a", "/broken", "/broken", "/a", "/broken")
+	})
+}
+
+func TestAFileThatHasChangedWhenItsDownloadGoesOnIsReadAnew(t *testing.T) {
+	half := func(w http.ResponseWriter, r *http.Request) {
+		testsite.Reply(200, "old", "Content-Type", "text/plain", "Content-Length", "100")(w, r)
+		_ = http.NewResponseController(w).Flush()
+		testsite.Reset(w, r)
+	}
+	onSite(t, testsite.Routes{"/a": testsite.Redirect("/b"), "/b": testsite.InTurn(half, testsite.Text("new text"))}, func(t *testing.T, r *rig) {
+		r.MaxDepth = 0
+		res := r.crawl(home + "a")
+		res.want(ends{"/a": "read"})
+		equal(t, "bytes", *res.record("/a").Bytes, len("new text"))
 	})
 }

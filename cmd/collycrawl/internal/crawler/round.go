@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	engine "github.com/collycrawl/collycrawl/internal/queue"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -29,9 +28,9 @@ type lastEnd struct {
 }
 
 // lastEndOf has no Outcome for a job that is new.
-func lastEndOf(t *task) (last lastEnd) {
-	if t.Data != nil {
-		_ = json.Unmarshal(t.Data, &last)
+func lastEndOf(p *page) (last lastEnd) {
+	if p.Data != nil {
+		_ = json.Unmarshal(p.Data, &last)
 	}
 	return last
 }
@@ -55,7 +54,7 @@ func (c *Crawler) beginRound() error {
 		data, _ := json.Marshal(lastEnd{r.Outcome, r.Reason, r.FinalURL})
 		return data
 	})
-	if err := cmp.Or(err, c.state.DeleteNotes(engine.TopicListings), c.state.DeleteNotes(topicDropped), c.state.DeleteNotes(topicCounts)); err != nil {
+	if err := cmp.Or(err, c.state.DeleteNotes(topicListings), c.state.DeleteNotes(topicDropped), c.state.DeleteNotes(topicCounts)); err != nil {
 		return err
 	}
 	return c.setStage(stageRunning)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/optout"
-	"github.com/collycrawl/collycrawl/internal/fetch/revalidate"
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 )
 
 // maxSavedHeader bounds the bytes of a page's headers in the state. A page with more is always fetched in full.
@@ -50,10 +50,10 @@ var savedHeaders = []string{
 	"X-Robots-Tag", "Tdm-Reservation", "Tdm-Policy", "Content-Signal", "Content-Usage",
 }
 
-func headerToSave(got *response) http.Header {
+func headerToSave(got *page) http.Header {
 	header, size := http.Header{"Content-Type": {got.media}}, len(got.contentType)
 	for _, name := range savedHeaders {
-		if values := got.Header[name]; values != nil {
+		if values := got.header[name]; values != nil {
 			header[name], size = values, size+len(strings.Join(values, ", "))
 		}
 	}
@@ -85,7 +85,7 @@ func metaTags(signals optout.Signals, body []byte) (tags string) {
 	return tags
 }
 
-func (c *Crawler) agents() string { return strings.Join(c.cfg.Polite.Agents, ",") }
+func (c *Crawler) agents() string { return strings.Join(c.cfg.Polite.OptOut.Agents, ",") }
 
 // loadPage returns the zero value if nothing is known.
 func (c *Crawler) loadPage(key frontier.Key) (page savedPage, err error) {

@@ -81,17 +81,9 @@ func (s *scope) isNearNamed(host string) bool {
 	return false
 }
 
-// refuses returns why a URL that was found is left out, or "".
-func (s *scope) refuses(host, address string) string {
-	if !s.contains(host) {
-		return progress.OutOfScope
-	}
-	return s.filters(address, &frontier.Job{})
-}
-
 // filters returns which of the user's filters leaves out a job's URL or its redirect's
 // target, or "". A start URL need not match --include, since the crawl has to begin somewhere.
-func (s *scope) filters(address string, job *frontier.Job) string {
+func (s *scope) filters(address string, job frontier.Job) string {
 	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(address) }
 	switch {
 	case s.cfg.HTTPSOnly && !strings.HasPrefix(address, "https:"):

@@ -2,7 +2,6 @@ package crawler
 
 import (
 	"bytes"
-	"context"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -11,9 +10,8 @@ import (
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/htmlpage"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
-	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/sitemap"
-	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/text/href"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
@@ -31,38 +29,35 @@ func (c *Crawler) readsSitemapsOf(u *url.URL) bool {
 	return !c.cfg.NoSitemaps && c.cfg.MaxDepth != 0 && (!c.cfg.HTTPSOnly || u.Scheme == "https")
 }
 
-func (c *Crawler) listing(origin *url.URL) (fetch.Chain, *fetch.Listing, error) {
-	listing := &fetch.Listing{Site: c.fetcher.request(origin), Header: func(file *url.URL) http.Header {
-		c.listed.Add(frontier.KeyOf(file.String()))
-		return c.fetcher.header(file)
-	}}
-	if c.state != nil {
-		listing.Lastmod = func(page *url.URL, lastmod string) { c.lastmods.put(c.pageKey(page), lastmod) }
-	}
-	return c.fetcher.chain, listing, nil
+func (c *Crawler) sitemapHeader(file *url.URL) http.Header {
+	c.listed.Store(file.String(), true)
+	return c.collector.header(file)
 }
 
-func (c *Crawler) addListed(origin, entry *url.URL, file string) bool {
-	if entry.Host != origin.Host || entry.Scheme != origin.Scheme {
-		c.listed.Add(frontier.KeyOf(urls.Origin(entry)))
+func (c *Crawler) noteListedOrigin(entry extensions.Link, u *url.URL) {
+	if origin := urls.Origin(u); !strings.HasPrefix(entry.FoundOn, origin+"/") {
+		c.listed.LoadOrStore(origin, true)
 	}
-	job := c.foundJob(entry.String(), urls.Host(entry), frontier.Bulk, 1)
-	job.FoundOn = file
-	reason := c.addFound(job, false)
-	return reason == "" || reason == fetch.ReasonDuplicate
+}
+
+func (c *Crawler) isListed(name string) bool {
+	_, listed := c.listed.Load(name)
+	return listed
+}
+
+// wantsList reports whether a page is of use as a sitemap or a feed, and has a type that one may have.
+func (c *Crawler) wantsList(p *page) bool {
+	leadsOn := c.cfg.MaxDepth < 0 || p.Depth < c.cfg.MaxDepth
+	return leadsOn && mayList(p.at, p.media) && (p.Named || !c.cfg.NoSitemaps && !c.isListed(p.URL))
 }
 
 // sharesSitemaps reports whether a job's URL and its redirects' target have the same sitemaps.
-func (c *Crawler) sharesSitemaps(ctx context.Context, t *task) bool {
-	namedFor := func(u *url.URL) []string {
-		return c.fetcher.chain.Verdict(c.fetcher.request(u).WithContext(ctx)).Sitemaps
-	}
-	named := namedFor(t.Work.URL)
+func (c *Crawler) sharesSitemaps(p *page) bool {
+	named := c.collector.robots(p.at).Sitemaps
 	if len(named) == 0 {
-		return c.listed.Has(frontier.KeyOf(urls.Origin(t.Work.URL)))
+		return c.isListed(urls.Origin(p.at))
 	}
-	first, err := url.Parse(t.URL)
-	return err == nil && href.IsAbsolute(named[0]) && slices.Equal(named, namedFor(first))
+	return href.IsAbsolute(named[0]) && slices.Equal(named, c.collector.robots(p.first).Sitemaps)
 }
 
 // mayList reports whether an answer of this type is worth a look for a sitemap or a feed.
@@ -76,11 +71,7 @@ func mayList(u *url.URL, media string) bool {
 	return media == "" || strings.HasPrefix(media, "text/") || strings.HasSuffix(media, "xml")
 }
 
-// mayBeLargeList reports whether an answer that is too large for a page may be a sitemap.
-// If its length was stated, none of it has been read.
-func (r *response) mayBeLargeList(u *url.URL) bool {
-	return r.lists || r.Response != nil && mayList(u, r.media) && strings.Contains(strings.ToLower(u.Path), "sitemap")
-}
+func isNamedSitemap(u *url.URL) bool { return strings.Contains(strings.ToLower(u.Path), "sitemap") }
 
 // isList reports whether a file that begins with head is a sitemap or a feed.
 func isList(u *url.URL, media string, head []byte, named bool) (found bool) {
@@ -100,30 +91,28 @@ func isList(u *url.URL, media string, head []byte, named bool) (found bool) {
 }
 
 // entries returns the pages in a sitemap or feed that came as a page. The sitemaps that it names are queued.
-func (c *Crawler) entries(t *task, body []byte) (pages []htmlpage.Link) {
-	at := t.Work.URL
+func (c *Crawler) entries(p *page) (pages []htmlpage.Link) {
+	at := p.at
 	base, spent := href.NewBase(at), 0
 	var files []string
-	err := sitemap.Read(bytes.NewReader(body), func(entry sitemap.Entry) bool {
+	err := sitemap.Read(bytes.NewReader(p.body), func(entry sitemap.Entry) bool {
 		spent += base.Cost(entry.URL)
 		switch address, host, err := base.ResolveString(entry.URL); {
 		case err != nil:
-		case !entry.Sitemap:
+		case !entry.Sitemap, !c.scope.contains(host): // which the queue counts as dropped
 			pages = append(pages, htmlpage.Link{URL: address, Host: host})
-		case !c.scope.contains(host):
-			c.drop(newJob(address, host, frontier.Bulk, 0), c.scope.refuses(host, address))
 		case len(files) <= sitemap.MaxFiles: // one too many, so that the walk names its limit
 			files = append(files, address)
 		}
 		return spent <= sitemap.MaxSize
 	})
 	if err != nil {
-		c.fetcher.Warn("sitemap", urls.Host(at), "").Str("url", safetext.URL(at)).Msg(safetext.Clean(err.Error(), 500))
+		c.warn("sitemap", at, "").Msg(safetext.Clean(err.Error(), 500))
 	} else if spent > sitemap.MaxSize {
-		c.fetcher.Warn("limit", urls.Host(at), "links").Str("url", safetext.URL(at)).Msg("the sitemap's URLs pass the size limit; the rest are ignored")
+		c.warn("limit", at, "links").Msg("the sitemap's URLs pass the size limit; the rest are ignored")
 	}
 	if files != nil {
-		c.queue.ListFiles(at, files)
+		c.queue.AddSitemaps(at, files...)
 	}
 	return pages
 }

@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/queue/traps"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -26,7 +25,7 @@ type Summary struct {
 	Stats              progress.Stats
 	Resumed, Resumable bool
 	// Wasted holds the kinds of URL that gave nothing, and SkipsTraps is set if those were dropped.
-	Wasted     []traps.Waste
+	Wasted     []extensions.Trap
 	SkipsTraps bool
 	// Failures holds the commonest kinds.
 	Failures []Failure
@@ -41,7 +40,7 @@ type Summary struct {
 func (c *Crawler) Summary() Summary {
 	return Summary{
 		Stats: c.totals(), Resumed: c.counts.resumed, Resumable: c.state != nil || c.cfg.Shared != nil,
-		Wasted: c.queue.Wasted(wastedShown), SkipsTraps: c.cfg.SkipTraps, Failures: c.ends.commonestFailures(), Hints: c.hints(),
+		Wasted: c.queue.Traps(wastedShown), SkipsTraps: c.cfg.SkipTraps, Failures: c.ends.commonestFailures(), Hints: c.hints(),
 	}
 }
 
@@ -80,7 +79,7 @@ func (e *ends) add(r frontier.Result) {
 	}
 	message := safetext.Clean(r.Error, 1000)
 	kind := safetext.Clean(r.Reason, 64)
-	if r.Reason == fetch.ReasonHTTPStatus {
+	if r.Reason == extensions.ReasonHTTPStatus {
 		kind = cmp.Or(message, kind) // a state of version 1 has no messages
 	}
 	failure, known := e.failures[kind]

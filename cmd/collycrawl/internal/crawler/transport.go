@@ -17,9 +17,17 @@ type notHTTPSError struct{}
 func (notHTTPSError) Error() string   { return "plain http is not allowed with --https-only" }
 func (notHTTPSError) Retryable() bool { return false }
 
+// cause strips the method and the URL with which net/http's client wraps every error.
+func cause(err error) error {
+	if wrapped, ok := err.(*url.Error); ok { //nolint:errorlint // Only the outermost is the client's.
+		return wrapped.Err
+	}
+	return err
+}
+
 // errorText words a request's error for a record or a report.
 func errorText(err error) string {
-	text := safetext.Clean(err.Error(), 500)
+	text := safetext.Clean(cause(err).Error(), 500)
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		text += " (--ca-cert FILE trusts a private authority or a self-signed certificate, if its name and dates are right)"
 	}

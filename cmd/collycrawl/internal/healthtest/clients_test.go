@@ -20,7 +20,6 @@ import (
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/extensions"
-	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
@@ -91,7 +90,8 @@ func (r *run) readWithColly(pages []string, opts []limits.Option) {
 	r.must(err)
 	c.OnResponse(func(resp *colly.Response) { r.deliver(resp.Request.URL.String()) })
 	c.OnError(func(resp *colly.Response, err error) {
-		r.fail(resp.Request.URL.String(), failure{fetch.Classify(err).Reason, resp.StatusCode, true})
+		_, reason := extensions.Classify(err)
+		r.fail(resp.Request.URL.String(), failure{reason, resp.StatusCode, true})
 	})
 	if r.client == "queue" {
 		q, err := crawl.Queue()

@@ -1,4 +1,4 @@
-package revalidate
+package copydir
 
 import (
 	"crypto/sha256"
@@ -8,20 +8,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 )
 
 // keyLength is that of each half of a file's name, in hex digits.
 const keyLength = 32
-
-// Applies reports whether req is a plain GET, whose sender has no plans of its own for caching.
-func Applies(req *http.Request) bool {
-	for _, name := range [...]string{"If-None-Match", "If-Modified-Since", "If-Match", "If-Unmodified-Since", "Range"} {
-		if req.Header.Get(name) != "" {
-			return false
-		}
-	}
-	return req.Method == http.MethodGet && (req.Body == nil || req.Body == http.NoBody) && !noStore(req.Header)
-}
 
 // hash is salted, so that no table gives back the credentials that go into it.
 func (d *Dir) hash(text string) string {
@@ -70,5 +62,5 @@ func MayKeep(req, sent *http.Request, answer http.Header) bool {
 			return false // the program's own transport added it, so the key cannot tell its users apart
 		}
 	}
-	return !noStore(answer) && !slices.Contains(varyNames(answer), "*")
+	return !revalidate.NoStore(answer) && !slices.Contains(varyNames(answer), "*")
 }

@@ -6,36 +6,16 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
-	"github.com/collycrawl/collycrawl/internal/text/inflate"
 )
 
-// wire is the last step, which each attempt takes when it has its turn. It is here
-// that a request gets what may have changed while it waited.
-type wire struct {
-	chain Chain
-	// stillAllowed, if set, can stop the attempt.
-	stillAllowed func() error
-}
-
-func (w wire) RoundTrip(req *http.Request) (*http.Response, error) {
-	if w.stillAllowed != nil {
-		if err := w.stillAllowed(); err != nil {
-			attempt.Abandon(req)
-			return nil, err
-		}
+// addCookies reads the jar only now, since its cookies may have changed while the request waited.
+func addCookies(h *hop, req *http.Request, next rest) (*http.Response, error) {
+	if h.Jar == nil {
+		return next.RoundTrip(req)
 	}
-	jar, sent := w.chain.Jar, req
-	if jar != nil {
-		sent = withCookies(req, jar.Cookies(cookieURL(req)))
-	}
-	resp, err := inflate.Transport{Base: w.chain.Transport}.RoundTrip(sent)
-	if agent := sent.UserAgent(); agent != req.UserAgent() {
-		req.Header.Set("User-Agent", agent) // the transport has renamed the crawler, and opt-outs go by that name
-	}
-	if jar != nil && err == nil && resp != nil && resp.Header["Set-Cookie"] != nil {
-		jar.SetCookies(cookieURL(req), resp.Cookies()) // also those of a refusal, which its retry may need
+	resp, err := next.RoundTrip(withCookies(req, h.Jar.Cookies(cookieURL(req))))
+	if err == nil && resp != nil && resp.Header["Set-Cookie"] != nil {
+		h.Jar.SetCookies(cookieURL(req), resp.Cookies()) // also those of a refusal, which its retry may need
 	}
 	return resp, err
 }

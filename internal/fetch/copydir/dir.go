@@ -1,4 +1,5 @@
-package revalidate
+// Package copydir is the folder in which extensions.WithRevalidation keeps its copies of pages.
+package copydir
 
 import (
 	"bytes"
@@ -15,6 +16,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/collycrawl/collycrawl/extensions/revalidate"
 )
 
 // version is the format of a Dir. docs/refresh.md describes it.
@@ -44,11 +47,10 @@ type format struct {
 	Salt    string `json:"salt"`
 }
 
-// Entry is a page in a Dir.
-type Entry struct {
-	Copy
+// entry is the first line of a page's file.
+type entry struct {
+	revalidate.Copy
 	Vary string `json:"vary"`
-	Body []byte `json:"-"`
 }
 
 // Open opens or starts a folder. One of a newer format is an error, and is left as it is.
@@ -101,21 +103,33 @@ func (d *Dir) name(req *http.Request) string {
 	return filepath.Join(d.path, key[:3], key+"-"+d.userKey(req))
 }
 
-// Get returns the copy that may answer req, or nil. A damaged one counts as none.
-func (d *Dir) Get(req *http.Request) *Entry {
+// Get returns the copy for req, or nil. A damaged one counts as none.
+func (d *Dir) Get(req *http.Request) *revalidate.Copy {
 	content, _ := os.ReadFile(d.name(req))
 	line, body, _ := bytes.Cut(content, []byte("\n"))
-	entry := &Entry{Body: body}
-	if json.Unmarshal(line, entry) != nil || entry.Vary != d.varyKey(req, entry.Header) || entry.SHA256 != ContentHash(body) {
+	var found entry
+	if json.Unmarshal(line, &found) != nil || found.Vary != d.varyKey(req, found.Header) || found.SHA256 != revalidate.ContentHash(body) {
 		return nil
 	}
-	return entry
+	found.Body = body
+	return &found.Copy
 }
 
+// Find implements revalidate.Store.
+func (d *Dir) Find(req *http.Request) *revalidate.Copy {
+	if found := d.Get(req); found != nil && found.YoungerThan(revalidate.DefaultMaxAge) {
+		return found
+	}
+	return nil
+}
+
+// Trusted implements revalidate.Store. The site is always asked.
+func (d *Dir) Trusted(*http.Request) *revalidate.Copy { return nil }
+
 // Put keeps a page as the answer to req. Past limit bytes, those that were used longest ago make room.
-func (d *Dir) Put(req *http.Request, page Copy, body []byte, limit int64) error {
-	line, _ := json.Marshal(Entry{Copy: page, Vary: d.varyKey(req, page.Header)})
-	name, content := d.name(req), slices.Concat(line, []byte("\n"), body)
+func (d *Dir) Put(req *http.Request, page revalidate.Copy, limit int64) error {
+	line, _ := json.Marshal(entry{Copy: page, Vary: d.varyKey(req, page.Header)})
+	name, content := d.name(req), slices.Concat(line, []byte("\n"), page.Body)
 	d.remove(name)
 	if int64(len(content)) > limit {
 		return nil

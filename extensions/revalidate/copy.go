@@ -1,5 +1,6 @@
-// Package revalidate asks for a page only if it differs from a copy that is kept of it.
-// The command keeps its copies in its state, and the library in a [Dir].
+// Package revalidate describes the copies of pages that let a crawl ask a site only whether a page
+// has changed. extensions.WithRevalidation keeps them in a folder. A program that keeps them itself,
+// as the command does in its state, gives a [Store] to extensions.WithRevalidationStore.
 package revalidate
 
 import (
@@ -27,6 +28,14 @@ const (
 // DefaultMaxAge is how long a page may go without a full fetch. A 304 need not show a new header.
 const DefaultMaxAge = 30 * 24 * time.Hour
 
+// A Store finds the copies that a program keeps. It must be safe for concurrent use.
+type Store interface {
+	// Trusted returns a copy that answers req with no request at all, or nil.
+	Trusted(req *http.Request) *Copy
+	// Find is given req as it leaves, and returns the copy to ask the site about, or nil.
+	Find(req *http.Request) *Copy
+}
+
 // Copy is what is known of a page from when it was last read.
 type Copy struct {
 	Header http.Header `json:"header,omitempty"`
@@ -37,6 +46,8 @@ type Copy struct {
 	// Fetched is when its body last came, and Checked when the site last answered for it.
 	Fetched time.Time `json:"fetched,omitzero"`
 	Checked time.Time `json:"checked,omitzero"`
+	// Body is what the callbacks get if the page is unchanged. Its meta tags are checked for opt-outs again.
+	Body []byte `json:"-"`
 }
 
 // ContentHash is what decides whether a page that was fetched in full has changed.
@@ -51,7 +62,7 @@ func NewCopy(header http.Header, hash string, size int) Copy {
 	return Copy{Header: storable(header), SHA256: hash, Size: size, Fetched: now, Checked: now}
 }
 
-// Confirmed returns the copy as it is after a 304, which a Transport has answered with header.
+// Confirmed returns the copy as it is after a 304, whose response reached the callbacks with header.
 func (c Copy) Confirmed(header http.Header) Copy {
 	c.Header, c.Checked = storable(header), time.Now()
 	return c
@@ -85,7 +96,7 @@ func (c *Copy) YoungerThan(maxAge time.Duration) bool {
 
 // IsFresh reports whether the site has said that the page need not be asked for yet (RFC 9111, section 4.2).
 func (c *Copy) IsFresh() bool {
-	if _, always := cacheControl(c.Header, "no-cache"); always || noStore(c.Header) {
+	if _, always := cacheControl(c.Header, "no-cache"); always || NoStore(c.Header) {
 		return false
 	}
 	var lifetime time.Duration
@@ -106,7 +117,8 @@ func seconds(value string) time.Duration {
 	return time.Duration(n) * time.Second
 }
 
-func noStore(header http.Header) bool {
+// NoStore reports whether a request or a response forbids keeping a copy.
+func NoStore(header http.Header) bool {
 	_, found := cacheControl(header, "no-store")
 	return found
 }

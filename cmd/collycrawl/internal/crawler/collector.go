@@ -1,0 +1,127 @@
+package crawler
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/text/redirect"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
+)
+
+// collector is the Colly collector of a crawl or a check, with the plugins on.
+type collector struct {
+	*colly.Collector
+	crawl *extensions.Crawl
+	cfg   *Config
+	// origins are the named ones that get headers, each with the Authorization that its URL held.
+	origins map[string]string
+}
+
+func newCollector(cfg *Config, more ...extensions.Option) (*collector, error) {
+	c := &collector{Collector: &colly.Collector{}, cfg: cfg, origins: map[string]string{}}
+	c.Init() // NewCollector would take settings from COLLY_* variables
+	c.UserAgent = cfg.UserAgent
+	if err := c.SetStorage(noStorage{}); err != nil {
+		return nil, err
+	}
+	c.SetCookieJar(cmp.Or(cfg.Cookies, newJar()))
+	c.WithTransport(newTransport(cfg))
+	c.SetRequestTimeout(cfg.Timeout)
+	var err error
+	c.crawl, err = extensions.Polite(c.Collector, append(cfg.options(), more...)...)
+	return c, err
+}
+
+func (cfg *Config) options() []extensions.Option {
+	policy := cfg.Polite.OptOut
+	opts := []extensions.Option{
+		extensions.WithLogger(cfg.Log), extensions.WithParallel(cfg.Parallel),
+		extensions.WithRetries(cfg.Retries), extensions.WithTransientRetries(min(transientRetries, cfg.Retries)), extensions.WithLimits(cfg.Limits...),
+		extensions.WithMaxPageSize(cfg.MaxPageSize), extensions.WithPurpose(policy.Purposes...), extensions.WithResolver(cfg.Resolver),
+		extensions.WithNoindexLinks(), extensions.WithFixedCredentials(),
+	}
+	addIf := func(chosen bool, opt extensions.Option) {
+		if chosen {
+			opts = append(opts, opt)
+		}
+	}
+	addIf(!slices.Contains(policy.Agents, ""), extensions.WithRobotsAgent(policy.Agents...))
+	addIf(cfg.Polite.IgnoreRobots, extensions.WithIgnoreRobots())
+	addIf(cfg.Polite.FailOpen, extensions.WithRobotsFailOpen())
+	addIf(cfg.Polite.ObserveOnly, extensions.WithObserveOnly())
+	addIf(policy.RespectNoindex, extensions.WithRespectNoindex())
+	addIf(policy.IgnoreAI, extensions.WithIgnoreAIOptOut())
+	return opts
+}
+
+// noStorage spares Colly a second set of visited URLs, beside the queue's.
+type noStorage struct{}
+
+func (noStorage) Init() error                    { return nil }
+func (noStorage) Visited(uint64) error           { return nil }
+func (noStorage) IsVisited(uint64) (bool, error) { return false, nil }
+func (noStorage) Cookies(*url.URL) string        { return "" }
+func (noStorage) SetCookies(*url.URL, string)    {}
+
+// guard comes before the first request. It closes every private address but those of the trusted hosts.
+func (c *collector) guard(trusted map[string]bool) (err error) {
+	if !c.cfg.AllowPrivate {
+		_, err = extensions.Polite(c.Collector, extensions.WithPublicAddressesOnly(slices.Collect(maps.Keys(trusted))...))
+	}
+	return err
+}
+
+// addOrigin notes an origin as the user's own, and returns the URL without its password.
+func (c *collector) addOrigin(u *url.URL) *url.URL {
+	origin := urls.Origin(u)
+	if _, known := c.origins[origin]; !known && len(c.cfg.Header) > 0 {
+		c.origins[origin] = ""
+	}
+	if u.User == nil {
+		return u
+	}
+	password, _ := u.User.Password()
+	c.origins[origin] = "Basic " + base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))
+	bare := *u
+	bare.User = nil
+	return &bare
+}
+
+// header returns the headers for a request to u that no redirect led to.
+func (c *collector) header(u *url.URL) http.Header {
+	header := http.Header{"User-Agent": {c.UserAgent}}
+	if authorization, named := c.origins[urls.Origin(u)]; named {
+		if authorization != "" {
+			header.Set("Authorization", authorization)
+		}
+		maps.Copy(header, c.cfg.Header.Clone())
+	}
+	return header
+}
+
+// robots returns what robots.txt says of u.
+func (c *collector) robots(u *url.URL) robots.Verdict {
+	header := c.header(u)
+	return c.crawl.CheckRobots(c.Collector, (&http.Request{URL: u, Header: header, Host: header.Get("Host")}).WithContext(c.Context))
+}
+
+// prepareHop readies the request that follows a redirect. Once a chain has left its origin, the user's headers stay behind.
+func (c *collector) prepareHop(req *http.Request, via []*http.Request) error {
+	target, err := redirect.Next(via[len(via)-1].URL, req.Response, len(via)-1, maxRedirects)
+	if err != nil {
+		return err
+	}
+	req.URL, req.Header = target, c.header(via[0].URL)
+	req.Header = redirect.Header(req)
+	req.Host = req.Header.Get("Host")
+	req.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
+	return nil
+}
