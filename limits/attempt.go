@@ -48,8 +48,11 @@ func (t *Transport) send(req *http.Request, turn *Turn) (r result) {
 	r.took, r.challenge, r.attempt, r.cancelled = w.took, w.challenge, w.attempt, req.Context().Err() != nil
 	switch {
 	case r.err == nil && req.URL.Path == "/robots.txt":
-		// It opens the first connection, and a busy server may get to that long after it was written.
-		turn.countFromNow()
+		// It opens the first connection, which a busy server may accept long after the request
+		// was written. So the first page counts its interval from this answer.
+		turn.host.mu.Lock()
+		turn.host.noteLeft(time.Now())
+		turn.host.mu.Unlock()
 	case r.err != nil && w.resent.Load():
 		r.err = retry.ErrUnanswered
 	case errors.Is(r.err, context.DeadlineExceeded) && !r.cancelled:
@@ -69,7 +72,7 @@ type wireWatch struct {
 
 	conn             atomic.Pointer[tls.Conn]
 	connecting       atomic.Int64 // the time until the request was written
-	awaiting, resent atomic.Bool
+	awaiting, resent atomic.Bool  // it is written but not answered; net/http has tried to send it again
 	took             time.Duration
 	challenge        bool
 }
@@ -86,8 +89,8 @@ func (w *wireWatch) trace() *httptrace.ClientTrace {
 				}
 			}
 		},
-		// HTTP/1 is stopped only once it has its connection. One that it left in the
-		// pool would pass for reused, and its failure would not count against the site.
+		// An HTTP/1 resend is stopped only here. Stopped sooner, it would leave its new connection in
+		// the pool. The retry would take that for a reused one, and not count its failure against the site.
 		GotConn: func(info httptrace.GotConnInfo) {
 			conn, _ := info.Conn.(*tls.Conn)
 			w.conn.Store(conn)

@@ -43,10 +43,10 @@
 // connection that has gone silent is replaced.
 //
 // A probe asks, with Cache-Control: no-cache, for "/" if that was delivered, or else
-// for another page that came with 200 and has no query. Besides two bad answers in a
-// row, one follows the hold of a 503 that names no wait, and one precedes a URL's
-// last try unless another page has succeeded since. If the host proves sick, its
-// requests get their retries back, up to ten times.
+// for another page that came with 200 and has no query. One is sent after two bad
+// answers in a row, and after the hold of a 503 that names no wait. One also goes before
+// a URL's last try, unless another page has succeeded since the URL last failed. If the
+// host proves sick, its requests get their retries back, up to ten times.
 //
 // # What is remembered
 //

@@ -5,88 +5,63 @@ import (
 	"sync"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
-	"github.com/collycrawl/collycrawl/limits/internal/fleet"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
-// A host that is this late for the time it booked in its domain books another.
+// A host that is this late for the time that it booked must book another.
 const bookingLasts = time.Second
 
-// domain is what a process knows of a registrable domain. A request takes its turn
-// under its host's own name, and then here.
+// domain is a registrable domain's record, and the order in which this process's hosts wait for it.
 type domain struct {
 	name  string
-	hosts int // in the table, whose mu guards it
+	hosts int // in the hostTable, whose mu guards it
 
-	mu    sync.Mutex  // taken after a host's
-	state pace.Domain // a fleet has its own in the store
-	// booked is the last time given to a host that must wait. Each gets another, so
-	// they come back one by one, and in the order in which they asked.
+	mu     sync.Mutex // taken after a host's
+	record pace.Domain
+	// booked is the latest time given to a host that must wait. Each gets a time of its
+	// own, so they come back one by one, and in the order in which they first asked.
 	booked time.Time
 }
 
 // booking is a host's wait for its domain.
 type booking struct {
-	at     time.Time // when to ask again
-	booked time.Time // zero unless it has a place among those that wait
+	at time.Time // when to ask again
+	// booked is the time that the host was given among those that wait, or zero. It is
+	// kept until a request is sent, so a cancelled turn does not cost the host its place.
+	booked time.Time
 }
 
-// enterDomain takes the turn in h's domain under the given name, or sets h.booking.
-// lease is nil outside a fleet. It needs h.mu, which it lets go of while it asks a fleet.
-func (h *host) enterDomain(ctx context.Context, cfg pace.Config, name string, lease *fleet.Lease) bool {
-	d := h.domainUnder(cfg)
-	if d == nil {
-		return true
-	}
-	sender := pace.Sender{
-		Host: h.name, Interval: h.state.Interval(cfg), Parallel: cfg.Parallel,
-		DomainInterval: cfg.DomainInterval, DomainParallel: cfg.DomainParallel,
-	}
+// enterDomain takes the domain's turn as well as the host's, or else sets the host's
+// booking. It needs the host's mu, which it lets go of meanwhile.
+func (t *Turn) enterDomain(ctx context.Context) (granted bool) {
+	h, d, interval := t.host, t.domain, t.host.interval
 	d.mu.Lock()
-	wait := pace.Wait{Until: d.booked, Crowded: true}
+	refusal := pace.DomainRefusal{Wait: time.Until(d.booked), Crowded: true}
 	d.mu.Unlock()
-	switch {
-	case h.booking.booked.IsZero() && wait.Until.After(time.Now()): // others were first
-	case lease == nil || lease.Alone:
-		d.change(func(state *pace.Domain) { wait = state.Take(time.Now(), sender, name) })
-	default:
-		var ok bool
-		if wait, ok = lease.EnterDomain(ctx, d.name, sender); !ok {
-			return false
+	if othersAreFirst := refusal.Wait > 0 && h.booking.booked.IsZero(); !othersAreFirst {
+		h.mu.Unlock()
+		ok := t.keeper.updateDomain(ctx, d, func(record *pace.Domain, now time.Time) {
+			t.domainTicket, refusal = record.Ask(now, t.cfg, h.name, interval, t.lease)
+		})
+		h.mu.Lock()
+		if t.inDomain = refusal.Wait == 0; t.inDomain || !ok {
+			return ok
 		}
 	}
-	if wait == (pace.Wait{}) {
-		h.booking = booking{}
-		return true
-	}
-	d.book(&h.booking, wait, cfg.DomainInterval)
+	d.book(&h.booking, refusal, t.cfg.DomainInterval)
 	return false
 }
 
-func (d *domain) book(b *booking, wait pace.Wait, interval time.Duration) {
+func (d *domain) book(b *booking, refusal pace.DomainRefusal, interval time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	switch {
-	case !wait.Crowded:
-		*b = booking{at: wait.Until}
-	case time.Since(b.booked) < bookingLasts && !wait.Full && time.Until(wait.Until) <= interval:
-		b.at = wait.Until // the request before it was late
+	switch until := time.Now().Add(refusal.Wait); {
+	case !refusal.Crowded:
+		*b = booking{at: until}
+	case time.Since(b.booked) < bookingLasts && !refusal.Full && refusal.Wait <= interval:
+		b.at = until // the request before it left late, which does not cost it its place
 	default:
-		d.booked = pace.Latest(d.booked.Add(interval), wait.Until)
+		d.booked = pace.Latest(d.booked.Add(interval), until)
 		*b = booking{at: d.booked, booked: d.booked}
 	}
-}
-
-// domainUnder returns nil for a host that has no domain, or is exempt from it.
-func (h *host) domainUnder(cfg pace.Config) *domain {
-	if cfg.OwnLimits {
-		return nil
-	}
-	return h.domain
-}
-
-func (d *domain) change(change func(*pace.Domain)) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	change(&d.state)
 }

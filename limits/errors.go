@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 // The reasons for which a request ends in an [Error]. Test for them with errors.Is.
@@ -22,10 +24,12 @@ var (
 	ErrDeferred = errors.New("deferred until the host is due")
 )
 
-var (
-	errDown       error = gaveUpError{errors.New("gave up on a host that is down")}
-	errChallenged error = gaveUpError{ErrChallenge}
-)
+// gaveUpReasons has the reason for giving up on a host, by what it is sick with.
+var gaveUpReasons = map[pace.Trouble]error{
+	pace.Down:      gaveUpError{errors.New("gave up on a host that is down")},
+	pace.Blocked:   ErrBlocked,
+	pace.Challenge: gaveUpError{ErrChallenge},
+}
 
 // gaveUpError is a reason that matches ErrGaveUp as well.
 type gaveUpError struct{ error }

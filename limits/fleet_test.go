@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -14,47 +14,13 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/testsite"
+	"github.com/collycrawl/collycrawl/internal/testsite/memstore"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
-// memoryStore lets a fleet run on the fake clock, where its speed can be tested
-// exactly. Package redislimit tests the rest against Redis.
-type memoryStore struct {
-	mu      sync.Mutex
-	records map[string][]byte
-	members []func(string)
-	steps   int
-}
-
-func (s *memoryStore) Join(wake func(string)) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.members = append(s.members, wake)
-	return strconv.Itoa(len(s.members) - 1)
-}
-
-func (s *memoryStore) Update(_ context.Context, name string, step func([]byte, time.Time) limits.Change) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.steps++
-	if change := step(s.records[name], time.Now()); change.Record != nil {
-		s.records[name] = change.Record
-		if i, err := strconv.Atoi(change.Wake); err == nil {
-			go s.members[i](name)
-		}
-	}
-	return nil
-}
-
-func (s *memoryStore) stepCount() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.steps
-}
-
 // newFleet returns members that share one store and one site.
-func newFleet(t *testing.T, size int, site http.Handler, opts ...limits.Option) (members []*rig, store *memoryStore) {
-	store = &memoryStore{records: map[string][]byte{}}
+func newFleet(t *testing.T, size int, site http.Handler, opts ...limits.Option) (members []*rig, store *memstore.Store) {
+	store = &memstore.Store{}
 	network := testsite.Start(t, site)
 	for range size {
 		r := &rig{Net: network, t: t, limiter: limits.New(append(opts, limits.WithStore(store))...)}
@@ -63,6 +29,56 @@ func newFleet(t *testing.T, size int, site http.Handler, opts ...limits.Option) 
 		members = append(members, r)
 	}
 	return members, store
+}
+
+// aloneAndInFleets runs test with size clients that share one Limiter, and then with as many members of a fleet.
+func aloneAndInFleets(t *testing.T, size int, site func() http.Handler, test func(*testing.T, []*rig), opts ...limits.Option) {
+	t.Helper()
+	bubble(t, fmt.Sprint("alone with ", size), func(t *testing.T) { test(t, slices.Repeat([]*rig{newRig(t, site(), opts...)}, size)) })
+	bubble(t, fmt.Sprint("fleet of ", size), func(t *testing.T) {
+		members, _ := newFleet(t, size, site(), opts...)
+		test(t, members)
+	})
+}
+
+func TestTwinsShareOnePaceAfterTheStoreLostItsRecordsInMidRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		members, store := newFleet(t, 1, testsite.Slow(50*ms, testsite.Page()))
+		time.AfterFunc(10*ms, func() { store.Replace(nil) })
+		members[0].read("http://a.test/")
+		time.Sleep(10 * time.Second)
+		members[0].read("http://www.a.test/")
+		members[0].read(append(pages(5), testsite.Numbered("http://www.a.test/", 5)...)...)
+		for _, gap := range members[0].Arrivals()[1:].Gaps() {
+			within(t, "a gap", gap, 90*ms, 115*ms)
+		}
+	})
+}
+
+func TestWhatAMemberLearnsWithoutItsStoreReachesTheOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		members, store := newFleet(t, 2, testsite.InTurn(testsite.Throttle("60"), testsite.Page()))
+		synctest.Wait()
+		store.Fail(errors.New("lost"))
+		time.AfterFunc(10*time.Second, func() { store.Fail(nil) })
+		time.AfterFunc(12*time.Second, func() { _ = members[1].get("http://a.test/") })
+		members[0].read(pages(1)...)
+		time.Sleep(time.Second)
+		wantGaps(t, members[0].Arrivals(), time.Minute, 200*ms)
+	})
+}
+
+func TestATurnCostsTheStoreTwoStepsOnEachOfItsRecords(t *testing.T) {
+	for host, want := range map[string]int{"a.test": 400, "203.0.113.7": 200} {
+		bubble(t, host, func(t *testing.T) {
+			members, store := newFleet(t, 1, testsite.Page())
+			for range 100 {
+				time.Sleep(101 * ms)
+				members[0].read("http://" + host + "/")
+			}
+			within(t, "steps, with the member's beats", store.Steps(), want, want+15)
+		})
+	}
 }
 
 func TestAFleetWithPatienceUsesTheWholePaceFairly(t *testing.T) {
@@ -123,9 +139,9 @@ func TestAnIdleMemberLeavesTheStoreAlone(t *testing.T) {
 		members, store := newFleet(t, 1, testsite.Page())
 		members[0].read(pages(2)...)
 		time.Sleep(time.Minute)
-		before := store.stepCount()
+		before := store.Steps()
 		time.Sleep(time.Hour)
-		if steps := store.stepCount() - before; steps > 0 {
+		if steps := store.Steps() - before; steps > 0 {
 			t.Errorf("%d steps while idle", steps)
 		}
 	})

@@ -82,3 +82,12 @@ func wantGaps(t *testing.T, arrivals testsite.Arrivals, want ...time.Duration) {
 		t.Errorf("gaps between arrivals are %v, want %v", got, want)
 	}
 }
+
+func within[T int | float64 | time.Duration](t *testing.T, what string, got, least, most T) {
+	t.Helper()
+	if got < least || got > most {
+		t.Errorf("%s: %v, want %v to %v", what, got, least, most)
+	}
+}
+
+func plainSite() http.Handler { return testsite.Page() }

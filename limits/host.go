@@ -1,97 +1,107 @@
 package limits
 
 import (
+	"cmp"
 	"container/list"
 	"sync"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
-	"github.com/collycrawl/collycrawl/limits/internal/fleet"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
-// host is one host's state and the requests that wait for it. Its methods need mu.
+// host is a host's record, and what only this process knows of the host: above
+// all, which of its requests wait. Its methods need mu.
 type host struct {
-	name string
+	name   string
+	domain *domain // nil if it has none
 
-	mu      sync.Mutex
-	state   pace.State
-	slots   pace.Slots
-	waiters list.List // of *waiter, first come first
-	// wakeQueue belongs to a queue that was refused a turn, and is called once.
-	wakeQueue func(host string)
-	// queueSince is when that queue was first refused, and queueDue when it was told to ask again.
-	queueSince, queueDue time.Time
-	unused               *Turn // a turn from TryTurn, until it is used or cancelled
-	inFlight             int
-	domain               *domain // nil if it has none
-	booking              booking
+	mu sync.Mutex
+	// record may be read at any time, and changes through a keeper. What is written to it
+	// directly, such as a Crawl-delay, reaches a fleet with the next update.
+	record pace.Host
+	copy   *hostCopy // nil outside a fleet
+
+	waiters list.List // of waiter, in order of arrival
+	// wakeQueue belongs to a queue that TryTurn has refused, first at queueSince. It is called once.
+	wakeQueue  func(host string)
+	queueSince time.Time
+	unused     *Turn // the latest turn from TryTurn, until it is used or cancelled
+	inFlight   int
+
+	// askAgain is the record's last refusal, which saves asking a store in vain. It stands
+	// until the host is woken or its interval is no longer the one that it had then.
+	askAgain time.Time
+	interval time.Duration
+	booking  booking
+
+	// left is when our latest request left, answered when the latest answer came, and used when the host was last needed.
+	left, answered, used time.Time
 	served               servedPages
 	latency              pace.Latency
-	// answered is when its latest answer came.
-	answered time.Time
-	shared   *fleet.Host // nil until a fleet is asked
-	used     time.Time
-	warned   warning
-	evicted  bool
-	expiring bool // it is in hostTable.expiries
+
+	giveUps uint16 // how often the host was given up on; a request that waits through one fails
+	warned  warning
+	blocked bool // askAgain is only a time to look again; see pace.Refusal
+	woken   bool // since the record was last asked
+	// evicted is set once it has left the hostTable, and expiring while it is in the table's expiries.
+	evicted, expiring bool
 }
 
-// waiter is a request in a host's line.
-type waiter struct {
-	wake   chan struct{}
-	gaveUp bool
+// A waiter is a request in a host's line. A value sent to it makes it look again.
+type waiter chan struct{}
+
+// change applies a change to h.record itself. A turn that is given back must not
+// take with it the news that an earlier request has left late.
+func (h *host) change(now time.Time, change func(*pace.Host, time.Time)) {
+	change(&h.record, now)
+	h.record.Left(h.left)
 }
 
-func (w *waiter) nudge() {
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
+// noteLeft makes the next request count its interval from at, if that is later than it would.
+func (h *host) noteLeft(at time.Time) {
+	h.left = pace.Latest(h.left, at)
+	h.record.Left(at)
 }
 
+// wake is for a change to the record that may bring the next turn forward.
+func (h *host) wake() {
+	h.woken, h.askAgain = true, time.Time{}
+	h.wakeHead()
+}
+
+// wakeHead tells whoever is first in line to look again.
 func (h *host) wakeHead() {
 	if head := h.waiters.Front(); head != nil {
-		head.Value.(*waiter).nudge()
+		select {
+		case head.Value.(waiter) <- struct{}{}:
+		default:
+		}
 	} else if h.wakeQueue != nil {
 		go h.wakeQueue(h.name) // not under mu
 		h.wakeQueue = nil
 	}
 }
 
-// failWaiting ends every wait with ErrGaveUp.
-func (h *host) failWaiting() {
-	for e := h.waiters.Front(); e != nil; e = e.Next() {
-		w := e.Value.(*waiter)
-		w.gaveUp = true
-		w.nudge()
-	}
-}
-
 // givenUp reports whether requests should fail rather than wait. A sick host still
 // gets its probe when that is due.
 func (h *host) givenUp(now time.Time, cfg pace.Config) bool {
-	return h.state.GivenUp(now) || h.state.Health.SickFor(cfg.OutageLimit) && (now.Before(h.state.Hold.Until) || h.inFlight > 0)
+	return h.record.GivenUp(now) || h.record.Health.SickFor(cfg.OutageLimit) && (now.Before(h.record.Hold.Until) || h.inFlight > 0)
 }
 
 func (h *host) gaveUpError(cfg pace.Config) *Error {
-	reason := ErrGaveUp
-	switch h.state.Health.Sick {
-	case pace.Down:
-		reason = errDown
-	case pace.Blocked:
-		reason = ErrBlocked
-	case pace.Challenge:
-		reason = errChallenged
-	}
-	return &Error{Reason: reason, Host: h.name, RetryAt: h.due(cfg)}
+	return &Error{Reason: cmp.Or(gaveUpReasons[h.record.Health.Sick], ErrGaveUp), Host: h.name, RetryAt: h.due(cfg)}
 }
 
-// due returns the earliest time for the next request.
+// refusalStands reports whether the record would only repeat its last refusal.
+func (h *host) refusalStands(now time.Time, cfg pace.Config) bool {
+	return h.askAgain.After(now) && h.interval == h.record.Interval(cfg)
+}
+
+// due returns the earliest time for this process's next request.
 func (h *host) due(cfg pace.Config) time.Time {
-	h.slots.SetInterval(h.state.Interval(cfg))
-	due := pace.Latest(pace.Latest(h.slots.Next(), h.state.NotBefore()), h.booking.at)
-	if h.shared != nil {
-		due = pace.Latest(due, h.shared.NotBefore())
+	due := pace.Latest(h.record.Due(cfg), h.booking.at)
+	if !h.blocked && h.refusalStands(due, cfg) { // it allows for the processes ahead of us
+		return h.askAgain
 	}
 	return due
 }

@@ -4,21 +4,22 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 // read says what an attempt's result tells of the host.
 func (t *Turn) read(req *http.Request, sent result) (reply pace.Reply) {
 	if sent.err != nil {
-		return pace.Reply{Trouble: pace.Down, ServerError: true}
+		return pace.Reply{Trouble: pace.Down}
 	}
 	status := sent.resp.StatusCode
-	reply = pace.ReadReply(time.Now(), status, sent.resp.Header, t.limiter.settings.Load().statedLimits)
+	reply.Reply = rateheader.Read(time.Now(), status, sent.resp.Header, t.limiter.settings.Load().statedLimits)
 	switch {
 	case sent.challenge && (reply.Unavailable || !reply.Throttle):
 		reply.Trouble, reply.Throttle, reply.Unavailable = pace.Challenge, false, false
-	case reply.Throttle && !reply.Unavailable:
+	case reply.Throttle && !reply.Unavailable: // a host that says "slow down" is not sick
 	case status >= http.StatusInternalServerError:
 		reply.Trouble = pace.Down
 	case status == http.StatusForbidden && mayLogIn(req, sent.resp):
@@ -38,7 +39,8 @@ func mayLogIn(req *http.Request, resp *http.Response) bool {
 	return !retry.MarksOf(req.Context()).NoLogin && (hasLogin(req.Header) || hasLogin(resp.Request.Header))
 }
 
-// judge gives the policy's verdict on an attempt, and tells the host's state of both.
+// judge reads an attempt's result once. The retry policy says what becomes of the request,
+// and the host's record learns of the answer.
 func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) retry.Verdict {
 	answer := retry.Answer{Err: sent.err, Challenge: sent.challenge}
 	h := t.host
@@ -51,7 +53,7 @@ func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) r
 	reply, kind := t.read(req, sent), retry.MarksOf(req.Context()).Kind
 	reply.Served = reply.Served && kind == retry.Page
 	if sent.resp != nil {
-		answer.Status, answer.Header, answer.Spent = sent.resp.StatusCode, sent.resp.Header, reply.Limit.Stated && reply.Limit.Remaining == 0
+		answer.Status, answer.Header, answer.Spent = sent.resp.StatusCode, sent.resp.Header, reply.Limit.Spent()
 	}
 
 	h.mu.Lock()
@@ -64,12 +66,13 @@ func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) r
 	}
 	h.served.gavePage = h.served.gavePage || reply.Served
 	// A request that goes to a sick host, for want of a page to probe, is the probe.
-	reply.Probe = h.state.Health.Sick != ""
+	reply.Probe = h.record.Health.Sick != ""
 	reply.CanProbe = h.served.best.url != "" && attempts.MayProbe()
-	answer.Served, answer.Free = h.served.gavePage, h.state.AwaitsReset(now, reply) || reply.Probe && reply.Trouble != ""
+	answer.Served, answer.Free = h.served.gavePage, h.record.AwaitsReset(now, reply) || reply.Probe && reply.Trouble != ""
 	h.mu.Unlock()
 
-	// Many sites refuse a side file that they do not have, and robots.txt has retries of its own.
+	// Some bad answers must not make the host suspect: those to a request that may not probe, as
+	// robots.txt may not, and a 403 for a sitemap or the like, which often only means that there is none.
 	if !reply.Probe && (!attempts.MayProbe() || kind != retry.Page && reply.Trouble == pace.Blocked) {
 		reply.Inconclusive = reply.Inconclusive || reply.Trouble != ""
 		reply.Trouble, reply.CanProbe = "", false
@@ -77,9 +80,9 @@ func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) r
 	reply.Repeated, reply.Blamed = attempts.WasUnavailable()
 	answer.Throttle, answer.Unavailable, answer.CanProbe, answer.Bad = reply.Throttle, reply.Unavailable, reply.CanProbe, reply.Trouble != ""
 	verdict := attempts.Judge(answer)
-	// A port that never answered has nobody behind it to spare.
+	// Failed URLs slow a host down to spare it, which is pointless if no connection was ever made.
 	nobodyThere := !answer.Served && retry.NotSent(sent.err)
 	reply.EndsURL = verdict.Action != retry.Again && kind == retry.Page && attempts.MayProbe() && (answer.Bad || reply.Inconclusive) && !nobodyThere
-	t.observe(sent, reply)
+	t.observe(reply)
 	return verdict
 }

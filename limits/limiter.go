@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
-	"github.com/collycrawl/collycrawl/limits/internal/fleet"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 // A Limiter keeps the pace of every host that it is asked about. A host is a
@@ -16,12 +15,12 @@ import (
 // for concurrent use and needs no closing.
 type Limiter struct {
 	settings  atomic.Pointer[settings]
-	fleet     atomic.Pointer[fleet.Member]
 	configure sync.Mutex
 	hosts     hostTable
 	// inFlight counts the requests to all hosts, of which the file limit allows maxInFlight.
 	inFlight    atomic.Int64
 	maxInFlight int64
+	leases      atomic.Uint64 // numbers the turns
 
 	throttles, halvings, deferrals, waited atomic.Int64
 }
@@ -39,12 +38,12 @@ func (l *Limiter) Configure(opts ...Option) {
 	l.configure.Lock()
 	defer l.configure.Unlock()
 	next := l.settings.Load().with(opts)
-	store := next.store
-	next.store = nil
-	l.settings.Store(next)
-	if store != nil {
-		l.fleet.Store(fleet.Join(fleetStore{store}, process{l}))
+	if next.join != nil {
+		fleet := joinFleet(l, next.join)
+		next.keeper, next.join = fleet, nil
+		defer fleet.stayUntil(time.Now()) // its first beat may need the new logger
 	}
+	l.settings.Store(next)
 }
 
 // WaitsOutOutages reports whether requests wait for a host that is down, as they do
@@ -56,15 +55,17 @@ func (l *Limiter) WaitsOutOutages() bool { return l.settings.Load().transientRet
 // delay replaces a higher one only when that has not been set for ten minutes.
 func (l *Limiter) SetCrawlDelay(hostName string, delay time.Duration) {
 	set, name := l.settings.Load(), urls.HostName(hostName)
-	if delay <= 0 && !l.hasCrawlDelay(name) {
+	hadOne := false
+	l.hosts.ifKnown(name, func(h *host) { hadOne = h.record.CrawlDelay.Delay > 0 })
+	if delay <= 0 && !hadOne {
 		return
 	}
 	h := l.hosts.lock(name)
-	before := h.state.CrawlDelay.Delay
-	h.state.SetCrawlDelay(pace.CrawlDelay{Delay: min(max(delay, 0), set.maxCrawlDelay), Seen: time.Now()})
-	changed := h.state.CrawlDelay.Delay != before
+	before := h.record.CrawlDelay.Delay
+	h.record.SetCrawlDelay(pace.CrawlDelay{Delay: min(max(delay, 0), set.maxCrawlDelay), Seen: time.Now()})
+	changed := h.record.CrawlDelay.Delay != before
 	if changed {
-		h.wakeHead()
+		h.wake()
 	}
 	warn := delay > set.maxCrawlDelay && h.firstTime(warnedCrawlDelay)
 	h.mu.Unlock()
@@ -76,16 +77,6 @@ func (l *Limiter) SetCrawlDelay(hostName string, delay time.Duration) {
 	if changed {
 		l.notify(Event{HostStatus: l.Status(h.name)})
 	}
-}
-
-func (l *Limiter) hasCrawlDelay(name string) bool {
-	h := l.hosts.peek(name)
-	if h == nil {
-		return false
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.state.CrawlDelay.Delay > 0
 }
 
 // Stats counts what a Limiter has done.

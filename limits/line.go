@@ -52,14 +52,11 @@ func (l *Limiter) TryTurn(ctx context.Context, host string, wake func(host strin
 	}
 	var t *Turn
 	askAgain = now.Add(askAgainAfter)
-	if h.waiters.Len() == 0 && h.unused == nil && h.inFlight < h.state.Parallel(now, cfg) {
-		t, askAgain = l.tryTurn(ctx, h, cfg, now, h.queueDue)
+	if h.waiters.Len() == 0 && h.unused == nil && h.inFlight < h.record.Parallel(now, cfg) {
+		t, askAgain = l.tryTurn(ctx, h, cfg, now)
 	}
 	if t == nil {
-		if h.shared != nil && h.shared.Woken() { // while the store was asked
-			askAgain = now
-		}
-		h.wakeQueue, h.queueSince, h.queueDue = wake, cmp.Or(h.queueSince, now), askAgain
+		h.wakeQueue, h.queueSince = wake, cmp.Or(h.queueSince, now)
 		return nil, askAgain, nil
 	}
 	if !h.queueSince.IsZero() {
@@ -71,14 +68,13 @@ func (l *Limiter) TryTurn(ctx context.Context, host string, wake func(host strin
 	return t, time.Time{}, nil
 }
 
-// use reports whether the turn is still good, and then keeps it from being cancelled.
+// use starts a turn from TryTurn, and reports false if that was cancelled or the host has since been held.
 func (t *Turn) use() bool {
 	h := t.host
 	h.mu.Lock()
-	good := h.unused == t && !h.state.Hold.Until.After(time.Now()) // not NotBefore, since this very turn may have spent a quota
+	good := !h.record.Withdrawn(time.Now()) && t.claim()
 	if good {
-		t.lapse.Stop()
-		h.unused = nil
+		t.start()
 		h.wakeHead()
 	}
 	h.mu.Unlock()
@@ -88,22 +84,30 @@ func (t *Turn) use() bool {
 	return good
 }
 
-// Cancel gives back a turn that no request has used, so that the host is due again at once.
-// On any other turn, and on nil, it does nothing.
+// Cancel gives back a turn that no request has used, so that the host is due again at once. It
+// then has cost no slot and none of a stated quota. On any other turn, and on nil, it does nothing.
 func (t *Turn) Cancel() {
 	if t == nil {
 		return
 	}
-	h := t.host
-	h.mu.Lock()
-	unused := h.unused == t
+	t.host.mu.Lock()
+	unused := t.claim()
+	t.host.mu.Unlock()
 	if unused {
-		t.lapse.Stop()
-		h.unused = nil
-		t.undo()
+		t.giveBack()
+		t.makeRoom()
 	}
-	h.mu.Unlock()
-	if unused {
-		t.end()
+}
+
+// claim reports true to the first caller that would use or cancel a turn from TryTurn. It needs the host's mu.
+func (t *Turn) claim() bool {
+	if t.lapse == nil {
+		return false
 	}
+	t.lapse.Stop()
+	t.lapse = nil
+	if t.host.unused == t {
+		t.host.unused = nil
+	}
+	return true
 }

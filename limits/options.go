@@ -9,8 +9,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 // The defaults, and the bounds that options are clamped to.
@@ -57,10 +57,11 @@ type settings struct {
 	statedLimits     bool
 	unpacedLoopback  bool
 	repeatable       func(*http.Request) bool
-	store            Store
+	keeper           keeper
+	join             Store // from WithStore, until Configure has made it the keeper
 	observers        []func(Event)
 	log              zerolog.Logger
-	// clamped waits for the logger, which a later option may set.
+	// clamped is logged after the last option, since any of them may set the logger.
 	clamped []clamping
 }
 
@@ -82,6 +83,7 @@ func defaultSettings() *settings {
 		outageLimit:      blockingOutageLimit,
 		domainRate:       DefaultDomainRate,
 		log:              zerolog.Nop(),
+		keeper:           memory{},
 	}
 }
 
@@ -255,7 +257,7 @@ func WithoutStatedLimits() Option { return func(s *settings) { s.statedLimits = 
 
 // WithStore shares each host's pace with every process that uses the same store.
 // Package redislimit provides one.
-func WithStore(store Store) Option { return func(s *settings) { s.store = store } }
+func WithStore(store Store) Option { return func(s *settings) { s.join = store } }
 
 // WithObserver adds a function that is told of every throttle and every change to
 // a host's pace. It runs on the request's goroutine, before the request returns.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 	"github.com/collycrawl/collycrawl/internal/fetch/sidefile"
 	"github.com/collycrawl/collycrawl/internal/text/redirect"
@@ -17,7 +17,7 @@ import (
 
 // servedPages are pages that a host delivered lately, to be asked for again as probes.
 type servedPages struct {
-	gavePage bool // if only one that will not do
+	gavePage bool // the host has served a page, even if none is fit to be a probe
 	// Two, so that one which breaks does not make a healthy host look sick.
 	best, other servedPage
 }
@@ -37,7 +37,7 @@ const (
 
 func rankOf(req *http.Request, resp *http.Response) int {
 	switch {
-	case pace.FromCache(resp.Header) || strings.Contains(strings.ToUpper(resp.Header.Get("Cf-Cache-Status")+resp.Header.Get("X-Cache")), "HIT"):
+	case rateheader.FromCache(resp.Header) || strings.Contains(strings.ToUpper(resp.Header.Get("Cf-Cache-Status")+resp.Header.Get("X-Cache")), "HIT"):
 		return rankCached
 	case req.URL.Path == "/" || req.URL.Path == "":
 		return rankRoot
@@ -94,7 +94,7 @@ func (t *Turn) probeFor(attempts *retry.Attempts) string {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	health := &h.state.Health
+	health := &h.record.Health
 	attempts.Refund(health.Outages)
 	if page := h.served.next(health.Probes); page != "" && attempts.NeedsProbe(health.NeedsProbe(), health.Bad > 0) {
 		return page
@@ -102,7 +102,8 @@ func (t *Turn) probeFor(attempts *retry.Attempts) string {
 	return ""
 }
 
-// probe asks for page in req's name. Nobody but the host's health sees the answer.
+// probe uses req's turn to ask for page. It carries req's credentials only to the same origin.
+// The answer goes to the host's record, and not to the caller.
 func (t *Transport) probe(req *http.Request, page string, turn *Turn, attempts *retry.Attempts) {
 	u, _ := url.Parse(page) // noteServed has written it
 	probe := sidefile.NewGet(u)
@@ -126,7 +127,7 @@ func (t *Transport) probe(req *http.Request, page string, turn *Turn, attempts *
 	}
 	reply := turn.read(probe, sent)
 	reply.Probe, reply.Served, reply.Inconclusive = true, false, false
-	turn.observe(sent, reply)
+	turn.observe(reply)
 	if reply.Trouble != "" || reply.Throttle {
 		return
 	}

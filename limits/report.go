@@ -6,7 +6,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 // warning is a set of the things that a host has been warned about.

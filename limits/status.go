@@ -3,8 +3,8 @@ package limits
 import (
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 // HostStatus is the pace in force for one host.
@@ -42,25 +42,16 @@ type Event struct {
 func (l *Limiter) Status(hostName string) HostStatus {
 	name := urls.HostName(hostName)
 	cfg, now := l.settings.Load().forHost(name), time.Now()
-	h := l.hosts.peek(name)
-	if h == nil {
-		return HostStatus{Host: name, Interval: cfg.Interval, Parallel: cfg.Parallel}
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	status := HostStatus{
-		Host:        name,
-		Interval:    h.state.Interval(cfg),
-		Parallel:    h.state.Parallel(now, cfg),
-		Due:         h.due(cfg),
-		CrawlDelay:  h.state.CrawlDelay.Delay,
-		SlowedRate:  h.state.Slowed.Rate,
-		RefusedRate: h.state.Slowed.Refused,
-		GaveUp:      h.givenUp(now, cfg),
-	}
-	if hold := h.state.Held(); hold.Until.After(now) {
-		status.HoldUntil, status.HoldFor, status.HoldReason = hold.Until, hold.Asked, hold.Reason
-	}
+	status := HostStatus{Host: name, Interval: cfg.Interval, Parallel: cfg.Parallel}
+	l.hosts.ifKnown(name, func(h *host) {
+		record := &h.record
+		status.Interval, status.Parallel, status.Due = record.Interval(cfg), record.Parallel(now, cfg), h.due(cfg)
+		status.CrawlDelay, status.GaveUp = record.CrawlDelay.Delay, h.givenUp(now, cfg)
+		status.SlowedRate, status.RefusedRate = record.Slowed.Rate, record.Slowed.Refused
+		if hold := record.Held(); hold.Until.After(now) {
+			status.HoldUntil, status.HoldFor, status.HoldReason = hold.Until, hold.Asked, hold.Reason
+		}
+	})
 	return status
 }
 
@@ -79,9 +70,10 @@ func (l *Limiter) Restore(saved HostStatus) {
 	}
 	h := l.hosts.lock(urls.HostName(saved.Host))
 	defer h.mu.Unlock()
-	h.state.Merge(state)
-	h.slots.MoveLast(now)
+	h.record.Merge(state)
+	h.interval, h.askAgain = h.record.Interval(set.forHost(h.name)), time.Time{}
+	h.noteLeft(now)
 }
 
 // Shared reports whether the Limiter keeps its pace in a [Store].
-func (l *Limiter) Shared() bool { return l.fleet.Load() != nil }
+func (l *Limiter) Shared() bool { return l.settings.Load().keeper != memory{} }

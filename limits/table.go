@@ -9,9 +9,9 @@ import (
 	"time"
 	"weak"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/internal/queue/timeheap"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 const (
@@ -30,7 +30,7 @@ type hostTable struct {
 	expiries timeheap.Heap[*host]
 	timer    *time.Timer
 	domains  map[string]*domain
-	// served and servedBefore keep the probe pages of the hosts that were forgotten last.
+	// served keeps the probe pages of forgotten hosts. When it is full, it replaces servedBefore.
 	served, servedBefore map[string]servedPages
 }
 
@@ -73,16 +73,22 @@ func (t *hostTable) add(name string) *host {
 	return h
 }
 
-func (t *hostTable) peek(name string) *host {
+// ifKnown calls use with the named host locked, if the table has it.
+func (t *hostTable) ifKnown(name string, use func(*host)) {
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.byName[name]
+	h := t.byName[name]
+	t.mu.Unlock()
+	if h != nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		use(h)
+	}
 }
 
-func (t *hostTable) names() []string {
+func (t *hostTable) all() []*host {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Collect(maps.Keys(t.byName))
+	return slices.Collect(maps.Values(t.byName))
 }
 
 // expireAt has h looked at again at the given time. It needs h.mu.
@@ -155,26 +161,25 @@ func (t *hostTable) remove(h *host) {
 		}
 		t.served[h.name] = h.served
 	}
-	if len(t.byName) == 0 { // none of them shrinks by itself
+	if len(t.byName) == 0 { // maps and slices never give memory back by themselves
 		t.byName, t.domains, t.expiries = nil, nil, timeheap.Heap[*host]{}
 	}
 }
 
-// keepUntil says how long forgetting the host could make a request early.
+// keepUntil says how long the host must be remembered, so that no request comes early. It needs h.mu.
 func (h *host) keepUntil(now time.Time) (until time.Time, forGood bool) {
-	if h.state.Slowed.Rate > 0 || h.state.Streak.Count > 0 {
+	if h.record.Slowed.Rate > 0 || h.record.Streak.Count > 0 {
 		return time.Time{}, true
 	}
 	if h.inFlight > 0 || h.waiters.Len() > 0 {
 		return now.Add(keptIdle), false
 	}
-	until = pace.Latest(h.used.Add(keptIdle), h.slots.Last().Add(h.slots.Interval()))
-	until = pace.Latest(until, pace.Latest(h.state.Hold.Until, h.state.Quota.Reset))
-	until = pace.Latest(until, pace.Latest(h.state.Reset, pace.Latest(h.booking.at, h.state.Health.RestUntil).Add(keptIdle)))
-	if health := h.state.Health; health.Bad > 0 || health.Failed > 0 || health.Outages > 0 {
+	until = pace.Latest(h.used, h.booking.at, h.record.Health.RestUntil).Add(keptIdle)
+	until = pace.Latest(until, h.record.Last.Add(h.interval), h.record.Hold.Until, h.record.Quota.Reset, h.record.Reset)
+	if health := h.record.Health; health.Bad > 0 || health.Failed > 0 || health.Outages > 0 {
 		until = pace.Latest(until, h.used.Add(sicknessKept))
 	}
-	if h.state.CrawlDelay.Delay > 0 {
+	if h.record.CrawlDelay.Delay > 0 {
 		until = pace.Latest(until, h.used.Add(crawlDelayKept))
 	}
 	return until, false

@@ -1,113 +1,193 @@
 package limits
 
 import (
+	"context"
+	"math/rand/v2"
+	"strconv"
 	"sync/atomic"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
-	"github.com/collycrawl/collycrawl/limits/internal/fleet"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
+
+// Out of sockets, a request asks again within this time.
+const socketsWait = 200 * time.Millisecond
 
 // A Turn is the right to send one request to a host now. It lasts while that request is in flight.
 type Turn struct {
-	undo    func() // gives back what taking it has spent; needs the host's mu
-	lapse   *time.Timer
 	limiter *Limiter
+	keeper  keeper
 	host    *host
+	domain  *domain // nil if the host has none, or is exempt from it
 	cfg     pace.Config
-	ticket  pace.Ticket
-	name    string       // of its leases
-	lease   *fleet.Lease // nil outside a fleet
-	ended   atomic.Bool
+	lease   string // its name in the records
+
+	ticket       pace.Ticket
+	wait         pace.Refusal
+	domainTicket pace.DomainTicket
+	inDomain     bool // whether the domain has granted it
+	ended        atomic.Bool
+
+	// lapse cancels a turn from TryTurn, and is nil once that is used or cancelled. renewal
+	// keeps the leases of a request in flight from expiring. The host's mu guards both.
+	lapse, renewal *time.Timer
 }
 
-// startTurn needs h.mu.
-func (l *Limiter) startTurn(h *host, cfg pace.Config, ticket pace.Ticket, name string) *Turn {
+// tryTurn takes the turn of h and of its domain, or says when to try again. The caller
+// must start the turn or give it back. It needs h.mu, which it lets go of meanwhile.
+func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now time.Time) (*Turn, time.Time) {
+	switch {
+	case l.inFlight.Load() >= l.maxInFlight:
+		return nil, now.Add(socketsWait/2 + rand.N(socketsWait/2))
+	case h.booking.at.After(now):
+		return nil, h.booking.at
+	case h.refusalStands(now, cfg):
+		return nil, h.askAgain
+	}
+	t := &Turn{limiter: l, keeper: l.settings.Load().keeper, host: h, cfg: cfg}
+	t.lease = t.keeper.name() + "/" + strconv.FormatUint(l.leases.Add(1), 36)
+	if !cfg.OwnLimits {
+		t.domain = h.domain
+	}
+	h.woken = false
+	h.mu.Unlock()
+	asked := t.keeper.updateHost(ctx, h, cfg, func(record *pace.Host, now time.Time) {
+		t.ticket, t.wait = record.Ask(now, t.cfg, t.keeper.name(), t.lease)
+	})
+	h.mu.Lock()
+	h.askAgain, h.interval = time.Time{}, h.record.Interval(cfg)
+
+	switch {
+	case t.ticket.Seq == 0 && (h.woken || h.givenUp(time.Now(), cfg)):
+		return nil, now
+	case t.ticket.Seq == 0:
+		h.askAgain, h.blocked = asked.Add(t.wait.Wait), t.wait.Blocked
+		return nil, h.askAgain
+	case t.domain != nil && !t.enterDomain(ctx):
+		h.mu.Unlock()
+		t.giveBack()
+		h.mu.Lock()
+		return nil, pace.Latest(h.booking.at, now)
+	}
 	h.inFlight++
 	l.inFlight.Add(1)
-	return &Turn{limiter: l, host: h, cfg: cfg, ticket: ticket, name: name}
+	return t, time.Time{}
 }
 
-// changeDomain changes the process's own state of the host's domain, if the turn was taken there.
-func (t *Turn) changeDomain(change func(*pace.Domain)) {
-	if d := t.host.domainUnder(t.cfg); d != nil && (t.lease == nil || t.lease.Alone) {
-		d.change(change)
+// update changes the turn's records. The domain's comes first, since a change to the host's
+// may wake another process, which then asks both.
+func (t *Turn) update(inDomain func(*pace.Domain, time.Time), inHost func(*pace.Host, time.Time)) {
+	if t.inDomain {
+		t.keeper.updateDomain(context.Background(), t.domain, inDomain)
+	}
+	t.keeper.updateHost(context.Background(), t.host, t.cfg, inHost)
+}
+
+// giveBack undoes the taking of a turn that was never started.
+func (t *Turn) giveBack() {
+	t.update(
+		func(d *pace.Domain, _ time.Time) { d.GiveBack(t.domainTicket, t.host.name, t.lease) },
+		func(h *pace.Host, _ time.Time) { h.GiveBack(t.ticket, t.lease) })
+}
+
+// start commits the turn to a request, which must end it. It needs the host's mu.
+func (t *Turn) start() {
+	h := t.host
+	h.booking = booking{}
+	h.noteLeft(time.Now().Add(-pace.Slack(h.interval)))
+	if every := t.keeper.renewEvery(); every > 0 {
+		t.renewal = time.AfterFunc(every, t.renew)
+	}
+}
+
+func (t *Turn) renew() {
+	t.update(func(d *pace.Domain, now time.Time) {
+		if !t.ended.Load() {
+			d.Renew(now, t.host.name, t.lease)
+		}
+	}, func(h *pace.Host, now time.Time) {
+		if !t.ended.Load() {
+			h.Renew(now, t.lease)
+		}
+	})
+	if !t.ended.Load() {
+		t.renewal.Reset(t.keeper.renewEvery())
 	}
 }
 
 // written notes that the request has reached the wire. If connecting took a
 // while, the next request must count its interval from now.
 func (t *Turn) written() {
-	h := t.host
+	h, now := t.host, time.Now()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	slack := pace.Slack(h.slots.Interval())
-	left := time.Now().Add(-slack)
-	if t.lease != nil && left.Sub(h.slots.Last()) > slack {
-		t.lease.LeftLate()
+	slack := pace.Slack(h.interval)
+	// Another process may start beside this request, so it must be told now. With one
+	// request at a time, the release tells it soon enough.
+	if t.renewal != nil && t.cfg.Parallel > 1 && now.Sub(h.left) > 2*slack {
+		t.renewal.Reset(0)
 	}
-	h.slots.MoveLast(left)
-	t.changeDomain(func(d *pace.Domain) { d.Left(time.Now().Add(-pace.Slack(t.cfg.DomainInterval)), h.name) })
+	h.noteLeft(now.Add(-slack))
+	if d := t.domain; d != nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.record.Left(now.Add(-pace.Slack(t.cfg.DomainInterval)), h.name)
+	}
 }
 
-// countFromNow makes the next request wait a whole interval from this one's reply.
-func (t *Turn) countFromNow() {
-	t.host.mu.Lock()
-	defer t.host.mu.Unlock()
-	t.host.slots.MoveLast(time.Now())
-}
-
-// observe applies a reply to the host's pace and health.
-func (t *Turn) observe(sent result, reply pace.Reply) {
-	h, cfg, now := t.host, t.cfg, time.Now()
+// observe applies a reply to the host's pace and health, and reports what that changed.
+func (t *Turn) observe(reply pace.Reply) {
+	// Most replies change nothing, which a trial on a copy shows without a trip to a store.
+	h := t.host
 	h.mu.Lock()
-	before := h.state
-	effect := h.state.Observe(now, cfg, t.ticket, reply)
-	after := h.state
+	trial := h.record.State
+	effect := trial.Observe(time.Now(), t.cfg, t.ticket, reply)
+	matters := trial != h.record.State
 	h.mu.Unlock()
-
-	if after != before {
-		h.mu.Lock()
-		if member := t.limiter.fleet.Load(); member != nil {
-			if shared, ok := member.Observe(h.inFleet(), cfg, t.ticket, reply); ok {
-				effect = shared
-			} else {
-				h.state.Merge(after) // another request's last word from the store may have replaced it
-			}
-			member.StayUntil(h.due(cfg))
-		}
-		if effect.GaveUp && h.state.GivenUp(now) {
-			h.failWaiting()
-		}
-		h.wakeHead()
-		h.mu.Unlock()
+	if matters {
+		effect = t.apply(reply)
 	}
-	if reply.Throttle && effect.Held {
-		t.changeDomain(func(d *pace.Domain) { d.Throttle(now, h.name, after.Held().Until) })
-		if t.lease != nil {
-			t.lease.Throttle(after.Held().Until.Sub(now))
-		}
-	}
-	status := 0
-	if sent.resp != nil {
-		status = sent.resp.StatusCode
-	}
-	t.limiter.report(h, status, reply.Throttle || cfg.Adaptive && reply.HasRetryAfter, effect)
+	t.limiter.report(h, reply.Status, reply.Refuses(t.cfg), effect)
 }
 
-// end frees the turn. Only the first call counts.
+func (t *Turn) apply(reply pace.Reply) (effect pace.Effect) {
+	h, ctx := t.host, context.Background()
+	var held time.Duration
+	t.keeper.updateHost(ctx, h, t.cfg, func(record *pace.Host, now time.Time) {
+		effect = record.Observe(now, t.cfg, t.ticket, reply)
+		held = record.Held().Until.Sub(now)
+	})
+	if t.inDomain && reply.Throttle && effect.Held {
+		t.keeper.updateDomain(ctx, t.domain, func(d *pace.Domain, now time.Time) { d.Throttle(now, h.name, now.Add(held)) })
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if effect.GaveUp && h.record.Streak.GaveUp && held > 0 {
+		h.giveUps++
+	}
+	h.wake()
+	return effect
+}
+
+// end releases a turn that was started. Only the first call counts.
 func (t *Turn) end() {
-	if t.ended.Swap(true) {
-		return
+	if !t.ended.Swap(true) {
+		t.update(
+			func(d *pace.Domain, _ time.Time) { d.Release(t.host.name, t.lease) },
+			func(h *pace.Host, _ time.Time) { h.Release(t.lease) })
+		t.makeRoom()
 	}
+}
+
+// makeRoom stops counting the turn as in flight in this process.
+func (t *Turn) makeRoom() {
 	t.limiter.inFlight.Add(-1)
-	t.changeDomain(func(d *pace.Domain) { d.Release(t.host.name, t.name) })
-	if t.lease != nil {
-		t.lease.Release()
-	}
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if t.renewal != nil {
+		t.renewal.Stop()
+	}
 	h.inFlight--
-	h.wakeHead()
+	h.wake()
 }

@@ -3,17 +3,11 @@ package limits
 import (
 	"container/list"
 	"context"
-	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
-
-// Out of sockets, a request asks again within this time.
-const socketsWait = 200 * time.Millisecond
 
 // turnFor waits for req's turn, in its own Line or else in the host's. kept may be a place from keepPlace.
 func (l *Limiter) turnFor(req *http.Request, kept *list.Element, behind bool) (*Turn, error) {
@@ -38,7 +32,7 @@ func (t *Turn) keepPlace(ctx context.Context) *list.Element {
 	}
 	t.host.mu.Lock()
 	defer t.host.mu.Unlock()
-	return t.host.waiters.PushFront(&waiter{wake: make(chan struct{}, 1)})
+	return t.host.waiters.PushFront(make(waiter, 1))
 }
 
 // waitForTurn stands in the host's line until a request may leave. It gives up
@@ -47,18 +41,17 @@ func (t *Turn) keepPlace(ctx context.Context) *list.Element {
 func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time, place *list.Element) (*Turn, error) {
 	h := l.hosts.lock(name)
 	if place == nil {
-		place = h.waiters.PushBack(&waiter{wake: make(chan struct{}, 1)})
+		place = h.waiters.PushBack(make(waiter, 1))
 	}
-	w := place.Value.(*waiter)
 	defer h.leave(place)
 
-	var sleptUntil time.Time
+	giveUps := h.giveUps
 	for waited := false; ; waited = true {
 		now, cfg := time.Now(), l.settings.Load().forBlocking(name)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if w.gaveUp || h.givenUp(now, cfg) {
+		if h.giveUps != giveUps || h.givenUp(now, cfg) {
 			return nil, h.gaveUpError(cfg)
 		}
 
@@ -72,9 +65,10 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 			}
 			continue
 		}
-		if first && h.inFlight < h.state.Parallel(now, cfg) {
+		if first && h.inFlight < h.record.Parallel(now, cfg) {
 			var t *Turn
-			if t, wakeAt = l.tryTurn(ctx, h, cfg, now, sleptUntil); t != nil {
+			if t, wakeAt = l.tryTurn(ctx, h, cfg, now); t != nil {
+				t.start()
 				if waited {
 					l.deferrals.Add(1)
 				}
@@ -91,54 +85,12 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 		}
 
 		h.mu.Unlock()
-		sleep(ctx, wakeAt, w.wake)
-		sleptUntil = wakeAt
+		sleep(ctx, wakeAt, place.Value.(waiter))
 		if first {
 			l.waited.Add(int64(time.Since(now)))
 		}
 		h.mu.Lock()
 	}
-}
-
-// tryTurn takes the host's turn for the head of its line, or says when to try
-// again. It needs h.mu, which it lets go of while it asks a fleet.
-func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now, sleptUntil time.Time) (*Turn, time.Time) {
-	switch member := l.fleet.Load(); {
-	case l.inFlight.Load() >= l.maxInFlight:
-		return nil, now.Add(socketsWait/2 + rand.N(socketsWait/2))
-	case h.booking.at.After(now):
-		return nil, h.booking.at
-	case member != nil:
-		return l.tryFleetTurn(ctx, member, h, cfg)
-	}
-	due := h.due(cfg)
-	slot := now
-	if due.Equal(sleptUntil) && !due.IsZero() && due.Before(now) { // a late timer costs no pace
-		slot = pace.Latest(due, now.Add(-pace.Slack(h.slots.Interval())))
-	}
-	if h.state.NotBefore().After(now) {
-		return nil, due
-	}
-	cancel, free := h.slots.Take(slot)
-	if !free {
-		return nil, due
-	}
-	name := strconv.FormatUint(h.state.Sent, 36)
-	if !h.enterDomain(ctx, cfg, name, nil) {
-		cancel()
-		return nil, h.booking.at
-	}
-	quota := h.state.Quota
-	t := l.startTurn(h, cfg, h.state.Send(h.inFlight), name)
-	t.undo = func() {
-		if h.slots.Last().Equal(slot) {
-			cancel()
-		}
-		if h.state.Quota.Seq == quota.Seq {
-			h.state.Quota = quota
-		}
-	}
-	return t, time.Time{}
 }
 
 // leave takes a request out of the line and unlocks the host.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/challenge"
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
 	"github.com/collycrawl/collycrawl/internal/fetch/sidefile"
 	"github.com/collycrawl/collycrawl/internal/text/redirect"
 	"github.com/collycrawl/collycrawl/limits"
@@ -51,7 +51,7 @@ func (f fetcher) attempt(ctx context.Context) (*record, error) {
 		return nil, err
 	}
 	status := resp.StatusCode
-	switch reply := pace.ReadReply(time.Now(), status, resp.Header, false); {
+	switch reply := rateheader.Read(time.Now(), status, resp.Header, false); {
 	case challenge.InHeader(resp.Header) || challenge.InBody(resp.Header, body):
 		return nil, limits.ErrChallenge
 	case reply.Throttle, status < 200, status >= 500:

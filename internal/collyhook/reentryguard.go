@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 	"weak"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/collyhook/weakmap"
 	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -90,10 +90,10 @@ func (g *reentryGuard) note(first *http.Request, v *visit, err error) {
 func instantUntil(err error) (until time.Time, instant bool) {
 	soon := time.Now().Add(time.Second)
 	if unreachable, ok := errors.AsType[*fetch.RobotsError](err); ok {
-		return pace.Latest(unreachable.RetryAt, soon), true
+		return slices.MaxFunc([]time.Time{unreachable.RetryAt, soon}, time.Time.Compare), true
 	}
 	if paced, ok := errors.AsType[*limits.Error](err); ok && !errors.Is(err, limits.ErrThrottled) {
-		return pace.Latest(paced.RetryAt, soon), true
+		return slices.MaxFunc([]time.Time{paced.RetryAt, soon}, time.Time.Compare), true
 	}
 	if errors.Is(err, errUnguardable) {
 		return soon, true

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 type makeCrew func(size int, opts ...limits.Option) crew

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/internal/testsite/worker"
 	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 	"github.com/collycrawl/collycrawl/limits/redislimit"
 )
 

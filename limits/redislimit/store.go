@@ -10,8 +10,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
 	"github.com/collycrawl/collycrawl/limits"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 const (
@@ -64,7 +64,7 @@ func newStore(client redis.UniversalClient, opts []Option) *Store {
 	for _, opt := range opts {
 		opt(&set)
 	}
-	prefix := fmt.Sprintf("%s:v%d:", set.prefix, pace.SharedVersion)
+	prefix := fmt.Sprintf("%s:v%d:", set.prefix, pace.Version)
 	return &Store{client: client, prefix: prefix, gate: newGate(), wakeups: newWakeups(client, prefix)}
 }
 

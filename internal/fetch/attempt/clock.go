@@ -20,7 +20,8 @@ type clock struct {
 	deadline time.Time   // the earliest at which it can run out
 	left     time.Duration
 	resumed  time.Time
-	// running is the timer's only way back here. The runtime keeps a stopped timer for a while, and would keep the request with it.
+	// The timer reaches the clock only through running, which stop clears. The runtime keeps a stopped
+	// timer for a while, and a direct pointer would keep the whole request in memory with it.
 	running *atomic.Pointer[clock]
 }
 
@@ -87,7 +88,8 @@ func (c *clock) Err() error {
 	return err
 }
 
-// Value skips the embedded context. If derived contexts found that, they would take its error and not ours.
+// Value skips the embedded context. Package context finds a parent's canceller through Value, and
+// a derived context that found the embedded one would end with Canceled, not DeadlineExceeded.
 func (c *clock) Value(key any) any { return c.parent.Value(key) }
 
 // AfterFunc lets package context watch the clock without a goroutine.

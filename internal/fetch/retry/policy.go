@@ -45,9 +45,9 @@ type Limits struct {
 	// Throttles and Failures are those after a throttle and after a passing failure.
 	// With no Failures, the host is not probed for the request either.
 	Throttles, Failures int
-	// FailuresChosen is set if Failures is the user's own. By default a host that never gave a page gets none after a timeout.
+	// FailuresChosen is set if the user chose Failures. Otherwise a timeout is not retried at a host that never gave a page.
 	FailuresChosen bool
-	// Resends are those that net/http would have made on its own.
+	// Resends are the retries after a reused connection closed, which net/http would have made on its own.
 	Resends int
 	// Repeatable, if set, picks more requests that are safe to repeat.
 	Repeatable func(*http.Request) bool
@@ -64,7 +64,8 @@ type Answer struct {
 	Spent bool
 	// Wait is how long the site asked us to stay away.
 	Wait time.Duration
-	// Bad is an answer that a sick host might give, and Free one that was to be expected, and costs no retry.
+	// Bad is set for an answer that a sick host might give. Free is set for one that costs no retry because it
+	// was to be expected: from a host that is known to be sick, or whose quota has not been reset yet.
 	Bad, Free bool
 	// Served is set if the host has given a page, and CanProbe if one will do as a probe.
 	Served, CanProbe bool
@@ -119,13 +120,13 @@ type Attempts struct {
 	firstFailure                  time.Time
 }
 
-// spent is what a request gets back if its host turns out to be sick.
+// spent is what a request has used of its retries. It gets all of it back if its host turns out to be sick.
 type spent struct {
 	throttles, failures int
-	// doubted is set after a bad answer that is not known to pass, unavailable after a bare 503,
-	// and blamed after another one that came although a probe had passed.
+	// doubted is set once it has had its one retry for a bad answer such as a 403, which only a sick host would excuse.
+	// unavailable is set after a bare 503, and blamed after a second one that came although a probe had passed.
 	doubted, unavailable, blamed bool
-	// lastTry is set if one more bad answer would end it. probesOwed must pass before that try.
+	// lastTry is set if one more bad answer would end the request. Before that try, probesOwed probes must pass.
 	lastTry    bool
 	probesOwed int
 }
@@ -154,7 +155,7 @@ func (a *Attempts) Judge(answer Answer) Verdict {
 	// Pages wait for tdmrep.json, so that keeps its place.
 	again := Verdict{Action: Again, First: a.kind == TDMRep}
 	if answer.Unavailable && answer.CanProbe {
-		again.First = true // only its own retries, right after the probe, show whose 503 it was
+		again.First = true // only a retry right after the probe shows whether the URL or the host is at fault
 	}
 	switch {
 	case a.mayRepeat(answer) && a.rewindable:
@@ -180,13 +181,13 @@ func (a *Attempts) mayRepeat(answer Answer) bool {
 	case answer.Free:
 		return a.limits.Throttles > 0 && answer.Throttle || a.MayProbe()
 	case answer.Throttle:
-		// A sitemap that is down must not cost the pages every hold and halving of its retries.
+		// Each 503 holds and slows the whole host, so a sitemap that is down is retried only once.
 		sitemapIsDown := a.kind == Sitemap && answer.Status == http.StatusServiceUnavailable && s.throttles > 0
 		s.throttles++
 		s.blamed = s.blamed || s.unavailable && answer.Unavailable && answer.CanProbe
 		s.unavailable = s.unavailable || answer.Unavailable
 		if s.lastTry = answer.Unavailable && s.throttles == a.limits.Throttles; s.lastTry {
-			s.probesOwed = 2 // a rate limit that admits every other request would pass one
+			s.probesOwed = 2 // one could pass by luck, under a rate limit that admits every other request
 		}
 		return s.throttles <= a.limits.Throttles && !sitemapIsDown
 	case isPassing(answer) && (answer.Served || a.limits.FailuresChosen || !IsTimeout(answer.Err)):

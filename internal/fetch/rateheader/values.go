@@ -1,4 +1,4 @@
-package pace
+package rateheader
 
 import (
 	"errors"
@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// Longer waits are read as this one, which keeps sums of times from overflowing.
-const longestWait = 365 * 24 * time.Hour
+// LongestWait is what any longer wait is read as, which keeps sums of times from overflowing.
+const LongestWait = 365 * 24 * time.Hour
 
 // number reads digits with an optional fraction and exponent. One too large for
 // a float64 is +Inf.
@@ -25,7 +25,7 @@ func number(s string) (float64, bool) {
 }
 
 func seconds(n float64) time.Duration {
-	return time.Duration(min(n, longestWait.Seconds()) * float64(time.Second))
+	return time.Duration(min(n, LongestWait.Seconds()) * float64(time.Second))
 }
 
 var (
@@ -117,5 +117,5 @@ func serverTime(now time.Time, h http.Header) time.Time {
 }
 
 func until(now time.Time, h http.Header, at time.Time) time.Duration {
-	return min(max(0, at.Sub(serverTime(now, h))), longestWait)
+	return min(max(0, at.Sub(serverTime(now, h))), LongestWait)
 }

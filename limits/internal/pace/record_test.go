@@ -1,6 +1,7 @@
 package pace_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -9,14 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 func nineOClock(after time.Duration) time.Time {
 	return time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC).Add(after)
 }
 
-// A change that breaks this test needs a new SharedVersion.
+// A change that breaks this test needs a new Version.
 func TestVersion1Records(t *testing.T) {
 	const host = `{"v":1,"born":1767603000000000,"state":{"sent":41,` +
 		`"crawl_delay":{"delay":500000000,"seen":"2026-01-05T09:00:00Z"},` +
@@ -26,7 +27,7 @@ func TestVersion1Records(t *testing.T) {
 		`"slowed":{"rate":1,"refused":2,"since":"2026-01-05T09:00:30Z","successes":3}},` +
 		`"last":"2026-01-05T09:00:00Z","leases":[{"n":"A.0/f","u":1767603606000}],"line":[{"n":"B.0","u":1767603630500}]}`
 	now, later := nineOClock(0), nineOClock(30*time.Second)
-	want := &pace.Shared{
+	want := &pace.Host{
 		Header: pace.Header{Version: 1, Born: nineOClock(-10 * time.Minute).UnixMicro()},
 		State: pace.State{
 			Sent:       41,
@@ -40,30 +41,32 @@ func TestVersion1Records(t *testing.T) {
 		Leases: []pace.Claim{{Name: "A.0/f", Until: now.UnixMilli() + 6000}},
 		Line:   []pace.Claim{{Name: "B.0", Until: later.UnixMilli() + 500}},
 	}
-	if got, err := pace.DecodeShared([]byte(host), now); err != nil || !reflect.DeepEqual(got, want) {
+	got := &pace.Host{}
+	if err := pace.Decode([]byte(host), now, got); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("decoded %+v, %v", got, err)
 	}
-	if data, keep, err := want.Encode(now, pace.Config{}); string(data) != host || keep != 24*time.Hour+time.Minute || err != nil {
+	keep := want.Keep(now, pace.Config{})
+	if data, err := json.Marshal(want); string(data) != host || keep != 24*time.Hour+time.Minute || err != nil {
 		t.Errorf("encoded %s for %v, %v", data, keep, err)
 	}
 
 	const members = `{"v":1,"born":1767603000000000,"seats":[{"n":"","u":0},{"n":"B.0","u":1767603630000}]}`
-	roster, err := pace.DecodeRoster([]byte(members), now)
-	if err != nil {
+	roster := &pace.Roster{}
+	if err := pace.Decode([]byte(members), now, roster); err != nil {
 		t.Fatal(err)
 	}
 	seat := roster.Attend(now, "B.0")
-	if data, _, err := roster.Encode(); seat != (pace.Seat{Number: 1, Of: 2}) || string(data) != members || err != nil {
+	if data, err := json.Marshal(roster); seat != (pace.Seat{Number: 1, Of: 2}) || string(data) != members || err != nil {
 		t.Errorf("seat %v in %s, %v", seat, data, err)
 	}
 }
 
 func TestOtherRecordsAreRefused(t *testing.T) {
 	for record, want := range map[string]string{`{"v":2}`: "format 2", `{}`: "format 0", `null`: "format 0", `{"v":1`: "damaged"} {
-		_, hostErr := pace.DecodeShared([]byte(record), nineOClock(0))
-		_, rosterErr := pace.DecodeRoster([]byte(record), nineOClock(0))
-		if !strings.Contains(fmt.Sprint(hostErr), want) || !strings.Contains(fmt.Sprint(rosterErr), want) {
-			t.Errorf("%s: got %v and %v, want %q", record, hostErr, rosterErr, want)
+		for _, into := range []pace.Record{&pace.Host{}, &pace.Domain{}, &pace.Roster{}} {
+			if err := pace.Decode([]byte(record), nineOClock(0), into); !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("%s as a %T: got %v, want %q", record, into, err, want)
+			}
 		}
 	}
 }
@@ -77,7 +80,7 @@ func TestOnlyAMemberThatWouldOversleepIsWoken(t *testing.T) {
 		"it was told when its slot is":  {10 * time.Millisecond, ""},
 		"it waits for a request to end": {200 * time.Millisecond, "b"},
 	} {
-		var s pace.Shared
+		var s pace.Host
 		s.Ask(nineOClock(0), cfg, "a", "a/1")
 		s.Ask(nineOClock(c.asks), cfg, "b", "b/1")
 		before := s.Next(nineOClock(c.asks), cfg)
@@ -91,12 +94,12 @@ func TestOnlyAMemberThatWouldOversleepIsWoken(t *testing.T) {
 func TestSeatsShrinkWithTheFleet(t *testing.T) {
 	var data []byte
 	attend := func(after time.Duration, member string) pace.Seat {
-		roster, err := pace.DecodeRoster(data, nineOClock(after))
-		if err != nil {
+		roster := &pace.Roster{}
+		if err := pace.Decode(data, nineOClock(after), roster); err != nil {
 			t.Fatal(err)
 		}
 		seat := roster.Attend(nineOClock(after), member)
-		data, _, _ = roster.Encode()
+		data, _ = json.Marshal(roster)
 		return seat
 	}
 	got := []pace.Seat{attend(0, "a"), attend(0, "b"), attend(0, "c"), attend(20*time.Second, "c"), attend(31*time.Second, "d"), attend(40*time.Second, "c")}
@@ -122,13 +125,13 @@ func TestMembersOnTheirOwnKeepThePaceTogether(t *testing.T) {
 			}
 			now, last := nineOClock(time.Duration(random.Int64N(int64(time.Second)))), time.Time{}
 			for range 5 {
-				slot := seat.Slot(now, nineOClock(0), last, interval)
+				slot := seat.Moment(now, nineOClock(0), last, interval)
 				if slot.Sub(last) < time.Second {
 					t.Fatalf("seat %v has two slots within %v", seat, slot.Sub(last))
 				}
-				// As late as Slot still allows.
+				// As late as Moment still allows.
 				now = slot.Add(time.Duration(random.Int64N(int64(25 * time.Millisecond))))
-				if again := seat.Slot(now, nineOClock(0), last, interval); !again.Equal(slot) {
+				if again := seat.Moment(now, nineOClock(0), last, interval); !again.Equal(slot) {
 					t.Fatalf("seat %v lost its slot by being %v late", seat, now.Sub(slot))
 				}
 				sent, last = append(sent, now), slot

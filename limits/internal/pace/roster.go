@@ -1,21 +1,20 @@
 package pace
 
 import (
-	"encoding/json"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 	"time"
-)
 
-// RosterName is what a store keeps the Roster under. No host has such a name.
-const RosterName = "/members"
+	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
+)
 
 const (
 	seatTime = 30 * time.Second
 
 	// Without its store, a member sends no more often than this to a host.
 	aloneInterval = time.Second
-	// A member on its own that is later than this waits for its next slot.
+	// A member on its own that is later than this waits for its next moment.
 	aloneLateness = 25 * time.Millisecond
 )
 
@@ -29,25 +28,16 @@ type Roster struct {
 // Seat is a member's number, and how many numbers the fleet uses.
 type Seat struct{ Number, Of int }
 
-// DecodeRoster reads the roster, or starts one if data is empty, and frees the
-// seats that have lapsed.
-func DecodeRoster(data []byte, now time.Time) (*Roster, error) {
-	r := &Roster{}
-	if err := r.decode(data, now, r); err != nil {
-		return nil, err
-	}
+// GuessSeat is for a member that loses its store before it is given a seat. It avoids
+// the low ones, which are the likeliest to be taken.
+func GuessSeat() Seat { return Seat{Number: 8 + rand.N(8), Of: 16} }
+
+func (r *Roster) expire(now time.Time) {
 	for i, seat := range r.Seats {
-		if seat.Until <= now.UnixMilli() {
+		if seat.expired(now) {
 			r.Seats[i] = Claim{}
 		}
 	}
-	return r, nil
-}
-
-// Encode returns the roster and how long to keep it.
-func (r *Roster) Encode() (data []byte, keep time.Duration, err error) {
-	data, err = json.Marshal(r)
-	return data, keepIdle, err
 }
 
 // Attend returns member's seat. Once half of its time is over, the member takes
@@ -68,21 +58,21 @@ func (r *Roster) Attend(now time.Time, member string) Seat {
 	return Seat{Number: number, Of: len(r.Seats)}
 }
 
-// Slot returns when a member without its store may next send to a host: not
+// Moment returns when a member without its store may next send to a host: not
 // before earliest, and a cycle after its own last request. A result that is not
 // after now means now. All times are on the store's clock.
 //
 // Each seat has one moment in a cycle that is long enough to give every seat an
 // interval. Seats 0, 1, 2, 3, 4 are at 0, 1/2, 1/4, 3/4, 1/8 of it, so a seat's
-// share of the cycle does not move when others join.
-func (s Seat) Slot(now, earliest, last time.Time, interval time.Duration) time.Time {
+// place in the cycle does not move when others join.
+func (s Seat) Moment(now, earliest, last time.Time, interval time.Duration) time.Time {
 	width := bits.Len(uint(s.Of - 1))
 	parts := time.Duration(1) << width
-	part := max(aloneInterval/parts, min(interval+aloneLateness, 100*longestWait/parts))
+	part := max(aloneInterval/parts, min(interval+aloneLateness, 100*rateheader.LongestWait/parts))
 	cycle := parts * part
 	moment := part * time.Duration(bits.Reverse64(uint64(s.Number))>>(64-width))
 
-	earliest = slices.MaxFunc([]time.Time{earliest, last.Add(cycle - aloneLateness), now.Add(-aloneLateness)}, time.Time.Compare)
+	earliest = Latest(earliest, last.Add(cycle-aloneLateness), now.Add(-aloneLateness))
 	intoCycle := time.Duration(earliest.UnixNano()) % cycle
 	return earliest.Add((moment - intoCycle + cycle) % cycle)
 }

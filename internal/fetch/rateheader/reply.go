@@ -1,4 +1,6 @@
-package pace
+// Package rateheader reads what a response says about pace: whether it is a
+// throttle, its Retry-After, and the quota that its headers state.
+package rateheader
 
 import (
 	"net/http"
@@ -8,35 +10,18 @@ import (
 
 // Reply is what a response says about pace.
 type Reply struct {
-	// Throttle is set for 429, 503, a 403 that says the quota is spent, and any error
-	// status with a Retry-After. Unavailable is set too for a 503 that names no wait.
+	Status int
+	// Throttle is set for 429, 503, a 403 that says the quota is spent, and any error status
+	// with a Retry-After. Unavailable is set too for a bare 503, which is one that names no wait.
 	Throttle, Unavailable bool
-	Redirect              bool
-	ServerError           bool
 	HasRetryAfter         bool
 	RetryAfter            time.Duration
 	Limit                 Limit
-
-	// The rest is for Health, and is set by the caller.
-
-	// Trouble is set for a bad answer, Served for a page, and Inconclusive for an answer that is neither good nor bad.
-	Trouble              Trouble
-	Served, Inconclusive bool
-	// Probe is set for the answer to one, and CanProbe if there is a page to ask for.
-	Probe, CanProbe bool
-	// Repeated is set if the URL has had a bare 503 before, and Blamed if one was taken for its own fault.
-	Repeated, Blamed bool
-	// EndsURL is set if the URL fails with this answer.
-	EndsURL bool
-	// Rest is how long to leave the host idle.
-	Rest   time.Duration
-	status int
 }
 
-// ReadReply reads a response that was received at now. Stated limits are read
-// only if statedLimits is set.
-func ReadReply(now time.Time, status int, h http.Header, statedLimits bool) Reply {
-	r := Reply{Redirect: status/100 == 3, ServerError: status >= 500, status: status}
+// Read reads a response that was received at now. It reads a Limit only if statedLimits is set.
+func Read(now time.Time, status int, h http.Header, statedLimits bool) Reply {
+	r := Reply{Status: status}
 	for _, value := range h["Retry-After"] {
 		if wait, ok := retryAfter(now, h, value); ok {
 			r.RetryAfter, r.HasRetryAfter = max(r.RetryAfter, wait), true
@@ -48,8 +33,8 @@ func ReadReply(now time.Time, status int, h http.Header, statedLimits bool) Repl
 		}
 	}
 	r.Throttle = status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable ||
-		status == http.StatusForbidden && r.Limit.spent() || status >= http.StatusBadRequest && r.HasRetryAfter
-	r.Unavailable = status == http.StatusServiceUnavailable && !r.HasRetryAfter && !r.Limit.spent()
+		status == http.StatusForbidden && r.Limit.Spent() || status >= http.StatusBadRequest && r.HasRetryAfter
+	r.Unavailable = status == http.StatusServiceUnavailable && !r.HasRetryAfter && !r.Limit.Spent()
 	if statedLimits && !r.Throttle && !r.Limit.Stated && !FromCache(h) {
 		r.Limit = readRate(h)
 	}

@@ -9,7 +9,7 @@ const (
 
 	// The usual time is a mean of about usualSamples answers, and needs at least firstSamples.
 	firstSamples, usualSamples = 5, 64
-	// So many more slow answers than quick ones start the rest, and the excess is forgotten.
+	// A slow answer adds one to a score, up to mostSlow, and a quick one takes one off. Rests begin at slowToRest.
 	slowToRest, mostSlow = 3, 5
 )
 
@@ -19,7 +19,7 @@ type Latency struct {
 	samples, slow int
 }
 
-// Observe takes in one answer's time, and returns how long the host should now be left idle.
+// Observe notes one answer's time, and returns how long the host should now be left idle.
 func (l *Latency) Observe(took time.Duration) (rest time.Duration) {
 	if l.samples >= firstSamples && took >= max(slowFactor*l.usual, slowEnough) {
 		if l.slow = min(l.slow+1, mostSlow); l.slow >= slowToRest {

@@ -1,4 +1,4 @@
-package pace_test
+package rateheader_test
 
 import (
 	"fmt"
@@ -6,18 +6,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
 )
 
 var received = time.Date(2026, time.January, 5, 9, 30, 0, 0, time.UTC)
 
 // readReply takes headers as pairs of name and value.
-func readReply(status int, headers ...string) pace.Reply {
+func readReply(status int, headers ...string) rateheader.Reply {
 	h := http.Header{}
 	for i := 0; i < len(headers); i += 2 {
 		h.Add(headers[i], headers[i+1])
 	}
-	return pace.ReadReply(received, status, h, true)
+	return rateheader.Read(received, status, h, true)
 }
 
 func TestUntidyRetryAfter(t *testing.T) {
@@ -72,18 +72,10 @@ func TestStatedLimitInEveryForm(t *testing.T) {
 		"OpenAI":            {[]string{"x-ratelimit-remaining-requests", "4", "x-ratelimit-reset-requests", "6m0s", "x-ratelimit-remaining-tokens", "0"}, 4, 360 * s},
 		"Hugging Face":      {[]string{"RateLimit", `"api";r=0;t=40`, "RateLimit-Policy", `"fixed window";"api";q=500;w=300`}, 0, 40 * s},
 	} {
-		want := pace.Limit{Stated: true, Remaining: c.remaining, Reset: c.reset}
+		want := rateheader.Limit{Stated: true, Remaining: c.remaining, Reset: c.reset}
 		if got := readReply(200, c.headers...).Limit; got != want {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
-	}
-}
-
-func TestARateAloneSpacesRequests(t *testing.T) {
-	var state pace.State
-	state.Observe(received, adaptive, state.Send(0), readReply(200, "X-Rate-Limit-Limit", "5", "X-Rate-Limit-Interval", "10s"))
-	if wait := state.Held().Until.Sub(received); wait != 2*time.Second {
-		t.Errorf("the next request waits %v", wait)
 	}
 }
 

@@ -25,18 +25,23 @@ const (
 	crawlInterval   = time.Second
 )
 
-// Health tells a sick host from a broken URL. A run of failures alone cannot, so after
-// one, a page that the host served lately is asked for again: the probe.
+// Health tells a sick host from a broken URL. A run of bad answers could be either, so the
+// host then becomes suspect, and the next request is a probe: a page that it served lately.
+// If that fails too, the host is sick, and is held between probes until one passes.
+//
+// A bare 503 is a throttle as well as a bad answer. If a URL gets another after a probe has
+// passed, the URL is broken, and its 503s no longer hold or slow the host.
 type Health struct {
 	// Bad counts the bad answers in a row, the first of which came at Since.
 	Bad   int       `json:"bad,omitzero"`
 	Since time.Time `json:"since,omitzero"`
-	// Covered is the last request that had left at the latest of them. Its success proves nothing.
+	// Covered is the number of the newest request that had left when the last bad answer
+	// came. A success of any request up to it does not show that the host has recovered.
 	Covered uint64 `json:"covered,omitzero"`
 	// Suspect is set while a probe is due.
 	Suspect bool `json:"suspect,omitzero"`
 
-	// Sick is set from a failed probe until one passes. Probes have failed, the last at Probed.
+	// Sick is set from a failed probe until one passes. Probes counts those that failed, the last at Probed.
 	Sick   Trouble   `json:"sick,omitzero"`
 	Probes int       `json:"probes,omitzero"`
 	Probed time.Time `json:"probed,omitzero"`
@@ -45,9 +50,12 @@ type Health struct {
 
 	// Failed counts the URLs in a row that ended in a bad answer.
 	Failed int `json:"failed,omitzero"`
-	// Broken is set from a 503 that proved to be one URL's until another URL succeeds.
+	// Broken is set when a URL proves broken, until a page is served. Broken URLs often
+	// come in runs, so meanwhile any bare 503 is taken for its URL's fault.
 	Broken bool `json:"broken,omitzero"`
-	// Broken URLs halve the rate once at most. After that, a bare 503's halving waits to see whose it was.
+	// HadBroken is set for good by the first broken URL. From then on a bare 503 does not halve
+	// the rate, but sets OwesHalving. The next page that is served halves it, unless that 503
+	// has since proved to come from a broken URL or an outage.
 	HadBroken   bool `json:"had_broken,omitzero"`
 	OwesHalving bool `json:"owes_halving,omitzero"`
 
@@ -58,12 +66,12 @@ type Health struct {
 // NeedsProbe reports whether the next request should be a probe.
 func (h *Health) NeedsProbe() bool { return h.Suspect || h.Sick != "" }
 
-// SickFor reports whether probes have failed for at least limit. With zero they never have.
+// SickFor reports whether probes have failed for at least limit. A limit of zero is never reached.
 func (h *Health) SickFor(limit time.Duration) bool {
 	return h.Sick != "" && limit > 0 && h.Probed.Sub(h.Since) >= limit
 }
 
-// isBrokenURL reports whether a bare 503 is taken for its URL's fault, for now or for good.
+// isBrokenURL reports whether a bare 503 is taken for its URL's fault, and not for a throttle.
 func (h *Health) isBrokenURL(r Reply) bool {
 	return r.Unavailable && r.CanProbe && !r.Probe && (r.Repeated || h.Broken)
 }
@@ -77,13 +85,13 @@ func (s *State) observeHealth(now time.Time, cfg Config, t Ticket, r Reply, effe
 		h.Failed++
 		effect.Crawling = h.Failed == failuresToCrawl
 	}
-	if r.Blamed && r.Served { // so it was the host's after all
+	if r.Blamed && r.Served { // the URL works, so its 503s were throttles after all
 		h.OwesHalving = true
 	}
 	switch {
 	case r.Trouble != "":
 		s.badAnswer(now, cfg, r, effect)
-	case r.Throttle || r.Inconclusive || t.Seq <= h.Covered:
+	case r.Throttle || r.Inconclusive || t.Seq <= h.Covered: // no sign of recovery
 	default:
 		effect.Recovered = h.Sick != ""
 		if h.Sick == Blocked || h.Sick == Challenge || h.OwesHalving && r.Served {
@@ -97,6 +105,7 @@ func (s *State) observeHealth(now time.Time, cfg Config, t Ticket, r Reply, effe
 	}
 }
 
+// badAnswer makes the host suspect, or after a probe, sick and held until the next one.
 func (s *State) badAnswer(now time.Time, cfg Config, r Reply, effect *Effect) {
 	h := &s.Health
 	if h.Bad == 0 {
@@ -124,7 +133,8 @@ func (s *State) badAnswer(now time.Time, cfg Config, r Reply, effect *Effect) {
 	s.Hold = Hold{Until: now.Add(wait), Asked: wait, Reason: string(r.Trouble)}
 }
 
-// probeWaitLimit sees to it that the last probe before giving up comes at the very end.
+// probeWaitLimit is the longest wait for the next probe. It shrinks as OutageLimit
+// nears, so that the last probe comes just when the host would be given up on.
 func (h *Health) probeWaitLimit(now time.Time, cfg Config) time.Duration {
 	limit := min(longestProbeWait, max(cfg.MaxHold, firstProbeWait))
 	if left := cmp.Or(h.Since, now).Add(cfg.OutageLimit).Sub(now); left > 0 {

@@ -1,4 +1,4 @@
-package pace
+package rateheader
 
 import (
 	"cmp"
@@ -19,7 +19,8 @@ type Limit struct {
 	Reset time.Duration
 }
 
-func (l Limit) spent() bool { return l.Stated && l.Remaining == 0 }
+// Spent reports whether the site has said that no request is left.
+func (l Limit) Spent() bool { return l.Stated && l.Remaining == 0 }
 
 // tighter returns the limit that runs out first.
 func (l Limit) tighter(other Limit) Limit {

@@ -1,10 +1,8 @@
-// Package pace is the policy for one host: how far apart requests go, what a
-// reply changes, and when to give up. It is arithmetic on a State with the time
-// passed in, so the same code serves one process and a fleet.
 package pace
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -21,22 +19,19 @@ const crawlDelayMemory = 10 * time.Minute
 
 // Config is what the user chose for a host.
 type Config struct {
-	Interval    time.Duration
-	Parallel    int
-	MaxHold     time.Duration
-	GiveUpAfter time.Duration
-	Adaptive    bool
-	// OutageLimit is how long a sick host is waited for, or 0 for ever.
-	OutageLimit time.Duration
+	Interval, MaxHold time.Duration
+	Parallel          int
+	// GiveUpAfter is how long a host that only refuses is waited for, and OutageLimit a sick one. 0 is for ever.
+	GiveUpAfter, OutageLimit time.Duration
 	// DomainInterval and DomainParallel are the ceiling on the host's domain. OwnLimits exempts it.
-	DomainInterval time.Duration
-	DomainParallel int
-	OwnLimits      bool
+	DomainInterval      time.Duration
+	DomainParallel      int
+	OwnLimits, Adaptive bool
 }
 
-// State is what has been learnt about a host. Its JSON form is part of the
-// record that a fleet shares.
+// State is what has been learnt about a host. It is the part of a [Host] that answers change.
 type State struct {
+	// Sent counts the requests so far, and so is the Seq of the newest.
 	Sent       uint64     `json:"sent,omitzero"`
 	CrawlDelay CrawlDelay `json:"crawl_delay,omitzero"`
 	Hold       Hold       `json:"hold,omitzero"`
@@ -57,16 +52,10 @@ type CrawlDelay struct {
 
 // Hold is a time in which nothing may be sent.
 type Hold struct {
-	Until  time.Time     `json:"until"`
+	Until time.Time `json:"until"`
+	// Asked is its whole length, and Reason one of the constants above or a Trouble.
 	Asked  time.Duration `json:"asked"`
 	Reason string        `json:"reason"`
-}
-
-// Ticket identifies a request that has been sent.
-type Ticket struct {
-	Seq uint64
-	// Alongside is how many others were in flight when it left.
-	Alongside int
 }
 
 // Interval returns the time from one request's start to the next.
@@ -88,6 +77,7 @@ func (s *State) Parallel(now time.Time, cfg Config) int {
 	if s.Quota.lapsed(now) {
 		return 1 // one reply must tell the size of the new quota first
 	}
+	// A host that is resting gets one request at a time until an answer has had time to be quick.
 	if s.Health.NeedsProbe() || now.Before(s.Health.RestUntil.Add(s.Interval(cfg)+time.Second)) {
 		return 1
 	}
@@ -105,16 +95,33 @@ func (s *State) Held() Hold {
 // NotBefore returns when the latest hold or rest ends.
 func (s *State) NotBefore() time.Time { return Latest(s.Held().Until, s.Health.RestUntil) }
 
-// Send notes that a request leaves while alongside others are in flight.
+// Send counts a request that leaves while alongside others are in flight.
 func (s *State) Send(alongside int) Ticket {
 	s.Sent++
-	if s.Quota.Remaining > 0 {
+	if !s.Quota.Reset.IsZero() {
 		s.Quota.Remaining--
 	}
 	return Ticket{Seq: s.Sent, Alongside: alongside}
 }
 
-// SetCrawlDelay takes in a Crawl-delay that was stated at d.Seen.
+// unsend undoes a Send. A quota that was stated since has allowed for that request too.
+func (s *State) unsend(t Ticket) {
+	if !s.Quota.Reset.IsZero() {
+		s.Quota.Remaining++
+	}
+	if s.Sent == t.Seq { // the next request takes its number, so nothing may refer to that
+		s.Sent--
+		s.Streak.Covered, s.Health.Covered, s.Scatter.Sent = min(s.Streak.Covered, s.Sent), min(s.Health.Covered, s.Sent), min(s.Scatter.Sent, s.Sent)
+	}
+}
+
+// Withdrawn reports whether a hold or a rest has begun since a turn was granted.
+// That the turn has itself taken the last request of a quota is no such hold.
+func (s *State) Withdrawn(now time.Time) bool {
+	return Latest(s.Hold.Until, s.Health.RestUntil).After(now) || s.Quota.Remaining < 0 && s.Quota.Reset.After(now)
+}
+
+// SetCrawlDelay notes a Crawl-delay that was stated at d.Seen. It may be older than the current one.
 func (s *State) SetCrawlDelay(d CrawlDelay) {
 	current := s.CrawlDelay
 	switch {
@@ -128,7 +135,8 @@ func (s *State) SetCrawlDelay(d CrawlDelay) {
 	}
 }
 
-// Merge takes in what was learnt apart, keeping the more careful of each part.
+// Merge adds what was learnt elsewhere: in an earlier run, or while a store was lost.
+// Of each part it keeps the one that is gentler on the host.
 func (s *State) Merge(other State) {
 	s.Sent = max(s.Sent, other.Sent)
 	s.SetCrawlDelay(other.CrawlDelay)
@@ -143,12 +151,6 @@ func (s *State) Merge(other State) {
 		s.Quota = other.Quota
 	}
 	s.Reset = Latest(s.Reset, other.Reset)
-	s.KeepHealth(other)
-}
-
-// KeepHealth takes other's Health if that knows of trouble which s does not. A
-// process of the first release drops the field when it writes a shared record.
-func (s *State) KeepHealth(other State) {
 	if h := other.Health; h.Outages > s.Health.Outages || h.Outages == s.Health.Outages && h.Covered > s.Health.Covered {
 		s.Health = other.Health
 	}
@@ -181,3 +183,6 @@ func Every(rate float64) time.Duration {
 // Slack is how late a request may leave and still be charged to the slot that
 // it waited for. Without it every late timer would slow the host for good.
 func Slack(interval time.Duration) time.Duration { return min(interval/10, 10*time.Millisecond) }
+
+// Latest returns the latest of some times.
+func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -9,19 +9,20 @@ const (
 	scatterTrust = 30 * time.Minute
 )
 
-// Scatter finds out whether a host's 503s depend on the rate. Between two refusals a
-// limit admits no more than its own rate, so what got through is a lower bound for it.
+// Scatter tells 503s that come at random from those of a rate limit, so that they do not wear
+// the adaptive pace down. If 10 requests a second got through between two 503s, any limit is
+// at least 10. A later 503 at 5 a second therefore cannot come from a limit.
 type Scatter struct {
 	// Last is when the latest 503 came, and Sent how many requests had left by then.
 	Last time.Time `json:"last,omitzero"`
 	Sent uint64    `json:"sent,omitzero"`
-	// Proven is the highest rate that got through between two.
+	// Proven is the highest rate that got through between two 503s.
 	Proven float64 `json:"proven,omitzero"`
-	// Until ends the time in which they are known not to depend on it.
+	// Until ends the time in which 503s are taken to be random.
 	Until time.Time `json:"until,omitzero"`
 }
 
-// isScattered takes in a 503, and reports whether it has nothing to do with the rate.
+// isScattered notes a 503, and reports whether it has nothing to do with the rate.
 // On finding that out, it undoes what the earlier ones did to the pace.
 func (s *State) isScattered(now time.Time, cfg Config) bool {
 	sc := &s.Scatter

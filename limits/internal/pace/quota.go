@@ -4,15 +4,18 @@ import "time"
 
 // Quota is what is left of a limit that the site states.
 type Quota struct {
-	Remaining int           `json:"remaining"`
-	Reset     time.Time     `json:"reset"`
-	Asked     time.Duration `json:"asked"`
-	// Seq is the request whose reply stated it.
-	Seq uint64 `json:"seq"`
+	// Remaining allows for the turns in flight. It is negative if they are more than the site has left.
+	Remaining int       `json:"remaining"`
+	Reset     time.Time `json:"reset"`
+	// Asked is how far off Reset was, in the reply to request number Seq, which stated it.
+	Asked time.Duration `json:"asked"`
+	Seq   uint64        `json:"seq"`
 }
 
 func (q Quota) lapsed(now time.Time) bool { return !q.Reset.IsZero() && !now.Before(q.Reset) }
 
+// noteQuota takes the quota from a reply, unless a newer request has already stated one.
+// It reports whether that holds the host for less time than the site asked.
 func (s *State) noteQuota(now time.Time, cfg Config, t Ticket, r Reply) (cut bool) {
 	if t.Seq < s.Quota.Seq {
 		return false
@@ -27,7 +30,7 @@ func (s *State) noteQuota(now time.Time, cfg Config, t Ticket, r Reply) (cut boo
 	if asked < 0 {
 		asked = firstBackOff
 	}
-	if asked == 0 && r.Limit.spent() {
+	if asked == 0 && r.Limit.Spent() {
 		asked = time.Second // less than a second, rounded down
 	}
 	wait := min(asked, cfg.MaxHold)
@@ -39,7 +42,7 @@ func (s *State) noteQuota(now time.Time, cfg Config, t Ticket, r Reply) (cut boo
 	}
 	// Requests that travelled beside this one may not have been counted yet.
 	uncounted := t.Alongside + int(max(s.Sent, t.Seq)-t.Seq)
-	remaining := max(0, r.Limit.Remaining-uncounted)
+	remaining := r.Limit.Remaining - uncounted
 	s.Quota = Quota{Remaining: remaining, Reset: reset, Asked: wait, Seq: t.Seq}
-	return remaining == 0 && wait < asked
+	return remaining <= 0 && wait < asked
 }

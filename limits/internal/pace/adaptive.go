@@ -9,15 +9,16 @@ const (
 	// The pace rests at this share of the refused rate.
 	restingShare = 0.96
 
-	// A probe may cost a few refusals, so it waits for enough time and enough
-	// successes to keep them rare. A very slow host cannot wait for the successes.
+	// Trying the refused rate again may cost a few refusals. To keep them rare, the pace first rests
+	// for restTime and restSuccesses. A very slow host would take too long, so longestRest is enough.
 	restTime      = 3 * time.Minute
 	restSuccesses = 500
 	longestRest   = 15 * time.Minute
 
-	// Longer than two of the usual 10 s windows, so that a limit can show itself.
-	probeStep = 30 * time.Second
+	// Each rate above the refused one is kept for longer than two of the usual 10 s windows, so that a limit can show itself.
+	trialTime = 30 * time.Second
 
+	// Every step up needs at least this many successes.
 	stepSuccesses = 2
 )
 
@@ -26,7 +27,7 @@ type Slowed struct {
 	Rate float64 `json:"rate"`
 	// Refused is the last rate that worked for a while and was then refused.
 	Refused float64 `json:"refused"`
-	// Since and Successes tell how well Rate has done.
+	// Since is when Rate came into force, and Successes counts the requests that have passed at it.
 	Since     time.Time `json:"since,omitzero"`
 	Successes int       `json:"successes,omitzero"`
 }
@@ -67,6 +68,7 @@ func (s *Slowed) succeeded(now time.Time, ceiling float64) (raised bool) {
 	return true
 }
 
+// nextStep returns the next higher rate, and whether the present one, at its age, has lasted long enough.
 func (s *Slowed) nextStep(age time.Duration) (rate float64, ready bool) {
 	resting := restingShare * s.Refused
 	switch {
@@ -77,7 +79,7 @@ func (s *Slowed) nextStep(age time.Duration) (rate float64, ready bool) {
 	case s.Rate < s.Refused:
 		return s.Refused, age >= longestRest || age >= restTime && s.Successes >= restSuccesses
 	default:
-		// Each probe that passes doubles the distance from the resting rate.
-		return 2*s.Rate - resting, age >= probeStep
+		// Each trial that passes doubles the distance from the resting rate.
+		return 2*s.Rate - resting, age >= trialTime
 	}
 }

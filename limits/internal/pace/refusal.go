@@ -3,6 +3,8 @@ package pace
 import (
 	"net/http"
 	"time"
+
+	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
 )
 
 const (
@@ -11,22 +13,40 @@ const (
 	longestReset     = 24 * time.Hour
 )
 
-// Streak is the run of refusals since the last success.
+// Reply is the answer to one request: what its headers say, and what its sender knows.
+// After a network error its Status is 0.
+type Reply struct {
+	rateheader.Reply
+	// Trouble is set for a bad answer, Served for a page, and Inconclusive for an answer that is neither good nor bad.
+	Trouble              Trouble
+	Served, Inconclusive bool
+	// Probe is set if the request was a probe, and CanProbe if there is a page to use as one.
+	Probe, CanProbe bool
+	// Repeated is set if the URL has had a bare 503 before, and Blamed if one of those was taken for the URL's own fault.
+	Repeated, Blamed bool
+	// EndsURL is set if the URL fails with this answer.
+	EndsURL bool
+	// Rest is how long to leave the host idle, because the answer was slow.
+	Rest time.Duration
+}
+
+// Refuses reports whether the reply counts as a refusal, which holds and slows the host.
+func (r Reply) Refuses(cfg Config) bool { return r.Throttle || cfg.Adaptive && r.HasRetryAfter }
+
+// Streak is the run of refusals since the last success. Each one holds the host and halves
+// its rate, and a streak that is long enough, in number and in time, gives the host up.
 type Streak struct {
 	Count int       `json:"count,omitzero"`
 	Since time.Time `json:"since,omitzero"`
-	// Covered is the last request that had left when the latest refusal came.
-	// Replies up to it say nothing about the pace after that refusal.
+	// Covered is the number of the newest request that had left when the latest refusal came.
+	// Requests up to it were sent at the old pace, so their replies neither extend the streak nor end it.
 	Covered uint64 `json:"covered,omitzero"`
 	GaveUp  bool   `json:"gave_up,omitzero"`
 }
 
 // Effect tells what a reply changed.
 type Effect struct {
-	Held   bool
-	Halved bool
-	Raised bool
-	GaveUp bool
+	Held, Halved, Raised, GaveUp bool
 	// Cut is set when the site asked for a longer wait than Config.MaxHold.
 	Cut bool
 	// Sick and Recovered are the two ends of an outage, and StillSick a probe that fails between them.
@@ -45,29 +65,29 @@ func (s *State) AwaitsReset(now time.Time, r Reply) bool {
 	return r.Throttle && s.Reset.Sub(now) > time.Second
 }
 
-// Observe takes in the reply to the request that t stands for.
+// Observe applies the reply to the request that was sent with t.
 func (s *State) Observe(now time.Time, cfg Config, t Ticket, r Reply) Effect {
 	before, fresh := s.Held(), t.Seq > s.Streak.Covered
 	var effect Effect
 	switch {
 	case s.AwaitsReset(now, r):
 		effect.Cut = s.holdFor(now, cfg, max(s.Reset.Sub(now), r.RetryAfter), ReasonQuota)
-	case s.Health.isBrokenURL(r):
-	case r.Throttle || cfg.Adaptive && r.HasRetryAfter:
+	case s.Health.isBrokenURL(r): // no reason to hold or slow the host
+	case r.Refuses(cfg):
 		effect = s.refused(now, cfg, r, fresh)
 	default:
-		if r.Redirect && r.HasRetryAfter {
+		if r.Status/100 == 3 && r.HasRetryAfter {
 			effect.Cut = s.holdFor(now, cfg, r.RetryAfter, ReasonRetryAfter)
 		}
 		effect.Cut = s.noteQuota(now, cfg, t, r) || effect.Cut
-		if fresh && !r.ServerError && r.Trouble == "" {
+		if serverError := r.Status == 0 || r.Status >= 500; fresh && !serverError && r.Trouble == "" {
 			s.Streak = Streak{Covered: s.Streak.Covered}
 			effect.Raised = cfg.Adaptive && s.Slowed.succeeded(now, 1/s.fastest(cfg).Seconds())
 		}
 	}
-	if r.Limit.spent() && r.Limit.Reset > cfg.MaxHold && !s.Reset.After(now) {
+	if r.Limit.Spent() && r.Limit.Reset > cfg.MaxHold && !s.Reset.After(now) {
 		s.Reset = now.Add(min(r.Limit.Reset, longestReset))
-	} else if r.Served && !r.Limit.spent() {
+	} else if r.Served && !r.Limit.Spent() {
 		s.Reset = time.Time{}
 	}
 	s.observeHealth(now, cfg, t, r, &effect)
@@ -76,6 +96,7 @@ func (s *State) Observe(now time.Time, cfg Config, t Ticket, r Reply) Effect {
 	return effect
 }
 
+// refused holds the host. A fresh refusal, which Streak.Covered does not cover, also slows it.
 func (s *State) refused(now time.Time, cfg Config, r Reply, fresh bool) Effect {
 	var effect Effect
 	if fresh {
@@ -85,7 +106,7 @@ func (s *State) refused(now time.Time, cfg Config, r Reply, fresh bool) Effect {
 		s.Streak.Count++
 		s.Streak.Covered = s.Sent
 		switch {
-		case cfg.Adaptive && r.status == http.StatusServiceUnavailable && s.isScattered(now, cfg):
+		case cfg.Adaptive && r.Status == http.StatusServiceUnavailable && s.isScattered(now, cfg):
 		case r.Unavailable && r.CanProbe && !r.Probe && s.Health.HadBroken:
 			s.Health.OwesHalving = true
 		default:
@@ -98,12 +119,12 @@ func (s *State) refused(now time.Time, cfg Config, r Reply, fresh bool) Effect {
 	switch {
 	case r.Probe && r.Unavailable:
 		s.holdFor(now, cfg, min(backOff(s.Streak.Count, cfg.MaxHold), s.Health.probeWaitLimit(now, cfg)), ReasonBackOff)
-	case r.HasRetryAfter && r.RetryAfter == 0 && s.Streak.Count > 1: // it has not helped, so it says nothing
+	case r.HasRetryAfter && r.RetryAfter == 0 && s.Streak.Count > 1: // "try again at once" has not helped
 		s.holdFor(now, cfg, backOff(s.Streak.Count-1, cfg.MaxHold), ReasonBackOff)
 	case r.HasRetryAfter:
 		s.Quota = Quota{} // Retry-After wins over a stated limit
 		effect.Cut = s.holdFor(now, cfg, r.RetryAfter, ReasonRetryAfter)
-	case r.Limit.spent() && r.Limit.Reset > 0:
+	case r.Limit.Spent() && r.Limit.Reset > 0:
 		effect.Cut = s.holdFor(now, cfg, r.Limit.Reset, ReasonQuota)
 	case fresh:
 		s.holdFor(now, cfg, backOff(s.Streak.Count, cfg.MaxHold), ReasonBackOff)
@@ -120,9 +141,10 @@ func (s *State) holdFor(now time.Time, cfg Config, asked time.Duration, reason s
 	return wait < asked
 }
 
+// backOff is the hold after so many refusals in a row that name no wait.
 func backOff(refusals int, limit time.Duration) time.Duration {
 	wait := firstBackOff
-	for n := 1; n < refusals && wait < min(limit, longestWait); n++ {
+	for n := 1; n < refusals && wait < min(limit, rateheader.LongestWait); n++ {
 		wait *= 3
 	}
 	return wait

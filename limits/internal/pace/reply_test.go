@@ -5,7 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 // No header may speed a host up or hold it past the limit.
@@ -18,9 +19,18 @@ func FuzzReply(f *testing.F) {
 			"X-Ratelimit-Remaining": {remaining}, "X-Ratelimit-Reset": {reset}, "Date": {date},
 		}
 		var state pace.State
-		state.Observe(epoch, adaptive, state.Send(0), pace.ReadReply(epoch, status, header, true))
+		state.Observe(epoch, adaptive, state.Send(0), pace.Reply{Reply: rateheader.Read(epoch, status, header, true)})
 		if held := state.Held(); held.Until.Sub(epoch) > 5*time.Minute || held.Asked < 0 || state.Interval(adaptive) < adaptive.Interval {
 			t.Errorf("state %+v", state)
 		}
 	})
+}
+
+func TestARateAloneSpacesRequests(t *testing.T) {
+	var state pace.State
+	header := http.Header{"X-Rate-Limit-Limit": {"5"}, "X-Rate-Limit-Interval": {"10s"}}
+	state.Observe(epoch, adaptive, state.Send(0), pace.Reply{Reply: rateheader.Read(epoch, 200, header, true)})
+	if wait := state.Held().Until.Sub(epoch); wait != 2*time.Second {
+		t.Errorf("the next request waits %v", wait)
+	}
 }

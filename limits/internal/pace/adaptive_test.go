@@ -2,11 +2,13 @@ package pace_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
-	"github.com/collycrawl/collycrawl/internal/fetch/pace"
+	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
 	"github.com/collycrawl/collycrawl/internal/testsite"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
 var (
@@ -24,7 +26,11 @@ func simulate(gate testsite.Gate, limitAt func(time.Duration) float64, from time
 	for now := epoch; now.Sub(epoch) < time.Hour; {
 		wait, admitted := gate(now, limitAt(now.Sub(epoch)))
 		retryAfter := time.Duration(testsite.WholeSeconds(wait)) * time.Second
-		state.Observe(now, adaptive, state.Send(0), pace.Reply{Throttle: !admitted, HasRetryAfter: !admitted, RetryAfter: retryAfter})
+		status := http.StatusTooManyRequests
+		if admitted {
+			status = http.StatusOK
+		}
+		state.Observe(now, adaptive, state.Send(0), pace.Reply{Reply: rateheader.Reply{Status: status, Throttle: !admitted, HasRetryAfter: !admitted, RetryAfter: retryAfter}})
 		result.longestStreak = max(result.longestStreak, state.Streak.Count)
 		switch {
 		case now.Sub(epoch) < from:
