@@ -42,7 +42,7 @@ func (r result) isOurs() bool {
 // send makes one attempt. The turn ends with the response's body, or with the error.
 func (t *Transport) send(req *http.Request, turn *Turn) (r result) {
 	ctx := WithLine(req.Context(), nil) // the base transport may make requests of its own
-	w := &wireWatch{turn: turn, base: t.base(), started: time.Now()}
+	w := &wireWatch{turn: turn, base: t.base(), started: time.Now(), answers: turn.host.answers.Load()}
 	w.attempt = attempt.Start(httptrace.WithClientTrace(ctx, w.trace()), t.Timeout, turn.end)
 	r.resp, r.err = w.attempt.Send(w, req)
 	r.took, r.challenge, r.attempt, r.cancelled = w.took, w.challenge, w.attempt, req.Context().Err() != nil
@@ -69,6 +69,7 @@ type wireWatch struct {
 	base    http.RoundTripper
 	attempt *attempt.Attempt
 	started time.Time
+	answers uint32 // how many the host had given by then
 
 	conn             atomic.Pointer[tls.Conn]
 	connecting       atomic.Int64 // the time until the request was written
@@ -129,11 +130,7 @@ func (w *wireWatch) RoundTrip(req *http.Request) (*http.Response, error) {
 // closeIfSilent ends an HTTP/2 connection on which nothing has been answered since the
 // attempt began. net/http would go on using it, and every later request would time out too.
 func (w *wireWatch) closeIfSilent() {
-	h, conn := w.turn.host, w.conn.Load()
-	h.mu.Lock()
-	silent := !h.answered.After(w.started)
-	h.mu.Unlock()
-	if silent && isHTTP2(conn) {
+	if conn := w.conn.Load(); isHTTP2(conn) && w.turn.host.answers.Load() == w.answers {
 		_ = conn.NetConn().Close() // TLS would first try to say goodbye
 	}
 }

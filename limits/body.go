@@ -18,7 +18,8 @@ type body struct {
 	io.ReadCloser
 	transport *Transport
 	req       *http.Request
-	resp      http.Response // as it came
+	status    int
+	header    http.Header
 	host      *host
 	attempts  *retry.Attempts
 
@@ -54,7 +55,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 func (b *body) retry(cause error) error {
 	ctx := b.req.Context()
 	b.mu.Lock()
-	unwanted := b.closed || ctx.Err() != nil || b.resp.StatusCode/100 != 2
+	unwanted := b.closed || ctx.Err() != nil || b.status/100 != 2
 	b.mu.Unlock()
 	if unwanted || b.attempts.Judge(retry.Answer{Err: cause, Served: true}).Action != retry.Again {
 		return cause
@@ -79,7 +80,7 @@ func (b *body) retry(cause error) error {
 	if _, err := io.CopyN(sum, resp.Body, b.read); err != nil && !errors.Is(err, io.EOF) {
 		return b.retry(err)
 	}
-	if closed || resp.StatusCode != b.resp.StatusCode || sum.Sum32() != b.sum {
+	if closed || resp.StatusCode != b.status || sum.Sum32() != b.sum {
 		_ = resp.Body.Close()
 		return fmt.Errorf("%w, and %w", cause, retry.ErrBodyChanged)
 	}
@@ -92,7 +93,7 @@ func (b *body) Close() error {
 	b.closed = true
 	b.mu.Unlock()
 	if marks := retry.MarksOf(b.req.Context()); delivered && marks.Kind == retry.Page && (marks.Skipped == nil || !marks.Skipped.Load()) {
-		b.host.noteServed(b.req, &b.resp)
+		b.host.noteServed(b.req, b.status, b.header)
 	}
 	return source.Close()
 }

@@ -33,22 +33,24 @@ type booking struct {
 
 // enterDomain takes the domain's turn as well as the host's, or else sets the host's
 // booking. It needs the host's mu, which it lets go of meanwhile.
-func (t *Turn) enterDomain(ctx context.Context) (granted bool) {
-	h, d, interval := t.host, t.domain, t.host.interval
+func (t *Turn) enterDomain(ctx context.Context, now time.Time) (granted bool) {
+	h, d := t.host, t.domain
 	d.mu.Lock()
-	refusal := pace.DomainRefusal{Wait: time.Until(d.booked), Crowded: true}
+	booked := d.booked
 	d.mu.Unlock()
-	if othersAreFirst := refusal.Wait > 0 && h.booking.booked.IsZero(); !othersAreFirst {
+	if booked.After(now) && h.booking.booked.IsZero() { // other hosts were first
+		t.domainWait = pace.DomainRefusal{Wait: time.Until(booked), Crowded: true}
+	} else {
 		h.mu.Unlock()
-		ok := t.keeper.updateDomain(ctx, d, func(record *pace.Domain, now time.Time) {
-			t.domainTicket, refusal = record.Ask(now, t.cfg, h.name, interval, t.lease)
+		ok := t.keeper.updateDomain(ctx, t, func(t *Turn, record *pace.Domain, now time.Time) {
+			t.domainTicket, t.domainWait = record.Ask(now, t.cfg, t.host.name, t.interval, t.lease)
 		})
 		h.mu.Lock()
-		if t.inDomain = refusal.Wait == 0; t.inDomain || !ok {
+		if t.inDomain = t.domainWait.Wait == 0; t.inDomain || !ok {
 			return ok
 		}
 	}
-	d.book(&h.booking, refusal, t.cfg.DomainInterval)
+	d.book(&h.booking, t.domainWait, t.cfg.DomainInterval)
 	return false
 }
 

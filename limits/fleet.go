@@ -53,7 +53,8 @@ func joinFleet(l *Limiter, store Store) *fleet {
 func (f *fleet) name() string              { return f.member }
 func (f *fleet) renewEvery() time.Duration { return pace.LeaseTime / 3 }
 
-func (f *fleet) updateHost(ctx context.Context, h *host, cfg pace.Config, change func(*pace.Host, time.Time)) (at time.Time) {
+func (f *fleet) updateHost(ctx context.Context, t *Turn, change step[pace.Host]) (at time.Time) {
+	h, cfg := t.host, t.cfg
 	h.mu.Lock()
 	if h.copy == nil {
 		h.copy = &hostCopy{}
@@ -68,7 +69,7 @@ func (f *fleet) updateHost(ctx context.Context, h *host, cfg pace.Config, change
 	ok := !link.lost && f.succeeded(ctx, h.name, update(ctx, f, h.name, func(record *pace.Host, now time.Time) Change {
 		stored, seen = record, h.copy.seen.next(record.Header, asked, now)
 		at, news = seen.local(now), h.contribute(record, cfg, seen, link)
-		change(record, now)
+		change(t, record, now)
 		return Change{Keep: record.Keep(now, cfg), Wake: record.Next(now, cfg)}
 	}))
 	h.mu.Lock()
@@ -77,8 +78,9 @@ func (f *fleet) updateHost(ctx context.Context, h *host, cfg pace.Config, change
 		h.copy.seen, h.copy.outages = seen, link.outages
 	} else {
 		at = time.Now()
-		h.record.ClosedUntil = f.readLink().nextTurnAlone(at, h, cfg)
-		h.change(at, change)
+		t.closedUntil = f.readLink().nextTurnAlone(at, h, cfg)
+		change(t, &h.record, at)
+		h.record.Left(h.left)
 	}
 	f.stayUntil(h.record.Due(cfg))
 	h.mu.Unlock()
@@ -124,21 +126,16 @@ func (h *host) adopt(stored *pace.Host, seen sighting) {
 	}
 }
 
-// updateDomain keeps no copy. While the store is lost, the process has a record of its own.
-func (f *fleet) updateDomain(ctx context.Context, d *domain, change func(*pace.Domain, time.Time)) bool {
-	name, wasLost := domainPrefix+d.name, f.readLink().lost
-	if !wasLost && f.succeeded(ctx, name, f.updateStoredDomain(ctx, name, change)) {
-		change = func(own *pace.Domain, _ time.Time) { *own = pace.Domain{} }
-		return memory{}.updateDomain(ctx, d, change)
-	}
-	return memory{}.updateDomain(ctx, d, change) && wasLost
-}
-
-func (f *fleet) updateStoredDomain(ctx context.Context, name string, change func(*pace.Domain, time.Time)) error {
-	return update(ctx, f, name, func(record *pace.Domain, now time.Time) Change {
-		change(record, now)
+// updateDomain keeps no copy. While the store is lost, the process has a record of its own, which is dropped afterwards.
+func (f *fleet) updateDomain(ctx context.Context, t *Turn, change step[pace.Domain]) bool {
+	name, wasLost := domainPrefix+t.domain.name, f.readLink().lost
+	if wasLost || !f.succeeded(ctx, name, update(ctx, f, name, func(record *pace.Domain, now time.Time) Change {
+		change(t, record, now)
 		return Change{Keep: record.Keep(now)}
-	})
+	})) {
+		return memory{}.updateDomain(ctx, t, change) && wasLost
+	}
+	return memory{}.updateDomain(ctx, t, func(_ *Turn, own *pace.Domain, _ time.Time) { *own = pace.Domain{} })
 }
 
 // update makes one atomic change to a stored record. change returns all of the Change but its Record.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/list"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/limits/internal/pace"
@@ -21,12 +22,11 @@ type host struct {
 	record pace.Host
 	copy   *hostCopy // nil outside a fleet
 
-	waiters list.List // of waiter, in order of arrival
-	// wakeQueue belongs to a queue that TryTurn has refused, first at queueSince. It is called once.
-	wakeQueue  func(host string)
-	queueSince time.Time
-	unused     *Turn // the latest turn from TryTurn, until it is used or cancelled
-	inFlight   int
+	// waiters are the requests in line, in order of arrival. Each has a waiter as its value once it has slept.
+	waiters  list.List
+	queue    *waitingQueue // nil unless the last TryTurn was refused
+	unused   *Turn         // the latest turn from TryTurn, until it is used or cancelled
+	inFlight int
 
 	// askAgain is the record's last refusal, which saves asking a store in vain. It stands
 	// until the host is woken or its interval is no longer the one that it had then.
@@ -34,12 +34,13 @@ type host struct {
 	interval time.Duration
 	booking  booking
 
-	// left is when our latest request left, answered when the latest answer came, and used when the host was last needed.
-	left, answered, used time.Time
-	served               servedPages
-	latency              pace.Latency
+	// left is when our latest request left, and used when the host was last needed.
+	left, used time.Time
+	served     servedPages
+	latency    pace.Latency
 
-	giveUps uint16 // how often the host was given up on; a request that waits through one fails
+	answers atomic.Uint32 // how many responses it has sent
+	giveUps uint16        // how often the host was given up on; a request that waits through one fails
 	warned  warning
 	blocked bool // askAgain is only a time to look again; see pace.Refusal
 	woken   bool // since the record was last asked
@@ -50,11 +51,10 @@ type host struct {
 // A waiter is a request in a host's line. A value sent to it makes it look again.
 type waiter chan struct{}
 
-// change applies a change to h.record itself. A turn that is given back must not
-// take with it the news that an earlier request has left late.
-func (h *host) change(now time.Time, change func(*pace.Host, time.Time)) {
-	change(&h.record, now)
-	h.record.Left(h.left)
+// waitingQueue is a caller of TryTurn that was first refused at since. wake is called once, and is then nil.
+type waitingQueue struct {
+	wake  func(host string)
+	since time.Time
 }
 
 // noteLeft makes the next request count its interval from at, if that is later than it would.
@@ -72,13 +72,14 @@ func (h *host) wake() {
 // wakeHead tells whoever is first in line to look again.
 func (h *host) wakeHead() {
 	if head := h.waiters.Front(); head != nil {
+		sleeper, _ := head.Value.(waiter)
 		select {
-		case head.Value.(waiter) <- struct{}{}:
+		case sleeper <- struct{}{}:
 		default:
 		}
-	} else if h.wakeQueue != nil {
-		go h.wakeQueue(h.name) // not under mu
-		h.wakeQueue = nil
+	} else if h.queue != nil && h.queue.wake != nil {
+		go h.queue.wake(h.name) // not under mu
+		h.queue.wake = nil
 	}
 }
 

@@ -59,7 +59,7 @@ func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) r
 	h.mu.Lock()
 	now := time.Now()
 	if sent.resp != nil {
-		h.answered = now
+		h.answers.Add(1)
 	}
 	if reply.Served && answer.Status/100 == 2 && req.ContentLength == 0 {
 		reply.Rest = h.latency.Observe(sent.took)

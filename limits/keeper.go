@@ -10,34 +10,39 @@ import (
 // A keeper is where the records of hosts and domains are kept: in memory, or in a fleet's
 // Store. Nothing else differs between a lone process and a fleet.
 //
-// An update is atomic, and its caller holds no lock. change gets the time on the keeper's
-// clock. It may be called more than once, and only its last call counts.
+// An update applies a step to the record of a turn's host or domain. It is atomic, and its caller holds no lock.
 type keeper interface {
-	// updateHost leaves the result in h.record. It returns the time that change got, on our own clock.
-	updateHost(ctx context.Context, h *host, cfg pace.Config, change func(*pace.Host, time.Time)) time.Time
+	// updateHost leaves the result in host.record. It returns the time that the step got, on our own clock.
+	updateHost(context.Context, *Turn, step[pace.Host]) time.Time
 	// updateDomain reports false if the update has failed, so that a turn from it must not be used.
-	updateDomain(ctx context.Context, d *domain, change func(*pace.Domain, time.Time)) bool
+	updateDomain(context.Context, *Turn, step[pace.Domain]) bool
 	// name is what the records call this process.
 	name() string
 	// renewEvery is how often a request in flight must renew its leases, or 0 if they never expire.
 	renewEvery() time.Duration
 }
 
+// A step changes a record for a turn. now is on the keeper's clock. One update may run it more than
+// once, and only the last run counts. It is handed the turn so that it need not be an allocated closure.
+type step[R pace.Host | pace.Domain] func(t *Turn, record *R, now time.Time)
+
 // memory keeps the records of a lone process, in its hosts and domains themselves.
 type memory struct{}
 
-func (memory) updateHost(_ context.Context, h *host, _ pace.Config, change func(*pace.Host, time.Time)) time.Time {
+func (memory) updateHost(_ context.Context, t *Turn, change step[pace.Host]) time.Time {
+	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := time.Now()
-	h.change(now, change)
+	change(t, &h.record, now)
+	h.record.Left(h.left) // a turn that is given back must not undo that an earlier request left late
 	return now
 }
 
-func (memory) updateDomain(_ context.Context, d *domain, change func(*pace.Domain, time.Time)) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	change(&d.record, time.Now())
+func (memory) updateDomain(_ context.Context, t *Turn, change step[pace.Domain]) bool {
+	t.domain.mu.Lock()
+	defer t.domain.mu.Unlock()
+	change(t, &t.domain.record, time.Now())
 	return true
 }
 

@@ -1,7 +1,6 @@
 package limits
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -56,14 +55,17 @@ func (l *Limiter) TryTurn(ctx context.Context, host string, wake func(host strin
 		t, askAgain = l.tryTurn(ctx, h, cfg, now)
 	}
 	if t == nil {
-		h.wakeQueue, h.queueSince = wake, cmp.Or(h.queueSince, now)
+		if h.queue == nil {
+			h.queue = &waitingQueue{since: now}
+		}
+		h.queue.wake = wake
 		return nil, askAgain, nil
 	}
-	if !h.queueSince.IsZero() {
+	if h.queue != nil {
 		l.deferrals.Add(1)
-		l.waited.Add(int64(now.Sub(h.queueSince)))
+		l.waited.Add(int64(now.Sub(h.queue.since)))
 	}
-	h.wakeQueue, h.queueSince, h.unused = nil, time.Time{}, t
+	h.queue, h.unused = nil, t
 	t.lapse = time.AfterFunc(turnLasts, t.Cancel)
 	return t, time.Time{}, nil
 }

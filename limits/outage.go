@@ -134,7 +134,7 @@ func (f *fleet) beat() {
 // rewrite tests the record that began an outage. It may be damaged, or on another server than the roster.
 func (f *fleet) rewrite(ctx context.Context, name string) error {
 	if strings.HasPrefix(name, domainPrefix) {
-		return f.updateStoredDomain(ctx, name, func(*pace.Domain, time.Time) {})
+		return update(ctx, f, name, func(record *pace.Domain, now time.Time) Change { return Change{Keep: record.Keep(now)} })
 	}
 	return update(ctx, f, name, func(record *pace.Host, now time.Time) Change {
 		return Change{Keep: record.Keep(now, f.limiter.settings.Load().forHost(name))}
@@ -161,7 +161,7 @@ func (f *fleet) putBack() {
 		matters := h.record.Held().Until.After(time.Now()) || h.record.Interval(cfg) > cfg.Interval
 		h.mu.Unlock()
 		if matters {
-			f.updateHost(context.Background(), h, cfg, func(*pace.Host, time.Time) {})
+			f.updateHost(context.Background(), &Turn{host: h, cfg: cfg}, func(*Turn, *pace.Host, time.Time) {})
 		}
 	}
 }

@@ -35,9 +35,9 @@ const (
 	rankRoot
 )
 
-func rankOf(req *http.Request, resp *http.Response) int {
+func rankOf(req *http.Request, header http.Header) int {
 	switch {
-	case rateheader.FromCache(resp.Header) || strings.Contains(strings.ToUpper(resp.Header.Get("Cf-Cache-Status")+resp.Header.Get("X-Cache")), "HIT"):
+	case rateheader.FromCache(header) || strings.Contains(strings.ToUpper(header.Get("Cf-Cache-Status")+header.Get("X-Cache")), "HIT"):
 		return rankCached
 	case req.URL.Path == "/" || req.URL.Path == "":
 		return rankRoot
@@ -79,13 +79,13 @@ func (p *servedPages) next(failed int) string {
 }
 
 // noteServed remembers a page that was delivered whole.
-func (h *host) noteServed(req *http.Request, resp *http.Response) {
+func (h *host) noteServed(req *http.Request, status int, header http.Header) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	isGet := req.Method == http.MethodGet || req.Method == ""
-	if isGet && resp.StatusCode == http.StatusOK && req.URL.RawQuery == "" && !req.URL.ForceQuery {
+	if isGet && status == http.StatusOK && req.URL.RawQuery == "" && !req.URL.ForceQuery {
 		page := url.URL{Scheme: req.URL.Scheme, Host: req.URL.Host, Path: req.URL.Path, RawPath: req.URL.RawPath}
-		h.served.add(servedPage{page.String(), rankOf(req, resp)})
+		h.served.add(servedPage{page.String(), rankOf(req, header)})
 	}
 }
 
@@ -133,7 +133,7 @@ func (t *Transport) probe(req *http.Request, page string, turn *Turn, attempts *
 	}
 	attempts.ProbePassed()
 	if sent.resp.StatusCode == http.StatusOK {
-		turn.host.noteServed(probe, sent.resp)
+		turn.host.noteServed(probe, http.StatusOK, sent.resp.Header)
 	} else {
 		turn.host.dropServed(page)
 	}

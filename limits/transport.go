@@ -15,8 +15,7 @@ import (
 // Transport is an http.RoundTripper that sends each request in its host's turn.
 // It retries a throttle or a passing failure, and waits for a host that is down. A
 // throttle with no retry left, or a challenge, gives an [*Error] instead of the response.
-// A request is in flight
-// until its body is read to the end or closed, or the attempt times out.
+// A request is in flight until its body is read to the end or closed, or the attempt times out.
 type Transport struct {
 	// Limiter keeps the pace, and may serve many transports. It is required.
 	Limiter *Limiter
@@ -55,7 +54,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	resp.Request = req
-	resp.Body = &body{ReadCloser: resp.Body, transport: t, req: req, resp: *resp, host: h, attempts: attempts}
+	resp.Body = &body{ReadCloser: resp.Body, transport: t, req: req, status: resp.StatusCode, header: resp.Header, host: h, attempts: attempts}
 	return resp, nil
 }
 

@@ -22,10 +22,16 @@ type Turn struct {
 	cfg     pace.Config
 	lease   string // its name in the records
 
+	// closedUntil is set by a fleet that has lost its store, and must space its members by other means.
+	closedUntil time.Time
+
+	// What the records have answered.
 	ticket       pace.Ticket
 	wait         pace.Refusal
 	domainTicket pace.DomainTicket
-	inDomain     bool // whether the domain has granted it
+	domainWait   pace.DomainRefusal
+	interval     time.Duration // the host's, when it granted the turn
+	inDomain     bool          // whether the domain has granted it
 	ended        atomic.Bool
 
 	// lapse cancels a turn from TryTurn, and is nil once that is used or cancelled. renewal
@@ -51,11 +57,12 @@ func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now tim
 	}
 	h.woken = false
 	h.mu.Unlock()
-	asked := t.keeper.updateHost(ctx, h, cfg, func(record *pace.Host, now time.Time) {
-		t.ticket, t.wait = record.Ask(now, t.cfg, t.keeper.name(), t.lease)
+	asked := t.keeper.updateHost(ctx, t, func(t *Turn, record *pace.Host, now time.Time) {
+		t.ticket, t.wait = record.Ask(now, t.closedUntil, t.cfg, t.keeper.name(), t.lease)
 	})
 	h.mu.Lock()
-	h.askAgain, h.interval = time.Time{}, h.record.Interval(cfg)
+	t.interval = h.record.Interval(cfg)
+	h.askAgain, h.interval = time.Time{}, t.interval
 
 	switch {
 	case t.ticket.Seq == 0 && (h.woken || h.givenUp(time.Now(), cfg)):
@@ -63,7 +70,7 @@ func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now tim
 	case t.ticket.Seq == 0:
 		h.askAgain, h.blocked = asked.Add(t.wait.Wait), t.wait.Blocked
 		return nil, h.askAgain
-	case t.domain != nil && !t.enterDomain(ctx):
+	case t.domain != nil && !t.enterDomain(ctx, now):
 		h.mu.Unlock()
 		t.giveBack()
 		h.mu.Lock()
@@ -76,36 +83,36 @@ func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now tim
 
 // update changes the turn's records. The domain's comes first, since a change to the host's
 // may wake another process, which then asks both.
-func (t *Turn) update(inDomain func(*pace.Domain, time.Time), inHost func(*pace.Host, time.Time)) {
+func (t *Turn) update(inDomain step[pace.Domain], inHost step[pace.Host]) {
 	if t.inDomain {
-		t.keeper.updateDomain(context.Background(), t.domain, inDomain)
+		t.keeper.updateDomain(context.Background(), t, inDomain)
 	}
-	t.keeper.updateHost(context.Background(), t.host, t.cfg, inHost)
+	t.keeper.updateHost(context.Background(), t, inHost)
 }
 
 // giveBack undoes the taking of a turn that was never started.
 func (t *Turn) giveBack() {
 	t.update(
-		func(d *pace.Domain, _ time.Time) { d.GiveBack(t.domainTicket, t.host.name, t.lease) },
-		func(h *pace.Host, _ time.Time) { h.GiveBack(t.ticket, t.lease) })
+		func(t *Turn, d *pace.Domain, _ time.Time) { d.GiveBack(t.domainTicket, t.host.name, t.lease) },
+		func(t *Turn, h *pace.Host, _ time.Time) { h.GiveBack(t.ticket, t.lease) })
 }
 
 // start commits the turn to a request, which must end it. It needs the host's mu.
 func (t *Turn) start() {
 	h := t.host
 	h.booking = booking{}
-	h.noteLeft(time.Now().Add(-pace.Slack(h.interval)))
+	h.noteLeft(time.Now().Add(-pace.Slack(t.interval)))
 	if every := t.keeper.renewEvery(); every > 0 {
 		t.renewal = time.AfterFunc(every, t.renew)
 	}
 }
 
 func (t *Turn) renew() {
-	t.update(func(d *pace.Domain, now time.Time) {
+	t.update(func(t *Turn, d *pace.Domain, now time.Time) {
 		if !t.ended.Load() {
 			d.Renew(now, t.host.name, t.lease)
 		}
-	}, func(h *pace.Host, now time.Time) {
+	}, func(t *Turn, h *pace.Host, now time.Time) {
 		if !t.ended.Load() {
 			h.Renew(now, t.lease)
 		}
@@ -121,7 +128,7 @@ func (t *Turn) written() {
 	h, now := t.host, time.Now()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	slack := pace.Slack(h.interval)
+	slack := pace.Slack(t.interval)
 	// Another process may start beside this request, so it must be told now. With one
 	// request at a time, the release tells it soon enough.
 	if t.renewal != nil && t.cfg.Parallel > 1 && now.Sub(h.left) > 2*slack {
@@ -153,12 +160,12 @@ func (t *Turn) observe(reply pace.Reply) {
 func (t *Turn) apply(reply pace.Reply) (effect pace.Effect) {
 	h, ctx := t.host, context.Background()
 	var held time.Duration
-	t.keeper.updateHost(ctx, h, t.cfg, func(record *pace.Host, now time.Time) {
+	t.keeper.updateHost(ctx, t, func(t *Turn, record *pace.Host, now time.Time) {
 		effect = record.Observe(now, t.cfg, t.ticket, reply)
 		held = record.Held().Until.Sub(now)
 	})
 	if t.inDomain && reply.Throttle && effect.Held {
-		t.keeper.updateDomain(ctx, t.domain, func(d *pace.Domain, now time.Time) { d.Throttle(now, h.name, now.Add(held)) })
+		t.keeper.updateDomain(ctx, t, func(t *Turn, d *pace.Domain, now time.Time) { d.Throttle(now, t.host.name, now.Add(held)) })
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -173,8 +180,8 @@ func (t *Turn) apply(reply pace.Reply) (effect pace.Effect) {
 func (t *Turn) end() {
 	if !t.ended.Swap(true) {
 		t.update(
-			func(d *pace.Domain, _ time.Time) { d.Release(t.host.name, t.lease) },
-			func(h *pace.Host, _ time.Time) { h.Release(t.lease) })
+			func(t *Turn, d *pace.Domain, _ time.Time) { d.Release(t.host.name, t.lease) },
+			func(t *Turn, h *pace.Host, _ time.Time) { h.Release(t.lease) })
 		t.makeRoom()
 	}
 }

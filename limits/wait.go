@@ -32,7 +32,7 @@ func (t *Turn) keepPlace(ctx context.Context) *list.Element {
 	}
 	t.host.mu.Lock()
 	defer t.host.mu.Unlock()
-	return t.host.waiters.PushFront(make(waiter, 1))
+	return t.host.waiters.PushFront(nil)
 }
 
 // waitForTurn stands in the host's line until a request may leave. It gives up
@@ -41,7 +41,7 @@ func (t *Turn) keepPlace(ctx context.Context) *list.Element {
 func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time, place *list.Element) (*Turn, error) {
 	h := l.hosts.lock(name)
 	if place == nil {
-		place = h.waiters.PushBack(make(waiter, 1))
+		place = h.waiters.PushBack(nil)
 	}
 	defer h.leave(place)
 
@@ -84,8 +84,10 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 			}
 		}
 
+		wake := make(waiter, 1)
+		place.Value = wake
 		h.mu.Unlock()
-		sleep(ctx, wakeAt, place.Value.(waiter))
+		sleep(ctx, wakeAt, wake)
 		if first {
 			l.waited.Add(int64(time.Since(now)))
 		}

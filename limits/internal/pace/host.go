@@ -42,8 +42,6 @@ type Host struct {
 	// Leases are the requests in flight, and Line the processes that wait, in order of arrival.
 	Leases []Claim `json:"leases,omitempty"`
 	Line   []Claim `json:"line,omitempty"`
-	// ClosedUntil lets whoever keeps the record put off every turn. It is not stored.
-	ClosedUntil time.Time `json:"-"`
 }
 
 // Ticket is a turn that Ask has granted.
@@ -66,14 +64,15 @@ type Refusal struct {
 
 // Ask grants process a turn, which is in flight under the name lease, or else a place in
 // line. Each process holds one place however many requests it has, so they take equal turns.
-func (h *Host) Ask(now time.Time, cfg Config, process, lease string) (Ticket, Refusal) {
+// It grants none before closedUntil, which may be zero.
+func (h *Host) Ask(now, closedUntil time.Time, cfg Config, process, lease string) (Ticket, Refusal) {
 	h.Line = unexpired(h.Line, now)
 	interval, place := h.Interval(cfg), indexOf(h.Line, process)
 	waited := place >= 0
 	if !waited {
 		place = len(h.Line)
 	}
-	notBefore := Latest(h.NotBefore(), h.ClosedUntil)
+	notBefore := Latest(h.NotBefore(), closedUntil)
 	if place == 0 && len(h.Leases) < h.Parallel(now, cfg) && !notBefore.After(now) && slots(h.Last, interval).AllowN(now, 1) {
 		slot := now
 		if waited { // if it slept until this slot, a timer that fires a little late must not slow the pace
@@ -88,7 +87,7 @@ func (h *Host) Ask(now time.Time, cfg Config, process, lease string) (Ticket, Re
 		return ticket, Refusal{}
 	}
 
-	refusal := Refusal{Wait: h.Due(cfg).Add(time.Duration(place) * interval).Sub(now)}
+	refusal := Refusal{Wait: Latest(h.Due(cfg), closedUntil).Add(time.Duration(place) * interval).Sub(now)}
 	if refusal.Wait <= 0 {
 		refusal = Refusal{Wait: heartbeat, Blocked: true}
 	}
@@ -121,7 +120,7 @@ func (h *Host) Release(lease string) { h.Leases = without(h.Leases, lease) }
 
 // Due returns the earliest time for the next request, which may be past.
 func (h *Host) Due(cfg Config) time.Time {
-	return Latest(nextSlot(h.Last, h.Interval(cfg)), h.NotBefore(), h.ClosedUntil)
+	return Latest(nextSlot(h.Last, h.Interval(cfg)), h.NotBefore())
 }
 
 // Next returns the process that would sleep through its turn unless it is woken, or "".

@@ -16,7 +16,7 @@ const (
 // Latency watches how long a host takes to begin its answers. A download's length plays no part.
 type Latency struct {
 	usual         time.Duration
-	samples, slow int
+	samples, slow int32
 }
 
 // Observe notes one answer's time, and returns how long the host should now be left idle.

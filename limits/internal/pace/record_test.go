@@ -81,8 +81,8 @@ func TestOnlyAMemberThatWouldOversleepIsWoken(t *testing.T) {
 		"it waits for a request to end": {200 * time.Millisecond, "b"},
 	} {
 		var s pace.Host
-		s.Ask(nineOClock(0), cfg, "a", "a/1")
-		s.Ask(nineOClock(c.asks), cfg, "b", "b/1")
+		s.Ask(nineOClock(0), time.Time{}, cfg, "a", "a/1")
+		s.Ask(nineOClock(c.asks), time.Time{}, cfg, "b", "b/1")
 		before := s.Next(nineOClock(c.asks), cfg)
 		s.Release("a/1")
 		if after := s.Next(nineOClock(c.asks), cfg); before != "" || after != c.want {

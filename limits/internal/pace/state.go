@@ -2,7 +2,6 @@ package pace
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
@@ -185,4 +184,11 @@ func Every(rate float64) time.Duration {
 func Slack(interval time.Duration) time.Duration { return min(interval/10, 10*time.Millisecond) }
 
 // Latest returns the latest of some times.
-func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+func Latest(latest time.Time, others ...time.Time) time.Time {
+	for _, t := range others {
+		if t.After(latest) {
+			latest = t
+		}
+	}
+	return latest
+}
