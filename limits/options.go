@@ -15,17 +15,18 @@ import (
 
 // The defaults, and the bounds that options are clamped to.
 const (
-	DefaultRate             = 10
-	MinRate                 = 1
-	MaxRate                 = 50
-	MaxParallel             = 8
-	DefaultRetries          = 3
-	DefaultMaxCrawlDelay    = 2 * time.Minute
-	DefaultMaxRetryAfter    = 5 * time.Minute
-	DefaultGiveUpAfter      = 15 * time.Minute
-	DefaultTransientRetries = 2
-	DefaultDomainRate       = 50
+	DefaultRate          = 10
+	MinRate              = 1
+	MaxRate              = 50
+	MaxParallel          = 8
+	DefaultRetries       = 3
+	DefaultMaxCrawlDelay = 2 * time.Minute
+	DefaultMaxRetryAfter = 5 * time.Minute
+	DefaultGiveUpAfter   = 15 * time.Minute
+	DefaultDomainRate    = 50
 )
+
+const defaultTransientRetries = 2
 
 // A request that blocks its caller waits only this long for a sick host, unless WithGiveUpAfter says otherwise.
 const blockingOutageLimit = 3 * time.Minute
@@ -79,7 +80,7 @@ func defaultSettings() *settings {
 		giveUpAfter:      DefaultGiveUpAfter,
 		retries:          DefaultRetries,
 		statedLimits:     true,
-		transientRetries: DefaultTransientRetries,
+		transientRetries: defaultTransientRetries,
 		outageLimit:      blockingOutageLimit,
 		domainRate:       DefaultDomainRate,
 		log:              zerolog.Nop(),

@@ -21,6 +21,7 @@ import (
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/testsite"
+	"github.com/collycrawl/collycrawl/internal/testsite/memstore"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -35,8 +36,9 @@ const (
 type run struct {
 	*testing.T
 	*testsite.Net
-	client string
-	start  time.Time
+	client  string
+	inFleet bool
+	start   time.Time
 	// closedPort, if set, says when connections are refused.
 	closedPort func() bool
 
@@ -52,18 +54,20 @@ type failure struct {
 	retryable bool
 }
 
-// withEachClient runs test four times, each on a site of its own.
+// withEachClient runs test eight times, each on a site of its own: with each of four clients, alone and in a fleet.
 func withEachClient(t *testing.T, site func(*run) http.Handler, test func(*run)) {
 	t.Helper()
 	for _, client := range []string{"plain", "async", "queue", "command"} {
-		t.Run(client, func(t *testing.T) {
-			t.Parallel()
-			synctest.Test(t, func(t *testing.T) {
-				r := &run{T: t, client: client, start: time.Now(), delivered: map[string][]time.Time{}, failed: map[string]failure{}}
-				r.Net = testsite.Start(t, site(r))
-				test(r)
+		for _, where := range []string{"alone", "fleet"} {
+			t.Run(client+" "+where, func(t *testing.T) {
+				t.Parallel()
+				synctest.Test(t, func(t *testing.T) {
+					r := &run{T: t, client: client, inFleet: where == "fleet", start: time.Now(), delivered: map[string][]time.Time{}, failed: map[string]failure{}}
+					r.Net = testsite.Start(t, site(r))
+					test(r)
+				})
 			})
-		})
+		}
 	}
 }
 
@@ -75,6 +79,9 @@ func (r *run) elapsed() time.Duration { return time.Since(r.start) }
 // read asks for the pages at rate 20, unless opts say otherwise.
 func (r *run) read(pages []string, opts ...limits.Option) {
 	opts = append([]limits.Option{limits.WithRate(20)}, opts...)
+	if r.inFleet {
+		opts = append(opts, limits.WithStore(&memstore.Store{}))
+	}
 	if r.client == "command" {
 		r.readWithCommand(pages, opts)
 	} else {
@@ -205,6 +212,26 @@ func atMost[T int | float64 | time.Duration](r *run, what string, got, limit T) 
 	if got > limit {
 		r.Errorf("%s: %v, want at most %v", what, got, limit)
 	}
+}
+
+// within is for a wait, which is as wrong when it is too short as when it is too long.
+func within[T int | float64 | time.Duration](r *run, what string, got, least, most T) {
+	r.Helper()
+	atMost(r, what, got, most)
+	if got < least {
+		r.Errorf("%s: %v, want at least %v", what, got, least)
+	}
+}
+
+// firstPageAfter returns when the first page was delivered after that time into the run.
+func (r *run) firstPageAfter(from time.Duration) time.Duration {
+	first := forGood
+	for _, times := range r.delivered {
+		if at := times[0].Sub(r.start); at > from {
+			first = min(first, at)
+		}
+	}
+	return first
 }
 
 // between returns the arrivals in that part of the run.

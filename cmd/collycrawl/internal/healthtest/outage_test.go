@@ -33,6 +33,7 @@ func TestAnOutageOfFifteenSecondsLosesNoPage(t *testing.T) {
 					r.read(pages(200), limits.WithParallel(parallel))
 					r.wantDelivered(pages(200))
 					atMost(r, "requests while down", len(r.between(2*second, 17*second)), 12)
+					atMost(r, "the next page", r.firstPageAfter(17*second), forGood)
 					atMost(r, "early", r.Arrivals().Early(50*ms), 0)
 					if banned := name == "403" || name == "challenge"; banned {
 						atMost(r, "early at half the rate", r.between(20*second, forGood).Early(100*ms), 0)
@@ -50,6 +51,7 @@ func TestRefusedConnectionsForFifteenSecondsLoseNoPage(t *testing.T) {
 		r.closedPort = func() bool { return r.elapsed() >= 2*second && r.elapsed() < 17*second }
 		r.read(pages(200))
 		r.wantDelivered(pages(200))
+		atMost(r, "the next page", r.firstPageAfter(17*second), forGood)
 		atMost(r, "tries while down", r.refused+len(r.between(2*second, 17*second)), 12)
 	})
 }
@@ -102,6 +104,7 @@ func TestAServerErrorOnRobotsTxtIsWaitedOutForAMinute(t *testing.T) {
 	withEachClient(t, during(0, 15*second, status(502)), func(r *run) {
 		r.read(pages(200))
 		r.wantDelivered(pages(200))
+		atMost(r, "the first page", r.firstPageAfter(0), forGood)
 		atMost(r, "requests while down", len(r.between(0, 15*second)), 12)
 	})
 	withEachClient(t, during(0, forGood, status(502)), func(r *run) {
@@ -152,6 +155,7 @@ func TestAnyErrorWithARetryAfterIsAThrottle(t *testing.T) {
 			withEachClient(t, during(from, from+second, status(code, "Retry-After", "6")), func(r *run) {
 				r.read(pages(50))
 				r.wantDelivered(pages(50))
+				atMost(r, "the next request", r.between(from+ms, forGood)[0].At.Sub(r.start)-from, forGood)
 				atMost(r, "requests inside the wait", len(r.between(from+ms, from+6*second)), 0)
 			})
 		}
@@ -178,6 +182,7 @@ func TestAHostThatHangsForTwoMinutesLosesNoPage(t *testing.T) {
 	withEachClient(t, during(2*second, 2*time.Minute, testsite.Slow(forGood, nil)), func(r *run) {
 		r.read(pages(60))
 		r.wantDelivered(pages(60))
+		atMost(r, "the next page", r.firstPageAfter(2*time.Minute), forGood)
 		atMost(r, "requests while it hangs", len(r.between(2*second, 2*time.Minute)), 9)
 	})
 }
