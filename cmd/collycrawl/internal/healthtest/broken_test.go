@@ -29,7 +29,7 @@ func TestTwelveURLsInARowThatAlwaysAnswer503FailAlone(t *testing.T) {
 	withEachClient(t, broken(bad), func(r *run) {
 		r.read(pages(300), limits.WithRate(50))
 		r.wantDelivered(without(pages(300), bad))
-		atMost(r, "time", r.elapsed(), 75*second)
+		within(r, "time", r.elapsed(), 19*second, 75*second)
 		r.wantFailed(pages(300)[20:32], "throttled")
 	})
 }
@@ -41,10 +41,10 @@ func TestBrokenURLsHalveTheRateOnceAtMost(t *testing.T) {
 			withEachClient(t, broken(bad), func(r *run) {
 				r.read(pages(200))
 				if last := r.wantDelivered(without(pages(200), bad)); name == "one" {
-					atMost(r, "time of the good pages", last, 35*second)
+					within(r, "time of the good pages", last, 24*second, 35*second)
 				}
 				gaps := r.Arrivals().Gaps()
-				atMost(r, "the last gap", gaps[len(gaps)-1], 100*ms)
+				within(r, "the last gap", gaps[len(gaps)-1], 100*ms, 100*ms)
 			})
 		})
 	}
@@ -57,7 +57,7 @@ func TestDeadLinksInARowAreNoOutage(t *testing.T) {
 	}
 	withEachClient(t, broken(bad), func(r *run) {
 		r.read(urls[:200])
-		atMost(r, "time of the good pages", r.wantDelivered(without(urls[:200], bad)), 20*second)
+		within(r, "time of the good pages", r.wantDelivered(without(urls[:200], bad)), 10*second, 20*second)
 		for i, code := range []int{404, 403, 500} {
 			if got := r.failed[urls[50+20*i]].status; got != code {
 				r.Errorf("status %d, want %d", got, code)
@@ -78,7 +78,7 @@ func TestScatteredServerErrorsLoseNoPage(t *testing.T) {
 		}}
 	}, func(r *run) {
 		r.read(pages(200))
-		atMost(r, "time", r.wantDelivered(pages(200)), 20*second)
+		within(r, "time", r.wantDelivered(pages(200)), 10*second, 20*second)
 	})
 }
 
@@ -133,7 +133,7 @@ func TestAfterFiftyFailedURLsInARowAHostGetsOneRequestASecond(t *testing.T) {
 					if code == 404 && slow > 0 || code == 403 && slow < 20 && (r.client == "plain" || first == 0) {
 						r.Errorf("%d gaps of a second", slow)
 					}
-					atMost(r, "the gap after a success", slices.Min(r.Arrivals()[len(r.Arrivals())-100:].Gaps()), 50*ms)
+					within(r, "the gap after a success", slices.Min(r.Arrivals()[len(r.Arrivals())-100:].Gaps()), 50*ms, 50*ms)
 				})
 			})
 		}

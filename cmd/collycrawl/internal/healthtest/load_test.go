@@ -19,8 +19,8 @@ func TestASiteThatSlowsDownGetsRestUntilItRecovers(t *testing.T) {
 		withEachClient(t, during(2*second, 62*second, testsite.Slow(500*ms, testsite.Page())), func(r *run) {
 			r.read(pages(400), limits.WithParallel(parallel))
 			r.wantDelivered(pages(400))
-			atMost(r, "share of the time busy", float64(len(r.between(2*second, 62*second)))*0.5/60, 0.6)
-			atMost(r, "the gap after recovery", slices.Max(r.between(68*second, forGood).Gaps()), 50*ms)
+			within(r, "share of the time busy", float64(len(r.between(2*second, 62*second)))*0.5/60, 0.45, 0.6)
+			within(r, "the gap after recovery", slices.Max(r.between(68*second, forGood).Gaps()), 50*ms, 50*ms)
 		})
 	}
 }
@@ -37,7 +37,7 @@ func TestASiteThatWasAlwaysSlowAndALargeDownloadChangeNothing(t *testing.T) {
 	} {
 		withEachClient(t, site, func(r *run) {
 			r.read(pages(100))
-			atMost(r, "the longest gap", slices.Max(r.Arrivals().Gaps()), 500*ms)
+			within(r, "the longest gap", slices.Max(r.Arrivals().Gaps()), 500*ms, 500*ms)
 		})
 	}
 }
@@ -59,7 +59,7 @@ func TestScattered503sDoNotWearTheAdaptivePaceDown(t *testing.T) {
 		r.wantDelivered(pages(900))
 		gaps := r.Arrivals()[600:].Gaps()
 		slices.Sort(gaps)
-		atMost(r, "the median gap in the end", gaps[len(gaps)/2], 100*ms)
+		within(r, "the median gap in the end", gaps[len(gaps)/2], 50*ms, 100*ms)
 	})
 }
 
@@ -90,7 +90,7 @@ func TestTheHostsOfADomainShareOneCeiling(t *testing.T) {
 		r.wantDelivered(urls)
 		atMost(r, "early", r.Arrivals().Early(20*ms), 0)
 		if r.client != "plain" {
-			atMost(r, "time", r.elapsed(), 7*second)
+			within(r, "time", r.elapsed(), 5900*ms, 7*second)
 		}
 	})
 	withEachClient(t, site, func(r *run) {
@@ -117,7 +117,7 @@ func TestSomeHostsAreNotUnderTheCeiling(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withEachClient(t, broken(nil), func(r *run) {
 				if r.read(onHosts(c.format, 20, 10), c.opts...); r.client != "plain" {
-					atMost(r, "time", r.elapsed(), second)
+					within(r, "time", r.elapsed(), 500*ms, second)
 				}
 				r.wantDelivered(onHosts(c.format, 20, 10))
 			})
@@ -135,10 +135,11 @@ func TestAHostAndItsWWWTwinShareOnePace(t *testing.T) {
 		r.wantDelivered(urls)
 		atMost(r, "early", r.Arrivals().Early(50*ms), 0)
 		atMost(r, "inside the wait", r.Arrivals().InsideHold(6*second), 0)
+		within(r, "the wait", slices.Max(r.Arrivals().Gaps()), 6*second, 6*second+100*ms)
 	})
 	withEachClient(t, broken(nil), func(r *run) {
 		r.read(urls)
-		atMost(r, "time", r.elapsed(), 11*second)
+		within(r, "time", r.elapsed(), 10*second, 11*second)
 	})
 }
 
@@ -148,5 +149,6 @@ func TestThrottlesFromSeveralHostsOfADomainHoldThemAll(t *testing.T) {
 		r.read(urls)
 		r.wantDelivered(urls)
 		atMost(r, "refused", len(r.Arrivals().Status(429)), 3)
+		within(r, "the wait", slices.Max(r.Arrivals().Gaps()), 6*second, 6*second+100*ms)
 	})
 }

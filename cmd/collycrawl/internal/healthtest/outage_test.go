@@ -33,12 +33,17 @@ func TestAnOutageOfFifteenSecondsLosesNoPage(t *testing.T) {
 					r.read(pages(200), limits.WithParallel(parallel))
 					r.wantDelivered(pages(200))
 					atMost(r, "requests while down", len(r.between(2*second, 17*second)), 12)
-					atMost(r, "the next page", r.firstPageAfter(17*second), forGood)
+					back := 17 * second // after probes 1, 2, 4 and 8 s apart
+					if name == "503" {
+						back = 22 * second // after holds of 5 and 15 s
+					}
+					within(r, "the next page", r.firstPageAfter(17*second), back+100*ms, back+300*ms)
 					atMost(r, "early", r.Arrivals().Early(50*ms), 0)
 					if banned := name == "403" || name == "challenge"; banned {
 						atMost(r, "early at half the rate", r.between(20*second, forGood).Early(100*ms), 0)
+						within(r, "the gap at half the rate", slices.Max(r.between(20*second, forGood).Gaps()), 100*ms, 100*ms)
 					} else if name != "503" {
-						atMost(r, "the last gap", slices.Min(r.between(20*second, forGood).Gaps()), 50*ms)
+						within(r, "the last gap", slices.Min(r.between(20*second, forGood).Gaps()), 50*ms, 50*ms)
 					}
 				})
 			})
@@ -51,7 +56,7 @@ func TestRefusedConnectionsForFifteenSecondsLoseNoPage(t *testing.T) {
 		r.closedPort = func() bool { return r.elapsed() >= 2*second && r.elapsed() < 17*second }
 		r.read(pages(200))
 		r.wantDelivered(pages(200))
-		atMost(r, "the next page", r.firstPageAfter(17*second), forGood)
+		within(r, "the next page", r.firstPageAfter(17*second), 17100*ms, 17300*ms)
 		atMost(r, "tries while down", r.refused+len(r.between(2*second, 17*second)), 12)
 	})
 }
@@ -77,7 +82,7 @@ func TestAHostThatStaysSickIsGivenUpOn(t *testing.T) {
 				if r.blocks() {
 					patience = 3 * time.Minute
 				}
-				atMost(r, "time beyond the patience", (r.elapsed() - 2*second - patience).Abs(), second)
+				within(r, "the patience", r.elapsed()-2*second, patience, patience+second)
 			})
 		})
 	}
@@ -87,7 +92,7 @@ func TestGiveUpAfterSetsThePatienceOfEveryClient(t *testing.T) {
 	withEachClient(t, during(2*second, 10*time.Minute, status(502)), func(r *run) {
 		r.read(pages(200), limits.WithGiveUpAfter(11*time.Minute))
 		r.wantDelivered(pages(200))
-		atMost(r, "the longest wait between probes", slices.Max(r.Arrivals().Gaps()), time.Minute)
+		within(r, "the longest wait between probes", slices.Max(r.Arrivals().Gaps()), time.Minute, time.Minute)
 	})
 }
 
@@ -95,7 +100,7 @@ func TestWithoutTransientRetriesAFailureComesBackAtOnce(t *testing.T) {
 	withEachClient(t, during(2*second+ms, forGood, status(502)), func(r *run) {
 		r.read(pages(200), limits.WithTransientRetries(0))
 		atMost(r, "requests", len(r.Arrivals().Pages()), 200)
-		atMost(r, "time", r.elapsed(), 11*second)
+		within(r, "time", r.elapsed(), 10*second, 11*second)
 		atMost(r, "failures without a status", 502-r.failed[home+"199"].status, 0)
 	})
 }
@@ -104,13 +109,13 @@ func TestAServerErrorOnRobotsTxtIsWaitedOutForAMinute(t *testing.T) {
 	withEachClient(t, during(0, 15*second, status(502)), func(r *run) {
 		r.read(pages(200))
 		r.wantDelivered(pages(200))
-		atMost(r, "the first page", r.firstPageAfter(0), forGood)
+		within(r, "the first page", r.firstPageAfter(0), 15500*ms, 16*second)
 		atMost(r, "requests while down", len(r.between(0, 15*second)), 12)
 	})
 	withEachClient(t, during(0, forGood, status(502)), func(r *run) {
 		r.read(pages(200))
 		r.wantFailed(pages(200), "robots-unreachable")
-		atMost(r, "time beyond a minute", (r.elapsed() - time.Minute).Abs(), second)
+		within(r, "time", r.elapsed(), time.Minute, time.Minute+second)
 	})
 }
 
@@ -132,7 +137,7 @@ func TestAHostThatNeverGaveAPageIsNotWaitedFor(t *testing.T) {
 			r.closedPort = func() bool { return true }
 			r.read(pages(200))
 			r.wantFailed(pages(200), "robots-unreachable")
-			atMost(r, "time", r.elapsed(), 2*second)
+			within(r, "time", r.elapsed(), 1500*ms, 2*second)
 		})
 	})
 	t.Run("its pages' own 500", func(t *testing.T) {
@@ -144,7 +149,7 @@ func TestAHostThatNeverGaveAPageIsNotWaitedFor(t *testing.T) {
 				}
 			}
 			atMost(r, "requests beyond three each", len(r.Arrivals().Pages())-30, 0)
-			atMost(r, "time", r.elapsed(), 2*second)
+			within(r, "time", r.elapsed(), 1500*ms, 2*second)
 		})
 	})
 }
@@ -155,7 +160,7 @@ func TestAnyErrorWithARetryAfterIsAThrottle(t *testing.T) {
 			withEachClient(t, during(from, from+second, status(code, "Retry-After", "6")), func(r *run) {
 				r.read(pages(50))
 				r.wantDelivered(pages(50))
-				atMost(r, "the next request", r.between(from+ms, forGood)[0].At.Sub(r.start)-from, forGood)
+				within(r, "the next request", r.between(from+ms, forGood)[0].At.Sub(r.start)-from, 6*second, 6*second+50*ms)
 				atMost(r, "requests inside the wait", len(r.between(from+ms, from+6*second)), 0)
 			})
 		}
@@ -173,7 +178,7 @@ func TestTheCommandWaitsOutABanAlthoughItHasCookies(t *testing.T) {
 		if r.read(pages(60)); r.client == "command" {
 			r.wantDelivered(pages(60))
 		} else { // a program may want to log in again
-			atMost(r, "time", r.elapsed(), 4*second)
+			within(r, "time", r.elapsed(), 3*second, 4*second)
 		}
 	})
 }
@@ -182,7 +187,7 @@ func TestAHostThatHangsForTwoMinutesLosesNoPage(t *testing.T) {
 	withEachClient(t, during(2*second, 2*time.Minute, testsite.Slow(forGood, nil)), func(r *run) {
 		r.read(pages(60))
 		r.wantDelivered(pages(60))
-		atMost(r, "the next page", r.firstPageAfter(2*time.Minute), forGood)
+		within(r, "the next page", r.firstPageAfter(2*time.Minute), 140*second, 160*second)
 		atMost(r, "requests while it hangs", len(r.between(2*second, 2*time.Minute)), 9)
 	})
 }
