@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"math"
 	"net"
 	"net/http"
 	"sync"
+	"time"
 )
 
 // binding puts one http.Client under a Hook.
@@ -107,4 +109,18 @@ func (b *binding) ownTransport() http.RoundTripper {
 		return http.DefaultTransport
 	}
 	return b.base
+}
+
+// A client's Timeout would run while a request waits for its turn, so it is parked
+// far below zero. There net/http ignores it, and we can still read it and tell it
+// from a zero or negative one that the user sets.
+const parking = math.MinInt64
+
+func parked(timeout time.Duration) time.Duration { return parking + min(timeout, math.MaxInt64/2) }
+
+func unparked(stored time.Duration) time.Duration {
+	if stored < parking/2 {
+		return stored - parking
+	}
+	return max(stored, 0)
 }

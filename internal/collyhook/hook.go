@@ -2,9 +2,8 @@
 // the rules without changing its program. Each file has one, and says why:
 //
 //	reflect.go       Colly has no getter for its client or its callbacks.
-//	binding.go       SetProxy replaces any transport that is not an *http.Transport.
+//	binding.go       SetProxy replaces any transport that is not an *http.Transport, and Timeout runs during waits.
 //	route.go         What SetProxy changed must reach the user's own transport.
-//	timeout.go       http.Client.Timeout would run while a request waits for its turn.
 //	redirects.go     A redirect that is refused ends without the transport's knowledge.
 //	cache.go         A hit in CacheDir never reaches the transport, and cannot be aborted.
 //	reentryguard.go  Many programs call Retry for every error, also for a skip.

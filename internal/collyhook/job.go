@@ -43,12 +43,9 @@ type Job struct {
 	// Err is what the job ended with, and Status that of the last answer on its way.
 	Err    error
 	Status int
-}
 
-// job is a Job while it runs. It runs on a clone that shares its collector's callbacks,
-// since only a collector can give a request a context, or make it synchronous under Async.
-type job struct {
-	*Job
+	// It runs on a clone that shares its collector's callbacks, since only a
+	// collector can give a request a context, or make it synchronous under Async.
 	hook              *Hook
 	collector, runner *colly.Collector
 	ctx               context.Context
@@ -79,12 +76,12 @@ var sharedCallbacks = []string{"requestHeadersCallbacks", "responseHeadersCallba
 
 // Run makes a job's request with c, and returns when its callbacks have. It fails only if ctx
 // or the context of c has ended, which the callbacks are not told: the job is to be run again.
-func (h *Hook) Run(ctx context.Context, c *colly.Collector, given *Job) error {
-	if given.isDuplicate(given.Request.URL) {
-		given.Outcome, given.Reason = progress.Skipped, fetch.ReasonDuplicate
+func (h *Hook) Run(ctx context.Context, c *colly.Collector, j *Job) error {
+	if j.isDuplicate(j.Request.URL) {
+		j.Outcome, j.Reason = progress.Skipped, fetch.ReasonDuplicate
 		return nil
 	}
-	j := &job{Job: given, hook: h, collector: c, ctx: ctx, mayHaveArrived: given.Task.Sent}
+	j.hook, j.collector, j.ctx, j.mayHaveArrived = h, c, ctx, j.Task.Sent
 	err := j.send(c.AllowURLRevisit)
 	// Colly's visited set is shared with clones, and may have outlived a kill. It counts only for what was visited outside the queue.
 	if _, visited := errors.AsType[*colly.AlreadyVisitedError](err); visited && j.visit == nil &&
@@ -104,7 +101,7 @@ func (h *Hook) Run(ctx context.Context, c *colly.Collector, given *Job) error {
 	return nil
 }
 
-func (j *job) end(err error) {
+func (j *Job) end(err error) {
 	if j.Err = err; err == nil && j.visit != nil {
 		j.Err = j.visit.Noindex
 	}
@@ -119,7 +116,7 @@ func (j *job) end(err error) {
 }
 
 // send makes the request. Unless revisit is set, Colly marks the URL as visited, and refuses one that is.
-func (j *job) send(revisit bool) error {
+func (j *Job) send(revisit bool) error {
 	c, runner := j.collector, j.collector.Clone()
 	ctx, cancel := context.WithCancel(j.ctx)
 	defer cancel()
@@ -168,7 +165,7 @@ func (c withValuesOf) Value(key any) any {
 	return c.collector.Value(key)
 }
 
-func (j *job) onRequest(r *colly.Request) {
+func (j *Job) onRequest(r *colly.Request) {
 	c := j.collector
 	setCollector(r, c) // what its callbacks visit is the collector's, with its Async and its counts
 	own := j.visit == nil
@@ -195,7 +192,7 @@ func (j *job) onRequest(r *colly.Request) {
 	}
 }
 
-func (j *job) onResponse(r *colly.Response) {
+func (j *Job) onResponse(r *colly.Response) {
 	if r.Request != j.visit.request {
 		return
 	}
@@ -206,14 +203,14 @@ func (j *job) onResponse(r *colly.Response) {
 }
 
 // learnFrom tells the queue what a page holds.
-func (j *job) learnFrom(r *colly.Response) {
+func (j *Job) learnFrom(r *colly.Response) {
 	if r.StatusCode/100 == 2 {
 		j.Fingerprint = j.Task.Fingerprint(r.Request.URL, r.Body, strings.Contains(r.Headers.Get("Content-Type"), "html"))
 		j.Noindex = slices.ContainsFunc(j.visit.Signals, func(s optout.Signal) bool { return s.Name == optout.NoIndex })
 	}
 }
 
-func (j *job) onError(r *colly.Response, err error) {
+func (j *Job) onError(r *colly.Response, err error) {
 	if r.Request == j.visit.request {
 		// With a status the answer is whole, and is delivered whatever has happened since.
 		if j.interrupted = r.StatusCode == 0 && cmp.Or(j.ctx.Err(), Context(j.collector).Err()) != nil; j.interrupted {

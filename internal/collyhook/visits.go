@@ -22,7 +22,7 @@ type visit struct {
 	cached  bool // the collector has a CacheDir
 	fetch.Findings
 	body *pageBody // nil until it has come
-	job  *job      // nil unless a queue made the request
+	job  *Job      // nil unless a queue made the request
 	// answered is set while there is a response that is yet to be counted.
 	answered atomic.Bool
 }

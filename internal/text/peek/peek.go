@@ -8,11 +8,8 @@ import (
 	"sync"
 )
 
-const (
-	// maxPooled keeps a rare huge page from holding memory for later ones.
-	maxPooled = 2 << 20
-	usualPage = 64 << 10
-)
+// maxPooled keeps a rare huge page from holding memory for later ones.
+const maxPooled = 2 << 20
 
 // Every page passes here, and growing a new buffer for each would be most of a crawl's garbage.
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -61,17 +58,6 @@ func (b *Body) Read(p []byte) (int, error) {
 	return b.source.Read(p)
 }
 
-// TakeWhole returns all that is left to read, if Peek has seen the end and it is within limit, and else nil.
-func (b *Body) TakeWhole(limit int64) []byte {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.err != io.EOF || b.peeked == nil || int64(b.peeked.Len()) > limit { //nolint:errorlint // as above
-		return nil
-	}
-	defer b.release()
-	return bytes.Clone(b.peeked.Bytes())
-}
-
 // Close closes the source, once.
 func (b *Body) Close() error {
 	b.mu.Lock()
@@ -100,15 +86,4 @@ func Head(r io.Reader, n int) (head []byte, whole io.Reader) {
 	body := NewBody(io.NopCloser(r))
 	head, _ = body.Peek(int64(n))
 	return head, body
-}
-
-// All is io.ReadAll, but allocates only the result for a stream of a usual page's size.
-func All(r io.Reader) ([]byte, error) {
-	body := NewBody(io.NopCloser(r))
-	defer body.Close()
-	head, err := body.Peek(usualPage)
-	if body.err == nil {
-		return io.ReadAll(body)
-	}
-	return append([]byte{}, head...), err
 }

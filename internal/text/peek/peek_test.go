@@ -22,8 +22,8 @@ func TestEveryByteAndTheErrorStayInPlace(t *testing.T) {
 			if string(head) != text[:min(size, 10)] {
 				t.Errorf("%d bytes: the head is %q", size, head)
 			}
-			all, err := peek.All(whole)
-			_, _ = peek.All(strings.NewReader("the buffers are used again"))
+			all, err := io.ReadAll(whole)
+			peek.Head(strings.NewReader("the buffers are used again"), 10)
 			if string(all) != text || !errors.Is(err, wantErr) {
 				t.Errorf("%d bytes and %v: got %d and %v", size, wantErr, len(all), err)
 			}

@@ -1,3 +1,5 @@
+// Package sidefile fetches the small files that speak for an origin, such as
+// robots.txt, in the name of a request for one of its pages.
 package sidefile
 
 import (
@@ -5,8 +7,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/net/publicsuffix"
 
 	"github.com/collycrawl/collycrawl/internal/text/inflate"
 	"github.com/collycrawl/collycrawl/internal/text/peek"
@@ -55,14 +63,25 @@ func (e *failure) Error() string { return e.text }
 func (e *failure) Unwrap() error { return e.cause }
 
 // Fetch follows redirects, and returns the last response and, for a success, its inflated body.
-func (f Fetcher) Fetch(req *http.Request) (*http.Response, []byte, error) {
-	for chain := redirect.New(req, maxRedirects); ; {
-		resp, body, err := f.exchange(chain.Request(req.Context()))
+// Cookies last for the redirects, since some sites go on until one comes back.
+func (f Fetcher) Fetch(first *http.Request) (*http.Response, []byte, error) {
+	jar, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it never fails
+	for req, hops := first.Clone(first.Context()), 0; ; hops++ {
+		resp, body, err := f.exchange(req)
 		if err != nil || resp.StatusCode/100 != 3 {
 			return resp, body, err
 		}
-		if err := chain.Follow(resp); err != nil {
+		jar.SetCookies(req.URL, resp.Cookies())
+		next := first.Clone(first.Context())
+		if next.URL, err = redirect.Next(req.URL, resp, hops, maxRedirects); err != nil {
 			return nil, nil, err
+		}
+		next.Response = &http.Response{StatusCode: resp.StatusCode, Request: req}
+		if req = next; redirect.LeftOrigin(req) {
+			req.Host, req.Header = req.URL.Host, redirect.OnlyUserAgent(req.Header)
+		}
+		for _, cookie := range jar.Cookies(req.URL) {
+			req.AddCookie(cookie)
 		}
 	}
 }
@@ -129,4 +148,43 @@ func causeOf(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// NewRequest returns a request for path at page's origin. It has page's Host,
+// credentials and headers, less those that are about that one page.
+func NewRequest(page *http.Request, path string) *http.Request {
+	req := NewGet(&url.URL{Scheme: page.URL.Scheme, Host: page.URL.Host, Path: path})
+	if page.Host != "" {
+		req.Host = page.Host
+	}
+	for name, values := range page.Header {
+		if !isAboutOneRequest(name) {
+			req.Header[name] = slices.Clone(values)
+		}
+	}
+	if user := page.URL.User; user != nil && req.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		req.SetBasicAuth(user.Username(), password)
+	}
+	return req
+}
+
+// NewGet returns a GET for u with no headers.
+func NewGet(u *url.URL) *http.Request {
+	return &http.Request{
+		Method: http.MethodGet, URL: u, Host: u.Host, Header: http.Header{},
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+	}
+}
+
+func isAboutOneRequest(header string) bool {
+	header = strings.ToLower(header)
+	switch header {
+	case "accept", "accept-encoding", "range", "referer", "origin", "expect", "te", "trailer",
+		"transfer-encoding", "connection", "upgrade", "idempotency-key", "x-idempotency-key",
+		"x-http-method-override", "x-requested-with":
+		return true
+	}
+	return strings.HasPrefix(header, "content-") || strings.HasPrefix(header, "if-") ||
+		strings.HasPrefix(header, "sec-fetch-") || strings.HasPrefix(header, "sec-websocket-")
 }
