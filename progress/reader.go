@@ -43,7 +43,7 @@ func (r *Reader) Next() (Line, error) {
 	for {
 		text, err := r.lines.Next()
 		if errors.Is(err, textenc.ErrLongLine) {
-			err = r.lines.SkipRest()
+			continue
 		}
 		// A line that an error cut short is still parsed. The next read gives the error again.
 		if err != nil && text == "" {

@@ -38,17 +38,15 @@ func (c *tdmClaim) addPolicy(value string) {
 
 func headerClaim(header http.Header) tdmClaim {
 	var claim tdmClaim
-	for _, line := range header["Tdm-Reservation"] {
-		claim.addReservation(line)
-	}
+	claim.addReservation(strings.Join(header["Tdm-Reservation"], ","))
 	for _, line := range header["Tdm-Policy"] {
 		claim.addPolicy(line)
 	}
 	return claim
 }
 
-// appendTDM reports the reservation of every source. Each overrides those after it, and only
-// the one that stands can skip. It adds the policy that stands, unless the reservation is 0.
+// appendTDM reports the reservation of every source that has one. Only the first of meta, header
+// and file decides whether the page is skipped. The first policy is added, unless that reservation is 0.
 func (p Policy) appendTDM(signals Signals, meta, header, file tdmClaim) Signals {
 	var reservation, policy Signal
 	sources := []struct {

@@ -1,6 +1,7 @@
 package optout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,22 +60,18 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 		return outcome.file, outcome.err
 	}
 	first := sidefile.NewRequest(req, tdmRepPath) // now, since the fetch may outlive this call
-	outcome, err := c.origins.Get(req.Context(), origin,
-		func(ctx context.Context, _ tdmRepOutcome) fetchcache.Result[tdmRepOutcome] {
-			file, lifetime, err := fetchTDMRep(first.WithContext(ctx), transport)
-			size := len(origin)
-			if err != nil {
-				err = sidefile.Failure(origin+tdmRepPath, err)
-				size += 2 * len(err.Error())
-			} else if file != nil {
-				size += file.size()
-			}
-			return fetchcache.Result[tdmRepOutcome]{Value: tdmRepOutcome{file, err}, Size: size, Lifetime: lifetime}
-		})
-	if err != nil {
-		return nil, err
-	}
-	return outcome.file, outcome.err
+	outcome, err := c.origins.Get(req.Context(), origin, func(ctx context.Context, _ tdmRepOutcome) fetchcache.Result[tdmRepOutcome] {
+		file, lifetime, err := fetchTDMRep(first.WithContext(ctx), transport)
+		size := len(origin)
+		if err != nil {
+			err = sidefile.Failure(origin+tdmRepPath, err)
+			size += 2 * len(err.Error())
+		} else if file != nil {
+			size += file.size()
+		}
+		return fetchcache.Result[tdmRepOutcome]{Value: tdmRepOutcome{file, err}, Size: size, Lifetime: lifetime}
+	})
+	return outcome.file, cmp.Or(err, outcome.err)
 }
 
 // fetchTDMRep returns the file or a failure, and how long that answer holds.

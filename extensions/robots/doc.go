@@ -19,7 +19,7 @@
 //
 //   - UTF-8, UTF-16 or UTF-32 with a byte order mark, UTF-16 without one, Latin-1 and
 //     Windows-1252. A Latin-1 /café covers both /caf%C3%A9 and /caf%E9.
-//   - Any line ending, stray and no-break spaces, and quotes around a value.
+//   - Any line ending, stray and no-break spaces, wide colons, and quotes around a value.
 //   - Field names in any case, with no colon, or misspelt in a common way.
 //   - HTML around or between the lines. A page with no rules allows everything.
 //

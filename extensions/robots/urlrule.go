@@ -16,7 +16,7 @@ const noteAssumedHost = "The rule is a whole URL, and its host was taken to be t
 var urlSyntax = regexp.MustCompile(`^((?i:https?\*?|\*)://|//)?([\pL\pN*_.-]{1,253}|\[[\da-fA-F:.]{2,45}\])(:\d{1,5})?([/?].*)?$`)
 
 // site is the host that a rule names, which may hold "*" and have a port. It starts
-// with "//" if the rule has no scheme, and so may just be a path.
+// with "//" if the rule has no scheme, as in "old.site/a", which could as well be a path.
 type site string
 
 // cutSite splits a rule that looks like a URL into its site and its pattern.

@@ -1,6 +1,7 @@
 package sitemap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,36 +21,28 @@ type watchedBody struct {
 	cancel context.CancelCauseFunc
 	body   io.Reader
 
-	waited   time.Duration
-	stalled  time.Duration // since the last minProgress bytes
-	progress int
+	waited     time.Duration
+	progressAt time.Duration // what waited was when minProgress bytes had last come
+	progress   int           // bytes since then
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	if err := context.Cause(b.ctx); err != nil {
 		return 0, err
 	}
-	left, cause := stallTime-b.stalled, errTrickle
-	if maxBodyTime-b.waited < left {
-		left, cause = maxBodyTime-b.waited, errEndless
-	}
-	if left <= 0 {
-		return 0, cause
+	deadline, cause := b.progressAt+stallTime, errTrickle
+	if maxBodyTime < deadline {
+		deadline, cause = maxBodyTime, errEndless
 	}
 	start := time.Now()
-	timer := time.AfterFunc(left, func() { b.cancel(cause) })
+	defer time.AfterFunc(deadline-b.waited, func() { b.cancel(cause) }).Stop()
 	n, err := b.body.Read(p)
-	timer.Stop()
-
-	took := time.Since(start)
-	b.waited += took
-	b.stalled += took
-	b.progress += n
-	if b.progress >= minProgress {
-		b.progress, b.stalled = 0, 0
+	b.waited += time.Since(start)
+	if b.progress += n; b.progress >= minProgress {
+		b.progress, b.progressAt = 0, b.waited
 	}
-	if err != nil && !errors.Is(err, io.EOF) && b.ctx.Err() != nil {
-		err = context.Cause(b.ctx)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = cmp.Or(context.Cause(b.ctx), err)
 	}
 	return n, err
 }

@@ -1,6 +1,7 @@
 package sitemap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,28 +19,26 @@ func (w *Walk) readFile(ctx context.Context, f file, body io.Reader, page func(*
 	links := newResolver(f.url, w.site)
 	var bad, foreign errorCount
 	var stop error
-	count, spent := 0, 0
+	spent := 0
 	var latest *url.URL
-	dated := func(lastmod string) {
+	reader := &fileReader{}
+	reader.dated = func(lastmod string) {
 		if latest != nil && w.Lastmod != nil {
 			w.Lastmod(latest, lastmod)
 		}
 	}
-	found, err := read(body, dated, func(e Entry) bool {
+	reader.yield = func(e Entry) bool {
 		latest = nil
-		count++
 		spent += links.base.Cost(e.URL)
-		if spent > MaxSize {
+		if stop = context.Cause(ctx); spent > MaxSize {
 			stop = fmt.Errorf("its URLs, written in full, come to more than %d MiB", MaxSize>>20)
-		} else {
-			stop = context.Cause(ctx)
 		}
 		if stop != nil {
 			return false
 		}
 		switch u, err := links.resolve(e.URL); {
 		case err != nil:
-			bad.add(fmt.Errorf("entry %d: %w", count, err))
+			bad.add(fmt.Errorf("entry %d: %w", reader.count, err))
 		case !e.Sitemap:
 			latest = u
 			page(u)
@@ -49,8 +48,9 @@ func (w *Walk) readFile(ctx context.Context, f file, body io.Reader, page func(*
 			foreign.add(errors.New(safetext.URL(u)))
 		}
 		return true
-	})
-	w.found = w.found || found
+	}
+	err := reader.read(body)
+	w.found = w.found || reader.isSitemap
 	if f.guessed && errors.Is(err, errNotSitemap) {
 		return fmt.Errorf("%w: %w", ErrMissing, err)
 	}
@@ -101,10 +101,7 @@ type errorCount struct {
 }
 
 func (t *errorCount) add(err error) {
-	t.count++
-	if t.first == nil {
-		t.first = err
-	}
+	t.count, t.first = t.count+1, cmp.Or(t.first, err)
 }
 
 func (t *errorCount) summary(what string) error {

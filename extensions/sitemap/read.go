@@ -32,38 +32,43 @@ var (
 // If the file is broken or reaches a limit, the entries yielded so far are
 // sound, and the error names the cause and the line.
 func Read(r io.Reader, yield func(Entry) bool) error {
-	_, err := read(r, func(string) {}, yield)
-	return err
+	return (&fileReader{yield: yield, dated: func(string) {}}).read(r)
 }
 
-// read also reports whether r was a sitemap, if only an empty or broken one.
-// dated is given the lastmod of the latest entry, if it has one.
-func read(r io.Reader, dated func(lastmod string), yield func(Entry) bool) (isSitemap bool, err error) {
-	r, err = gunzip(r)
+// A fileReader reads one file, in any format.
+type fileReader struct {
+	yield func(Entry) bool
+	dated func(lastmod string) // is given the lastmod of the latest entry, if it has one
+
+	count     int  // of entries so far
+	isSitemap bool // if only an empty or broken one
+}
+
+func (f *fileReader) read(r io.Reader) error {
+	r, err := gunzip(r)
 	if err != nil {
-		return false, err
-	}
-	count := 0
-	emit := func(e Entry) error {
-		count++
-		if count > MaxEntries {
-			return fmt.Errorf("more than %d entries", MaxEntries)
-		}
-		if !yield(e) {
-			return errStopped
-		}
-		return nil
+		return err
 	}
 	head, r := peek.Head(toUTF8(r), headSize)
 	if isMarkup(string(head)) {
-		isSitemap, err = readXML(r, emit, dated)
+		err = f.readXML(r)
 	} else {
-		isSitemap, err = readText(r, emit)
+		err = f.readText(r)
 	}
 	if errors.Is(err, errStopped) {
-		err = nil
+		return nil
 	}
-	return isSitemap, err
+	return err
+}
+
+func (f *fileReader) emit(e Entry) error {
+	if f.count++; f.count > MaxEntries {
+		return fmt.Errorf("more than %d entries", MaxEntries)
+	}
+	if !f.yield(e) {
+		return errStopped
+	}
+	return nil
 }
 
 // headSize is how much of a file is searched for markup.

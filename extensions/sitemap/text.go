@@ -11,7 +11,7 @@ import (
 )
 
 // readText reads one URL a line. A file with none is not a sitemap.
-func readText(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
+func (f *fileReader) readText(r io.Reader) error {
 	lines := textenc.NewLineReader(r, maxLine)
 	var bad errorCount
 	for {
@@ -19,27 +19,25 @@ func readText(r io.Reader, emit func(Entry) error) (isSitemap bool, err error) {
 		line = textLine(line)
 		atEnd, isLong := errors.Is(err, io.EOF), errors.Is(err, textenc.ErrLongLine)
 		switch {
-		case !isSitemap && (atEnd || isLong):
-			return false, fmt.Errorf("%w: neither XML nor a list of URLs", errNotSitemap)
+		case !f.isSitemap && (atEnd || isLong):
+			return fmt.Errorf("%w: neither XML nor a list of URLs", errNotSitemap)
 		case atEnd:
-			return true, bad.summary("lines")
+			return bad.summary("lines")
 		case isLong:
-			return true, atLine(lines.Number, fmt.Errorf("the line is longer than %d KiB", maxLine>>10))
+			return atLine(lines.Number, fmt.Errorf("the line is longer than %d KiB", maxLine>>10))
 		case err != nil:
-			return isSitemap, atLine(lines.Number, err) // a cut URL would be another page's
+			return atLine(lines.Number, err) // a cut URL would be another page's
 		case line == "" || line[0] == '#':
 		case !href.IsAbsolute(line) || strings.Contains(line, "\t") || strings.Contains(line, " http"):
-			bad.add(atLine(lines.Number, errNotURL))
+			bad.add(atLine(lines.Number, errors.New("not one URL")))
 		default:
-			isSitemap = true
-			if err := emit(Entry{URL: line}); err != nil {
-				return true, atLine(lines.Number, err)
+			f.isSitemap = true
+			if err := f.emit(Entry{URL: line}); err != nil {
+				return atLine(lines.Number, err)
 			}
 		}
 	}
 }
-
-var errNotURL = errors.New("not one URL")
 
 // textLine drops a trailing comment and the quotes that a spreadsheet adds.
 func textLine(line string) string {

@@ -28,6 +28,7 @@ type role int
 const (
 	other     role = iota
 	record         // url, sitemap, item or entry; or a loc that is in none
+	link           // its href is the record's URL
 	location       // its text is the record's URL
 	permalink      // its text is the record's URL if there is no location
 	lastmod        // its text says when the record's page last changed
@@ -36,14 +37,11 @@ const (
 // xmlReader uses the HTML tokenizer, which reads on past any fault. encoding/xml
 // stops for good at a control character or a stray "<".
 type xmlReader struct {
-	tokens    *markup.Tokenizer
-	line      int
-	emit      func(Entry) error
-	dated     func(lastmod string)
-	open      []element // from the root inwards
-	isSitemap bool
-
-	lost errorCount // entries that gave no URL
+	*fileReader
+	tokens *markup.Tokenizer
+	line   int
+	open   []element  // from the root inwards
+	lost   errorCount // entries that gave no URL
 
 	// Of the record being read:
 	text      []byte
@@ -54,10 +52,10 @@ type xmlReader struct {
 	emitted   bool
 }
 
-func readXML(r io.Reader, emit func(Entry) error, dated func(string)) (isSitemap bool, err error) {
+func (f *fileReader) readXML(r io.Reader) (err error) {
 	tokens := markup.NewStream(r, maxToken, "href", "xml:base", "rel", "type", "ispermalink", "loc")
 	tokens.AllowCDATA(true)
-	x := xmlReader{tokens: tokens, line: 1, emit: emit, dated: dated}
+	x := xmlReader{fileReader: f, tokens: tokens, line: 1}
 	for err == nil {
 		err = x.readToken()
 	}
@@ -74,7 +72,7 @@ func readXML(r io.Reader, emit func(Entry) error, dated func(string)) (isSitemap
 	default:
 		err = nil
 	}
-	return x.isSitemap, joinErrors(err, x.lost.summary("entries"))
+	return joinErrors(err, x.lost.summary("entries"))
 }
 
 func (x *xmlReader) readToken() error {
@@ -90,7 +88,7 @@ func (x *xmlReader) readToken() error {
 			return errHTML
 		}
 	case html.TextToken:
-		if x.top().role < location {
+		if x.top().role < location { // the roles from location on are those that have text
 			x.readStrayText()
 		} else if len(x.text) <= maxToken { // anything longer is no URL
 			x.text = append(x.text, unescape(string(x.tokens.Raw()))...)
@@ -128,7 +126,7 @@ func (x *xmlReader) start(prefix, name string) error {
 	}
 	x.isSitemap = true
 	e := element{prefix: prefix, name: name}
-	if x.isRecord(e) {
+	if len(x.open) > 0 && x.isRecord(e) {
 		e.role = record
 		if err := x.end(name); err != nil { // in case the last record was left open
 			return err
@@ -143,20 +141,19 @@ func (x *xmlReader) start(prefix, name string) error {
 	if len(e.base) > maxBase {
 		return fmt.Errorf("xml:base is longer than %d bytes", maxBase)
 	}
-	var target string
 	if parent.role == record && (prefix == parent.prefix || prefix == x.open[0].prefix || prefix == "") {
-		e.role, target = x.childRole(parent.name, name)
+		e.role = x.childRole(parent.name, name)
 	}
 	if e.role >= location {
 		x.text = x.text[:0]
 	}
 	x.open = append(x.open, e)
-	if target == "" {
-		x.readStrayAttributes()
-		return nil
+	if target := x.attr("href"); e.role == link && target != "" {
+		// A link stands in an entry, and that in the root.
+		return x.emitURL(join(join(join(x.open[0].base, parent.base), e.base), target), false)
 	}
-	// A link stands in an entry, and that in the root.
-	return x.emitURL(join(join(join(x.open[0].base, parent.base), e.base), target), false)
+	x.readStrayAttributes()
+	return nil
 }
 
 func isRoot(name string) bool {
@@ -164,10 +161,8 @@ func isRoot(name string) bool {
 }
 
 func (x *xmlReader) isRecord(e element) bool {
-	if len(x.open) == 0 {
-		return false
-	}
 	root, parent := x.open[0], x.top()
+	// A record that stands directly in another of its kind means that the other's end tag is missing.
 	followsUnclosed := parent.role == record && parent.name == e.name && parent.prefix == e.prefix
 	switch root.name {
 	case "rss", "rdf":
@@ -184,24 +179,28 @@ func (x *xmlReader) isRecord(e element) bool {
 	return (e.name == "url" || e.name == "sitemap") && (isRoot(parent.name) || followsUnclosed)
 }
 
-// childRole says what a child of a record is, and gives the URL if that stands
-// in an attribute.
-func (x *xmlReader) childRole(parent, name string) (_ role, target string) {
-	switch {
-	case name == "loc" && (parent == "url" || parent == "sitemap"):
-		return location, ""
-	case name == "lastmod" && parent == "url":
-		return lastmod, ""
-	case name == "link" && parent == "item" && x.attr("href") == "":
-		return location, ""
-	case name == "guid" && parent == "item" && !strings.EqualFold(x.attr("ispermalink"), "false"):
-		return permalink, ""
-	case name == "link" && parent == "entry" && strings.EqualFold(cmp.Or(x.attr("rel"), "alternate"), "alternate"):
-		if kind, _, _ := strings.Cut(strings.ToLower(x.attr("type")), "/"); kind != "image" && kind != "video" && kind != "audio" {
-			return other, x.attr("href")
+// childRole says what a child of a record is.
+func (x *xmlReader) childRole(parent, name string) role {
+	switch parent + "/" + name {
+	case "url/loc", "sitemap/loc":
+		return location
+	case "url/lastmod":
+		return lastmod
+	case "item/link":
+		if x.attr("href") == "" {
+			return location
+		}
+	case "item/guid":
+		if !strings.EqualFold(x.attr("ispermalink"), "false") {
+			return permalink
+		}
+	case "entry/link":
+		kind, _, _ := strings.Cut(strings.ToLower(x.attr("type")), "/")
+		if strings.EqualFold(cmp.Or(x.attr("rel"), "alternate"), "alternate") && kind != "image" && kind != "video" && kind != "audio" {
+			return link
 		}
 	}
-	return other, ""
+	return other
 }
 
 // end closes the innermost open element of that name, if any, and all inside it.

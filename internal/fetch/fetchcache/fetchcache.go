@@ -94,7 +94,8 @@ func (c *Cache[V]) Get(ctx context.Context, key string, fetch Fetch[V]) (value V
 
 	switch {
 	case joined:
-	case ctx.Done() == nil: // a caller that cannot leave fetches itself, so that it can recover from a panic
+	case ctx.Done() == nil:
+		// This caller can never give up, so it fetches in its own goroutine, where it can recover from a panic.
 		c.run(ctx, key, f, fetch, previous)
 	default:
 		go c.run(detached, key, f, fetch, previous)

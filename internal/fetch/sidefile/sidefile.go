@@ -3,6 +3,7 @@
 package sidefile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -42,12 +43,7 @@ type Fetcher struct {
 }
 
 // SlowError is an answer or a body that took too long.
-type SlowError struct {
-	what  string
-	limit time.Duration
-}
-
-func (e SlowError) Error() string { return fmt.Sprintf("%s within %v", e.what, e.limit) }
+type SlowError struct{ error }
 
 // Failure wraps cause under what failed. Its text is clean, although cause may quote what the site sent.
 func Failure(what string, cause error) error {
@@ -87,13 +83,14 @@ func (f Fetcher) Fetch(first *http.Request) (*http.Response, []byte, error) {
 }
 
 // exchange sends one request. It has closed the response's body when it returns,
-// because a Transport that paces may hold the host's turn until then.
+// because a Transport that paces may hold the host's turn until then. If the exchange
+// is cancelled, the error says why, rather than what followed from it.
 func (f Fetcher) exchange(req *http.Request) (*http.Response, []byte, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	defer cancel(nil)
 	resp, err := f.send(req.WithContext(ctx), cancel)
 	if err != nil {
-		return nil, nil, causeOf(ctx, err)
+		return nil, nil, cmp.Or(context.Cause(ctx), err)
 	}
 	if resp.Body == nil {
 		resp.Body = http.NoBody
@@ -110,7 +107,7 @@ func (f Fetcher) exchange(req *http.Request) (*http.Response, []byte, error) {
 	defer cancelAfter(f.BodyTimeout, cancel, "the body did not end")()
 	body, err := f.read(resp)
 	if err != nil {
-		return nil, nil, causeOf(ctx, fmt.Errorf("reading the body: %w", err))
+		return nil, nil, cmp.Or(context.Cause(ctx), fmt.Errorf("reading the body: %w", err))
 	}
 	return resp, body, nil
 }
@@ -139,15 +136,7 @@ func (f Fetcher) read(resp *http.Response) ([]byte, error) {
 
 // cancelAfter gives up on an exchange after limit, unless stop is called first.
 func cancelAfter(limit time.Duration, cancel context.CancelCauseFunc, what string) (stop func() bool) {
-	return time.AfterFunc(limit, func() { cancel(SlowError{what, limit}) }).Stop
-}
-
-// causeOf prefers the reason why ctx ended to the error that followed from it.
-func causeOf(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
+	return time.AfterFunc(limit, func() { cancel(SlowError{fmt.Errorf("%s within %v", what, limit)}) }).Stop
 }
 
 // NewRequest returns a request for path at page's origin. It has page's Host,

@@ -25,8 +25,8 @@ func IsGzip(head []byte) bool {
 }
 
 // actualCoding returns the coding of a stream that starts with head, or "" if it
-// is plain. label stands unless head speaks against it, so that a damaged
-// stream fails in its own decoder.
+// is plain. If head gives no sign, it returns label, so that a damaged stream
+// fails with the error of its own decoder.
 func actualCoding(head []byte, label string) string {
 	switch {
 	case bytes.HasPrefix(head, []byte(gzipMagic+"\x08")): // 8 is the only method

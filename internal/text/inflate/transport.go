@@ -12,7 +12,7 @@ import (
 // Left to itself, net/http fails a body that is mislabelled or has bytes after its end.
 type Transport struct{ Base http.RoundTripper }
 
-// A Wrapper is a transport of ours that does not look at bodies.
+// A Wrapper is a transport of ours that passes bodies through untouched, so Transport goes by the one inside it.
 type Wrapper interface{ Wrapped() http.RoundTripper }
 
 // RoundTrip implements http.RoundTripper.

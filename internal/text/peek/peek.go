@@ -14,8 +14,8 @@ const maxPooled = 2 << 20
 // Every page passes here, and growing a new buffer for each would be most of a crawl's garbage.
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// Body lets the start of a body be seen before it is read. Unlike a bufio.Reader,
-// it leaves the body's error in its place.
+// Body lets the start of a body be seen before it is read. If the body fails during
+// Peek, Read gives the same error after the bytes that came before it; a bufio.Reader would lose it.
 type Body struct {
 	source io.ReadCloser
 

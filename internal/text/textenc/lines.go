@@ -22,10 +22,11 @@ type LineReader struct {
 	// Number counts from 1. It is that of the line that Next last read or failed in.
 	Number int
 
-	in      *bufio.Reader
-	limit   int
-	line    []byte
-	afterCR bool // a line feed that comes next ends no new line
+	in       *bufio.Reader
+	limit    int
+	line     []byte
+	afterCR  bool // a line feed that comes next ends no new line
+	skipping bool // the rest of a long line comes next
 }
 
 // NewLineReader returns a reader of lines that are shorter than limit bytes.
@@ -34,26 +35,10 @@ func NewLineReader(r io.Reader, limit int) *LineReader {
 }
 
 // Next returns a line as soon as it has arrived, or io.EOF after the last. With
-// a read error it returns the part of the line before it. To go on after
-// ErrLongLine, call SkipRest.
+// a read error it returns the part of the line before it. After ErrLongLine,
+// the next call gives the line that follows the long one.
 func (r *LineReader) Next() (string, error) {
 	r.Number++
-	return r.read()
-}
-
-// SkipRest discards what is left of a long line.
-func (r *LineReader) SkipRest() error {
-	for {
-		switch _, err := r.read(); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case !errors.Is(err, ErrLongLine):
-			return err
-		}
-	}
-}
-
-func (r *LineReader) read() (string, error) {
 	r.line = r.line[:0]
 	for len(r.line) < r.limit {
 		b, err := r.in.ReadByte()
@@ -67,11 +52,14 @@ func (r *LineReader) read() (string, error) {
 		r.afterCR = b == '\r'
 		switch {
 		case restOfCRLF:
+		case r.skipping:
+			r.skipping = b != '\r' && b != '\n'
 		case b == '\r', b == '\n':
 			return string(r.line), nil
 		default:
 			r.line = append(r.line, b)
 		}
 	}
+	r.skipping = true
 	return "", ErrLongLine
 }

@@ -110,8 +110,5 @@ func TestLineReaderGoesOnAfterALongLine(t *testing.T) {
 		if line, err := lines.Next(); line != want.line || !errors.Is(err, want.err) || lines.Number != i+1 {
 			t.Errorf("line %d is %q, %v; want line %d, %q, %v", lines.Number, line, err, i+1, want.line, want.err)
 		}
-		if errors.Is(want.err, textenc.ErrLongLine) && lines.SkipRest() != nil {
-			t.Errorf("line %d could not be skipped", i+1)
-		}
 	}
 }

@@ -52,18 +52,14 @@ func readLines(r io.Reader, each func(*url.URL), bad func(line int, err error)) 
 	lines := textenc.NewLineReader(r, maxLine)
 	for {
 		line, err := lines.Next()
-		isLong := errors.Is(err, textenc.ErrLongLine)
-		if isLong {
-			err = lines.SkipRest()
-		}
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
-		case err != nil:
-			return fmt.Errorf("line %d: %w", lines.Number, err) // a cut URL would be another page's
-		case isLong:
+		case errors.Is(err, textenc.ErrLongLine):
 			bad(lines.Number, errLongLine)
 			continue
+		case err != nil:
+			return fmt.Errorf("line %d: %w", lines.Number, err) // a cut URL would be another page's
 		}
 		if u, err := parseLine(line, hasColumns); err != nil {
 			hasColumns = hasColumns || !hasURL && errors.Is(err, errColumns)
