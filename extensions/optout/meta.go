@@ -22,11 +22,15 @@ type pageMeta struct {
 // readMeta reads an HTML body as it was sent, and inflates it to at most inflateLimit bytes.
 func readMeta(header http.Header, body []byte, agents []string, inflateLimit int64) pageMeta {
 	page := withASCIIMarkup(inflate.Start(header, body, inflateLimit), header.Get("Content-Type"))
-	tokens := markup.New(page, "name", "http-equiv", "content")
-	tokens.AllowCDATA(strings.Contains(mediaType(header), "xml"))
+	return tokenizeMeta(page, lastCandidate(page), strings.Contains(mediaType(header), "xml"), agents)
+}
+
+// tokenizeMeta reads the meta tags of page that start at or before offset last.
+func tokenizeMeta(page []byte, last int, isXML bool, agents []string) pageMeta {
 	var found pageMeta
-	// Most pages have meta tags only in their head, which spares tokenizing the rest.
-	for offset, last := 0, lastMeta(page); offset <= last && tokens.Next() != html.ErrorToken; offset += len(tokens.Raw()) {
+	tokens := markup.New(page, "name", "http-equiv", "content")
+	tokens.AllowCDATA(isXML)
+	for offset := 0; offset <= last && tokens.Next() != html.ErrorToken; offset += len(tokens.Raw()) {
 		if string(tokens.Name()) != "meta" {
 			continue
 		}
@@ -44,19 +48,22 @@ func readMeta(header http.Header, body []byte, agents []string, inflateLimit int
 	return found
 }
 
-// lastMeta returns the offset of the last "<meta" in any letter case, or -1.
-func lastMeta(page []byte) int {
-	const open = "<meta"
-	last := -1
-	for at := 0; ; at++ {
-		skipped := bytes.IndexByte(page[at:], '<')
-		if at += skipped; skipped < 0 || at+len(open) > len(page) {
-			return last
+// lastCandidate returns the offset of the last "<meta" that may hold a signal, or -1. Few pages have
+// one, and this costs far less than tokenizing. It may name a tag in a comment, but never misses one.
+func lastCandidate(page []byte) int {
+	last, at := -1, -1
+	for piece := range bytes.SplitSeq(page, []byte("<")) {
+		if at >= 0 && len(piece) >= len("meta") && piece[0]|0x20 == 'm' && bytes.EqualFold(piece[:len("meta")], []byte("meta")) {
+			size, _ := markup.ScanTag(page[at:at+1+len(piece)], func(markup.Attribute) {})
+			tag := strings.ToLower(string(page[at : at+max(size, 0)]))
+			// Every directive starts with "no". A tag that holds a "<" or a character's number may hide one.
+			if size < 0 || strings.Contains(tag, "no") || strings.Contains(tag, "tdm-") || strings.Contains(tag, "&#") {
+				last = at
+			}
 		}
-		if page[at+1]|0x20 == 'm' && bytes.EqualFold(page[at:at+len(open)], []byte(open)) {
-			last = at
-		}
+		at += 1 + len(piece)
 	}
+	return last
 }
 
 // withASCIIMarkup returns page in a charset in which markup is plain ASCII.
@@ -68,7 +75,7 @@ func withASCIIMarkup(page []byte, contentType string) []byte {
 		return page
 	}
 	if hasZero { // UTF-16 often has no label, or a wrong one
-		if text := []byte(textenc.Decode(page)); lastMeta(text) >= 0 {
+		if text := []byte(textenc.Decode(page)); lastCandidate(text) >= 0 {
 			return text
 		}
 	}

@@ -1,6 +1,7 @@
 package optout
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -151,6 +152,62 @@ func TestUTF16ThatOnlyTheHeaderReveals(t *testing.T) {
 	expect(t, "UTF-16", myBot.Page(Site{}, headerOf("Content-Type: text/html; charset=UTF-16BE"), []byte(page)), "noai@meta!")
 }
 
+// checkPrecheck fails unless the pre-check leaves the result of a full scan as it is.
+func checkPrecheck(t *testing.T, page []byte) (found bool) {
+	t.Helper()
+	for _, isXML := range []bool{false, true} {
+		want := tokenizeMeta(page, len(page), isXML, myBot.Agents)
+		if got := tokenizeMeta(page, lastCandidate(page), isXML, myBot.Agents); got != want {
+			t.Fatalf("%q: got %+v with the pre-check, %+v without", page, got, want)
+		}
+		found = want != pageMeta{}
+	}
+	return found
+}
+
+func TestPrecheckAgreesWithAFullScan(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	noise := func() string {
+		if random.IntN(8) > 0 {
+			return ""
+		}
+		return pick(`"`, `'`, "=", "/", ">", "<", " ", "\r", "\x00", "&", "\u00a0", "<meta ", "<m", "<!--", "-->", "<script>",
+			"</script>", "<title/>", "<noscript>", "<![CDATA[", "]]>", " name", " content ", ` a="b>c"`)
+	}
+	attribute := func(key, value string) string {
+		quote := pick(`"`, `'`, "")
+		return pick(" ", "\n", "/", " / ") + noise() + key + pick("=", " = ") + quote + noise() + value + quote + noise()
+	}
+	const pages = 5000
+	withSignals := 0
+	for range pages {
+		var page string
+		for range 1 + random.IntN(3) {
+			name := attribute(pick("name", "NAME", "http-equiv"),
+				pick("robots", "MyBot", "&#114;obots", "tdm-reservation", "tdm-policy", "viewport"))
+			content := attribute(pick("content", "Content"), pick("noai", "none", "no&#97;i", "index,follow", "1", "0", "&#49;"))
+			page += noise() + pick("<meta", "<META", "<mEtA") + pick(name+content, content+name) + pick(">", "/>", " >")
+		}
+		if checkPrecheck(t, []byte(page)) {
+			withSignals++
+		}
+	}
+	if withSignals < pages/4 || withSignals > pages*3/4 {
+		t.Errorf("%d of %d pages had signals: too one-sided to show much", withSignals, pages)
+	}
+}
+
+func TestPrecheckSparesTheTokenizer(t *testing.T) {
+	if last := lastCandidate(ordinaryPage(50_000, "")); last != -1 {
+		t.Errorf("an ordinary page has a candidate at %d", last)
+	}
+	page := ordinaryPage(50_000, noAITag)
+	if got, want := lastCandidate(page), strings.Index(string(page), noAITag); got != want {
+		t.Errorf("the last candidate is at %d, want %d", got, want)
+	}
+}
+
 func FuzzMeta(f *testing.F) {
 	for _, page := range append(pagesWithout, pagesWithNoAI...) {
 		if len(page) < 2*largeTag {
@@ -159,6 +216,7 @@ func FuzzMeta(f *testing.F) {
 	}
 	f.Add([]byte(`<meta name=tdm-reservation content=1><meta name="tdm-policy" content="/p?a&amp;b">`))
 	f.Fuzz(func(t *testing.T, page []byte) {
+		checkPrecheck(t, page)
 		if signals := myBot.Page(Site{}, htmlHeader(), page); len(signals) > 7 {
 			t.Errorf("repeats in %s", brief(signals))
 		}

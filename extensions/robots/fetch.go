@@ -21,7 +21,7 @@ const (
 	largeBody   = 64 << 10
 )
 
-// largeParses lets one file over largeBody be parsed at a time. Parsing takes several times
+// largeParses lets one file over largeBody be parsed at a time. Parsing takes ten times
 // the file's size in memory, and the scheduler would interleave any number of them.
 var largeParses sync.Mutex
 

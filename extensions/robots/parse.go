@@ -2,7 +2,6 @@ package robots
 
 import (
 	"bytes"
-	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -32,7 +31,7 @@ func Parse(data []byte) *File {
 
 	var list []byte
 	sitemaps, names := map[string]bool{}, map[string]bool{}
-	for d := range directivesIn(text) {
+	for _, d := range directivesIn(text) {
 		switch d.field {
 		case fieldSitemap:
 			if d.value != "" && !sitemaps[d.value] && len(sitemaps) < maxSitemaps {
@@ -62,20 +61,19 @@ func Parse(data []byte) *File {
 	return f
 }
 
-// directivesIn yields the lines of text that have a known field.
-func directivesIn(text string) iter.Seq[directive] {
-	return func(yield func(directive) bool) {
-		inPage := strings.HasPrefix(trim(text), "<")
-		number := 0
-		for line := range strings.SplitSeq(text, "\n") {
-			number++
-			for part := range strings.SplitSeq(unwrapHTML(line, inPage), "\n") {
-				if field, value, ok := readField(part); ok && !yield(directive{field: field, line: number, value: value}) {
-					return
-				}
+// directivesIn returns the lines of text that have a known field.
+func directivesIn(text string) (found []directive) {
+	inPage := strings.HasPrefix(trim(text), "<")
+	number := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		number++
+		for part := range strings.SplitSeq(unwrapHTML(line, inPage), "\n") {
+			if field, value, ok := readField(part); ok {
+				found = append(found, directive{field: field, line: number, value: value})
 			}
 		}
 	}
+	return found
 }
 
 // appendRule adds the ways to read an Allow or Disallow line: as a path, and perhaps as a URL.

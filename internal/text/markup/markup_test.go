@@ -11,7 +11,6 @@ import (
 	"testing/iotest"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 )
 
 func describe(kind html.TokenType, raw []byte, name, href, text string) string {
@@ -42,7 +41,7 @@ func libraryTokens(document string) (tokens []string) {
 		if kind == html.SelfClosingTagToken && endsInRepeatedValue(raw) {
 			kind = html.StartTagToken
 		}
-		if kind != html.StartTagToken || !holdsRawText(atom.Lookup(name)) {
+		if kind != html.StartTagToken || !holdsRawText(string(name)) {
 			z.NextIsNotRawText()
 		}
 		tokens = append(tokens, describe(kind, raw, string(name), string(href), string(z.Text())))

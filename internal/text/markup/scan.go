@@ -8,6 +8,11 @@ type Attribute struct {
 	source      []byte // both, with the equals sign and quotes
 }
 
+// is compares lengths too, because Unicode folds "ſrc" to "src".
+func (a *Attribute) is(name string) bool {
+	return len(a.Name) == len(name) && bytes.EqualFold(a.Name, []byte(name))
+}
+
 // ScanTag splits the start tag that b begins with by HTML's rules, without
 // allocating. It gives each attribute as written: not in lower case, nor
 // unescaped. size reaches past the tag's ">", and is -1 if b ends before that.

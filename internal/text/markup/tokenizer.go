@@ -15,7 +15,6 @@ import (
 	"slices"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 )
 
 const minFill = 16 << 10
@@ -36,14 +35,14 @@ type Tokenizer struct {
 
 	// Of the current token:
 	raw, name  []byte
-	attributes []Attribute // the first for each of wanted
+	attributes []Attribute // those that are wanted, without repeats
 	inLibrary  bool        // whether library has read it
 }
 
 // New returns a Tokenizer for a document in memory. wanted names, in lower
 // case, every attribute that will be asked for.
 func New(document []byte, wanted ...string) *Tokenizer {
-	return &Tokenizer{window: *bytes.NewBuffer(document), err: io.EOF, wanted: wanted, attributes: make([]Attribute, len(wanted))}
+	return &Tokenizer{window: *bytes.NewBuffer(document), err: io.EOF, wanted: wanted}
 }
 
 // NewStream is like New, but reads from r and fails at a token of maxToken bytes.
@@ -69,8 +68,8 @@ func (t *Tokenizer) Next() html.TokenType {
 	}
 	t.raw, t.rawTag = t.window.Next(size), ""
 	// Whoever wrote <script/> or <title/> meant it to end there, as in XHTML.
-	if tag := atom.Lookup(t.name); kind == html.StartTagToken && holdsRawText(tag) {
-		t.rawTag = tag.String()
+	if kind == html.StartTagToken && holdsRawText(string(t.name)) {
+		t.rawTag = string(t.name)
 	}
 	return kind
 }
@@ -86,8 +85,7 @@ func (t *Tokenizer) fill() {
 
 // scan reads the token that b begins with. It is an html.ErrorToken if b is empty or ends inside a tag.
 func (t *Tokenizer) scan(b []byte) (kind html.TokenType, size int) {
-	t.name, t.inLibrary = nil, false
-	clear(t.attributes)
+	t.name, t.attributes, t.inLibrary = nil, t.attributes[:0], false
 	switch {
 	case len(b) == 0:
 		return html.ErrorToken, 0
@@ -125,10 +123,9 @@ func (t *Tokenizer) tagName(tag []byte) []byte {
 
 func (t *Tokenizer) scanStartTag(b []byte) (html.TokenType, int) {
 	size, selfClosing := ScanTag(b, func(a Attribute) {
-		for i, name := range t.wanted {
-			// The length rules out "ſrc", which Unicode folds to "src".
-			if len(a.Name) == len(name) && t.attributes[i].Name == nil && bytes.EqualFold(a.Name, []byte(name)) {
-				t.attributes[i] = a
+		for _, name := range t.wanted {
+			if a.is(name) && t.find(name) == nil {
+				t.attributes = append(t.attributes, a)
 			}
 		}
 	})
@@ -143,9 +140,9 @@ func (t *Tokenizer) scanStartTag(b []byte) (html.TokenType, int) {
 }
 
 // holdsRawText leaves out noscript, because a crawler runs no scripts.
-func holdsRawText(tag atom.Atom) bool {
+func holdsRawText(tag string) bool {
 	switch tag {
-	case atom.Script, atom.Style, atom.Title, atom.Textarea, atom.Iframe, atom.Noembed, atom.Noframes, atom.Xmp, atom.Plaintext:
+	case "script", "style", "title", "textarea", "iframe", "noembed", "noframes", "xmp", "plaintext":
 		return true
 	}
 	return false
@@ -179,9 +176,21 @@ func (t *Tokenizer) Attr(name string) string {
 
 // LookupAttr is like Attr, and tells an absent attribute from an empty one.
 func (t *Tokenizer) LookupAttr(name string) (value string, found bool) {
-	a := t.attributes[slices.Index(t.wanted, name)]
-	if isVerbatim(a.Value) {
-		return string(a.Value), a.Name != nil
+	switch a := t.find(name); {
+	case a == nil:
+		return "", false
+	case isVerbatim(a.Value):
+		return string(a.Value), true
+	default:
+		return t.library.tag([]byte("a"), a.source).Attr[0].Val, true
 	}
-	return t.library.tag([]byte("a"), a.source).Attr[0].Val, true
+}
+
+func (t *Tokenizer) find(name string) *Attribute {
+	for i := range t.attributes {
+		if a := &t.attributes[i]; a.is(name) {
+			return a
+		}
+	}
+	return nil
 }
