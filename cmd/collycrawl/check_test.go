@@ -110,3 +110,10 @@ func TestCheckJudgesAFileWithNoNetwork(t *testing.T) {
 	run(t, "check", "--robots-file", "no-such-file", s.URL).exits(2, "no-such-file")
 	equal(t, "requests", len(s.Arrivals()), 0)
 }
+
+func TestCheckDoesNotQuoteALocationThatItCannotParse(t *testing.T) {
+	t.Parallel()
+	s := serve(t, testsite.Routes{"/": testsite.Reply(302, "", "Location", "http://me:secret@[bad/")})
+	report := jsonLines[crawler.Report](t, run(t, "check", "--json", s.URL).exits(0).stdout.String())[0]
+	equal(t, "page_note", report.PageNote, "the redirect's target: not a valid URL")
+}

@@ -105,7 +105,9 @@ func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
 	v.id, v.cached = h.counter.identify(r.URL, r.Body), c.CacheDir != ""
 	v.options.ScanLimit, v.options.ReadsErrorPages = int64(c.MaxBodySize), c.ParseHTTPErrorResponse
 	v.options.Compared = func(change revalidate.Change) { h.changes.Put(r, change) }
-	if c.MaxBodySize <= 0 {
+	if limit := h.Settings().MaxPageSize; limit > 0 {
+		v.options.ScanLimit = limit // a byte more would fail the page before its headers and meta tags are seen
+	} else if c.MaxBodySize <= 0 {
 		v.options.ScanLimit = unlimitedScan
 	}
 	return v

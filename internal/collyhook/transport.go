@@ -75,9 +75,18 @@ func sendPage(chain fetch.Chain, req *http.Request, v *visit) (*http.Response, e
 	if v != nil {
 		options, chain.Transport = v.options, proxyReporter{v.request, chain.Transport}
 	}
-	resp, findings, err := chain.Page(chain.WithoutJarCookies(req), options)
+	sent := chain.WithoutJarCookies(req)
+	otherHost := v != nil && v.job != nil && req.Response == nil && v.request.Host != req.Host
+	if otherHost { // Colly would ignore what OnRequest has set
+		sent = sent.WithContext(sent.Context())
+		sent.Host = v.request.Host
+	}
+	resp, findings, err := chain.Page(sent, options)
 	if err != nil {
 		return nil, err
+	}
+	if otherHost {
+		resp.Header.Del("Set-Cookie") // the jar has them for that Host, and the client would also file them under the URL's
 	}
 	resp.Request = req
 	if req.Method != http.MethodHead {
@@ -104,9 +113,6 @@ func (j *Job) sendHop(chain fetch.Chain, req *http.Request, v *visit) (resp *htt
 	at := j.Request.URL // a callback may have changed that of the first hop
 	if req.Response != nil {
 		at, j.FinalURL = req.URL, safetext.URL(req.URL)
-	} else if v.request.Host != req.Host { // Colly would ignore what OnRequest has set
-		req = req.WithContext(req.Context())
-		req.Host = v.request.Host
 	}
 	isGet := req.Method == http.MethodGet
 	switch {

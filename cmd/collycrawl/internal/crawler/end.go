@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions"
-	"github.com/collycrawl/collycrawl/internal/text/redirect"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
@@ -45,10 +44,7 @@ func (p *page) unread() Record {
 		record.Outcome, record.Reason = progress.Failed, extensions.ReasonHTTPStatus
 		record.Error, record.Retryable = fmt.Sprint(p.status, " ", http.StatusText(p.status)), extensions.RetryableStatus(p.status)
 	case p.Status/100 == 3:
-		if !errors.Is(err, redirect.ErrBad) { // net/http could not parse it, and quotes it
-			err = errors.New("the redirect's target: not a valid URL")
-		}
-		record.Reason, record.Status, record.Error = reasonRedirect, p.Status, err.Error()
+		record.Reason, record.Status, record.Error = reasonRedirect, p.Status, errorText(err)
 	case isSkip && p.Outcome == progress.Skipped:
 		record.Evidence, record.Signals = skip.Evidence, skip.Signals
 	default:

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"github.com/gocolly/colly/v2"
 
@@ -101,7 +100,9 @@ func (c *Crawler) onHeaders(r *colly.Response) {
 	p.contentType = mediatype.First(r.Headers.Get("Content-Type"))
 	p.media = mediatype.Of(p.contentType)
 	// Colly would recode a page that names another charset, and the site's own bytes are wanted.
-	r.Headers.Set("Content-Type", strings.ReplaceAll(p.media, "charset", ""))
+	if r.Headers.Del("Content-Type"); mediatype.IsHTML(p.media) {
+		r.Headers.Set("Content-Type", p.media) // the queue looks for traps in HTML
+	}
 
 	_, onlyLinks := c.noindex(p)
 	p.unwanted = p.media != "" && (!c.cfg.Accept.allows(p.media) || onlyLinks && !mediatype.IsHTML(p.media))

@@ -192,3 +192,27 @@ func TestOutHoldsPagesAsSentAndNothingOfASkippedOne(t *testing.T) {
 		equal(t, "title", res.record("/0").Title, "café")
 	})
 }
+
+func TestAPageThatProvesTooLargeKeepsItsStatusItsOptOutAndItsUseAsASitemap(t *testing.T) {
+	padding := strings.Repeat(" ", 1<<17) // so long that it is sent without a Content-Length
+	site := testsite.Routes{
+		"/page": testsite.HTML(padding), "/noai": testsite.HTML(`<meta name="robots" content="noai">` + padding), "/listed": testsite.Page(),
+		"/big-sitemap.xml": testsite.Reply(200, "<urlset><url><loc>"+home+"listed</loc></url>"+padding+"</urlset>", "Content-Type", "text/xml"),
+	}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		r.MaxPageSize = 1 << 16
+		res := r.crawl(home+"page", home+"noai", home+"big-sitemap.xml")
+		res.want(ends{"/page": "too-large", "/noai": "noai", "/big-sitemap.xml": "too-large", "/listed": "read"})
+		equal(t, "status", res.record("/page").Status, 200)
+	})
+}
+
+func TestNoContentTypeMakesCollyRecodeAPage(t *testing.T) {
+	for _, contentType := range []string{"text/ccharsetharset", "text/charset=koi8-r", "text/plain; charset=utf-16"} {
+		onSite(t, testsite.Routes{"/": testsite.Reply(200, "caf\xe9", "Content-Type", contentType)}, func(t *testing.T, r *rig) {
+			r.OutDir = t.TempDir()
+			file := r.crawl(home).record("/").File
+			equal(t, contentType, filesIn(t, r.OutDir)[file], "caf\xe9")
+		})
+	}
+}

@@ -173,3 +173,15 @@ func TestARedirectToAQueuedURLLosesNoPage(t *testing.T) {
 		})
 	})
 }
+
+func TestACookieOfTheUsersHostHeaderStaysWithThatHost(t *testing.T) {
+	site := testsite.Routes{
+		"/": testsite.HTML(`<a href="/away">a</a>`, "Set-Cookie", "session=1"), "/away": testsite.Redirect("http://a.test:8080/there"), "/there": testsite.Page(),
+	}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		r.Header = http.Header{"Host": {"virtual.test"}}
+		r.crawl(home).want(ends{"/": "read", "/away": "read"})
+		equal(t, "at that host", r.pages().Path("/away")[0].Header.Get("Cookie"), "session=1")
+		equal(t, "at another origin", r.pages().Path("/there")[0].Header.Get("Cookie"), "")
+	})
+}

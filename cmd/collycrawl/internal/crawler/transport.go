@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
@@ -28,6 +29,9 @@ func cause(err error) error {
 // errorText words a request's error for a record or a report.
 func errorText(err error) string {
 	text := safetext.Clean(cause(err).Error(), 500)
+	if strings.HasPrefix(text, "failed to parse Location header") { // net/http's error has no type, and would quote a password
+		return "the redirect's target: not a valid URL"
+	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		text += " (--ca-cert FILE trusts a private authority or a self-signed certificate, if its name and dates are right)"
 	}
