@@ -148,7 +148,7 @@ func (q *Queue) admit(o offer) (reason string, err error) {
 		o.URL = q.canonical(o.URL)
 	}
 	c, key := q.collector(o.request.Collector), o.request.Key(o.URL)
-	repeat := c != nil && c.AllowURLRevisit && !o.listed
+	repeat := c != nil && c.AllowURLRevisit && !q.once && !o.listed
 	if reason = ReasonDuplicate; repeat || !q.jobs.Seen(key) {
 		reason, err = q.admitNew(o, c, key, repeat)
 	}

@@ -19,6 +19,7 @@ type queueSettings struct {
 	onLastmod     func(*url.URL, string)
 	maxDepth      int
 	canonical     func(string) string
+	once          bool
 	filter        func(Link, *url.URL) string
 	onEnd         func(*Task) error
 	err           error
@@ -86,9 +87,10 @@ func WithQueueFilter(f func(link Link, u *url.URL) (reason string)) QueueOption 
 }
 
 // WithQueueCanonical gives the URLs of one page one spelling, for example without their session ids. Links and
-// sitemap entries are queued in that spelling. Start URLs and redirects keep their own, and are read only once.
+// sitemap entries are queued in that spelling. Start URLs and redirects keep their own. Each page is
+// then read once even under AllowURLRevisit, which spares Colly a visited set of its own.
 func WithQueueCanonical(f func(address string) string) QueueOption {
-	return func(s *queueSettings) { s.canonical = f }
+	return func(s *queueSettings) { s.canonical, s.once = f, true }
 }
 
 // WithQueueSitemapHeader gives each request for a sitemap, and for the robots.txt before it, its headers, in place of the collector's.

@@ -70,7 +70,7 @@ func (q *Queue) runJob(ctx context.Context, task *queue.Task) (queue.End, error)
 		t.Ctx.Put(key, value)
 	}
 	job := &collyhook.Job{
-		Task: task, Request: req, Ctx: t.Ctx, Revisits: c.AllowURLRevisit || task.Start && q.maxDepth > 0,
+		Task: task, Request: req, Ctx: t.Ctx, Revisits: c.AllowURLRevisit && !q.once || task.Start && q.maxDepth > 0,
 		Key: func(u *url.URL) frontier.Key { return req.Key(q.canonical(u.String())) },
 	}
 	if err := q.crawl.hook.Run(context.WithValue(ctx, taskKey{}, t), c, job); err != nil {

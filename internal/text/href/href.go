@@ -4,6 +4,7 @@ package href
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/collycrawl/collycrawl/internal/text/urls"
@@ -21,11 +22,14 @@ func NewBase(u *url.URL) Base {
 	page := *u
 	page.User = nil
 	b := Base{text: page.String()}
-	if root, err := urls.Resolve("", u.Scheme+"://"+u.Host); err == nil {
-		b.origin, b.host = strings.TrimSuffix(root.String(), "/"), urls.Host(root)
+	if origin := u.Scheme + "://" + u.Host; plainOrigin.MatchString(origin) && origin == urls.Origin(u) && !strings.Contains(origin, "xn--") {
+		b.origin, b.host = origin, u.Hostname()
 	}
 	return b
 }
+
+// plainOrigin matches a name or an IPv4 address, and a port, that the parser would leave as they are.
+var plainOrigin = regexp.MustCompile(`^https?://(?:(?:[a-z\d-]+\.)*[a-z][a-z\d-]*|(?:(?:2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:2[0-4]\d|1\d\d|[1-9]?\d))(?::(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}))?$`)
 
 // Resolve returns what urls.Resolve returns for b and ref.
 func (b Base) Resolve(ref string) (*url.URL, error) {

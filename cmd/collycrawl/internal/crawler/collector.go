@@ -29,9 +29,7 @@ func newCollector(cfg *Config, more ...extensions.Option) (*collector, error) {
 	c := &collector{Collector: &colly.Collector{}, cfg: cfg, origins: map[string]string{}}
 	c.Init() // NewCollector would take settings from COLLY_* variables
 	c.UserAgent = cfg.UserAgent
-	if err := c.SetStorage(noStorage{}); err != nil {
-		return nil, err
-	}
+	c.AllowURLRevisit = true // the queue knows which pages were read
 	c.SetCookieJar(cmp.Or(cfg.Cookies, newJar()))
 	c.WithTransport(newTransport(cfg))
 	c.SetRequestTimeout(cfg.Timeout)
@@ -61,15 +59,6 @@ func (cfg *Config) options() []extensions.Option {
 	addIf(policy.IgnoreAI, extensions.WithIgnoreAIOptOut())
 	return opts
 }
-
-// noStorage spares Colly a second set of visited URLs, beside the queue's.
-type noStorage struct{}
-
-func (noStorage) Init() error                    { return nil }
-func (noStorage) Visited(uint64) error           { return nil }
-func (noStorage) IsVisited(uint64) (bool, error) { return false, nil }
-func (noStorage) Cookies(*url.URL) string        { return "" }
-func (noStorage) SetCookies(*url.URL, string)    {}
 
 // guard comes before the first request. It closes every private address but those of the trusted hosts.
 func (c *collector) guard(trusted map[string]bool) (err error) {

@@ -53,9 +53,7 @@ func withoutFragment(ref string) string {
 
 // resolve returns each URL once, and resolves each spelling of it once.
 func (s *linkSet) resolve(base href.Base) (links []Link, truncated bool) {
-	size := min(len(s.refs), MaxLinks)
-	links = make([]Link, 0, size)
-	index := make(map[string]int, 2*size) // into links, by spelling; a URL is a spelling of itself
+	index := map[string]int{} // into links, by spelling; a URL is a spelling of itself
 	spent := 0
 	for _, ref := range s.refs {
 		i, isRepeat := index[ref.text]
