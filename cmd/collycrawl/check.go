@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -15,14 +14,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/robots"
 )
 
-type checkFlags struct {
-	json       bool
-	robotsFile string
-	wait       time.Duration
-}
-
 func (a *app) checkCommand() *cobra.Command {
-	var own checkFlags
 	cmd := &cobra.Command{
 		Use:   "check [flags] URL...",
 		Short: "Say whether and how fast each URL may be fetched, and which line decides",
@@ -35,28 +27,25 @@ fetched; 2 wrong usage; 130 interrupted.`,
   collycrawl check --json --robots-agent mybot example.com/a example.com/b
   collycrawl check --robots-file robots.txt https://example.com/search?q=1`,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.check(cmd.Context(), own, args) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.check(cmd.Context(), args) },
 	}
-	cmd.Flags().BoolVar(&own.json, "json", false, "print one JSON line for each URL")
-	cmd.Flags().StringVar(&own.robotsFile, "robots-file", "", "judge against `FILE`, and use no network")
-	cmd.Flags().DurationVar(&own.wait, "wait", 10*time.Second, "leave a page unfetched if its turn is further off than this")
+	cmd.Flags().BoolVar(&a.flags.json, "json", false, "print one JSON line for each URL")
+	cmd.Flags().StringVar(&a.flags.robotsFile, "robots-file", "", "judge against `FILE`, and use no network")
+	cmd.Flags().DurationVar(&a.flags.wait, "wait", 10*time.Second, "leave a page unfetched if its turn is further off than this")
 	_ = cmd.MarkFlagFilename("robots-file")
 	a.flags.addPolite(cmd)
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, own checkFlags, args []string) error {
+func (a *app) check(ctx context.Context, args []string) error {
 	cfg, err := a.flags.config()
 	targets, urlErr := a.flags.parseURLs(args)
-	file, fileErr := readRobotsFile(own.robotsFile)
+	file, fileErr := readRobotsFile(a.flags.robotsFile)
 	if err := cmp.Or(err, urlErr, fileErr); err != nil {
 		return err
 	}
 	if len(targets) == 0 {
 		return errors.New("check needs a URL")
-	}
-	if own.wait < 0 {
-		return errors.New("--wait cannot be negative")
 	}
 	style := a.style()
 	style.Quiet = !style.Verbose // the report says it all
@@ -67,16 +56,14 @@ func (a *app) check(ctx context.Context, own checkFlags, args []string) error {
 	}
 
 	stdout := interruptible(ctx, a.stdout)
-	encoder := json.NewEncoder(stdout)
-	encoder.SetEscapeHTML(false)
 	var verdict error
-	check := crawler.Check{File: file, MaxCrawlDelay: a.flags.maxCrawlDelay, Wait: own.wait}
+	check := crawler.Check{File: file, MaxCrawlDelay: a.flags.maxCrawlDelay, Wait: a.flags.wait}
 	err = check.Run(ctx, cfg, targets, func(r *crawler.Report) error {
 		if !r.Allowed {
 			verdict = errRefused
 		}
-		if own.json {
-			return encoder.Encode(r)
+		if a.flags.json {
+			return crawler.WriteJSON(stdout, r)
 		}
 		return console.Report(stdout, r)
 	})

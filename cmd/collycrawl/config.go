@@ -31,20 +31,24 @@ func (f *flags) config() (cfg crawler.Config, err error) {
 	cfg.Proxy, errs[1] = parseProxy(f.proxy)
 	cfg.Include, errs[2] = parsePatterns("--include", f.include)
 	cfg.Exclude, errs[3] = parsePatterns("--exclude", f.exclude)
-	if cfg.Accept, err = crawler.ParseAccept(f.accept); err != nil {
-		errs[4] = fmt.Errorf("--accept: %w", err)
-	}
-	cfg.Polite.OptOut, errs[5] = f.policy(cfg.UserAgent)
+	cfg.Accept, errs[4] = crawler.ParseAccept(f.accept)
+	cfg.OptOut, errs[5] = f.policy(cfg.UserAgent)
 	cfg.Format, errs[6] = crawler.ParseFormat(f.format, f.selector)
 	cfg.RootCAs, errs[7] = readCertificates(f.caCert)
-	return cfg, cmp.Or(f.checkShared(), f.checkValues(), cmp.Or(errs[:]...))
+	return cfg, cmp.Or(f.checkValues(), cmp.Or(errs[:]...))
 }
 
 func (f *flags) checkValues() error {
+	shared := f.crawlName != ""
 	for _, c := range []struct {
 		ok      bool
 		problem string
 	}{
+		{!f.deleteCrawl || shared, "--delete-crawl needs --redis URL and --crawl NAME"},
+		{!shared || f.redis != "", "--crawl needs --redis, which holds the shared crawl"},
+		{!shared || !f.cfg.Refresh, "--refresh does not work with --crawl, since Redis keeps no copies to compare with; crawl again under a new name"},
+		{!shared || !f.cfg.SkipTraps, "--skip-traps does not work with --crawl, since no worker sees all the pages of a kind; use --exclude"},
+		{!shared || f.cfg.StateDir == "", "--state and --crawl cannot go together; a shared crawl resumes from Redis"},
 		{f.rate >= limits.MinRate && f.rate <= limits.MaxRate, fmt.Sprintf("--rate %v is not from 1 to 50; for a slower pace use --delay", f.rate)},
 		{f.cfg.Parallel >= 1 && f.cfg.Parallel <= limits.MaxParallel, fmt.Sprintf("--parallel %d is not from 1 to 8", f.cfg.Parallel)},
 		{f.maxPageMiB >= 1 && f.maxPageMiB <= largestPageMiB, fmt.Sprintf("--max-page-mib %d is not from 1 to %d", f.maxPageMiB, largestPageMiB)},
@@ -53,6 +57,7 @@ func (f *flags) checkValues() error {
 		{f.maxRetryAfter >= 0, "--max-retry-after cannot be negative"},
 		{f.domainRate == 0 || f.domainRate >= limits.MinRate, "--domain-rate must be at least 1, or 0 for no limit"},
 		{f.giveUpAfter >= 0, "--give-up-after cannot be negative"},
+		{f.wait >= 0, "--wait cannot be negative"},
 		{f.cfg.Timeout >= 0, "--timeout cannot be negative"},
 		{f.cfg.Retries >= 0, "--retries cannot be negative"},
 		{f.cfg.MaxPages >= 0, "--max-pages cannot be negative"},
@@ -76,7 +81,7 @@ func (f *flags) checkValues() error {
 var contactPattern = regexp.MustCompile(`^(https?://|[[:graph:]]+@)[[:graph:]]+$`)
 
 func (f *flags) policy(userAgent string) (optout.Policy, error) {
-	policy := f.cfg.Polite.OptOut
+	policy := f.cfg.OptOut
 	for _, name := range f.agents {
 		if name = strings.TrimSpace(name); name == "" || robots.ProductToken(name) != name {
 			return policy, fmt.Errorf("--robots-agent %q is not a bare name of letters, digits, _ and -", name)

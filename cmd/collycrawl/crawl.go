@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/admin"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/console"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urllist"
 	"github.com/collycrawl/collycrawl/progress"
 	"github.com/collycrawl/collycrawl/progress/bar"
 )
@@ -46,7 +49,11 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 
 	// The bar carries the crawler's output, so it has to exist before the crawler does.
 	var running atomic.Pointer[crawler.Crawler]
-	display := bar.Start(a.barOutput(), func() progress.Stats {
+	barOutput := a.stderr
+	if f.progress || f.quiet {
+		barOutput = io.Discard
+	}
+	display := bar.Start(barOutput, func() progress.Stats {
 		if c := running.Load(); c != nil {
 			return c.Stats()
 		}
@@ -69,7 +76,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	if f.redis != "" {
 		store, err := a.openRedis(ctx, &cfg)
 		if err != nil {
-			return err
+			return redisError(err)
 		}
 		defer store.Close()
 	}
@@ -86,33 +93,18 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 
 	display.Stop()
 	summary := c.Summary()
-	summary.Elapsed, summary.Interrupted = time.Since(began), ctx.Err() != nil
+	summary.Elapsed, summary.Interrupted = time.Since(began).Round(100*time.Millisecond).Seconds(), ctx.Err() != nil
 	style.Summary(stderr, summary)
-	if err := cmp.Or(err, c.Close()); err != nil {
+	switch err := cmp.Or(err, c.Close()); {
+	case err != nil:
 		return failure{err}
-	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	return f.verdict(summary.Stats)
-}
-
-// verdict judges a crawl that ran to its end.
-func (f *flags) verdict(stats progress.Stats) error {
-	switch {
-	case f.failOnErrors && stats.Failed > 0:
-		return failure{fmt.Errorf("%w: %d", errURLsFailed, stats.Failed)}
-	case stats.Read == 0:
+	case ctx.Err() != nil:
+	case f.failOnErrors && summary.Failed > 0:
+		return failure{fmt.Errorf("%w: %d", errURLsFailed, summary.Failed)}
+	case summary.Read == 0:
 		return failure{errors.New("no page could be read")}
 	}
 	return nil
-}
-
-func (a *app) barOutput() io.Writer {
-	if a.flags.progress || a.flags.quiet {
-		return io.Discard
-	}
-	return a.stderr
 }
 
 func (f *flags) listenAddress() (string, error) {
@@ -136,4 +128,48 @@ func serveAndRun(ctx context.Context, c *crawler.Crawler, listen string, log *ze
 		log.Info().Str("event", "listen").Stringer("address", bound).Msg("serving /stats and /metrics")
 	}
 	return c.Run(ctx)
+}
+
+// openList returns the list of --urls, whose reading ends when ctx does.
+func (a *app) openList(ctx context.Context) (io.ReadCloser, error) {
+	source := io.NopCloser(a.stdin)
+	switch a.flags.urls {
+	case "":
+		return io.NopCloser(strings.NewReader("")), nil
+	case "-":
+	default:
+		file, err := os.Open(a.flags.urls)
+		if err != nil {
+			return nil, fmt.Errorf("--urls: %w", err)
+		}
+		source = file
+	}
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		defer source.Close()
+		_, err := io.Copy(writer, source)
+		writer.CloseWithError(err)
+	}()
+	return reader, nil
+}
+
+func (a *app) feed(c *crawler.Crawler, starts []*url.URL, list io.Reader, log *zerolog.Logger) error {
+	named := len(starts)
+	for _, u := range starts {
+		c.AddSeed(u, true)
+	}
+	err := urllist.Read(list, func(u *url.URL) {
+		named++
+		c.AddSeed(u, false)
+	}, func(line int, err error) {
+		log.Error().Str("event", "bad-line").Int("line", line).Msgf("--urls line %d: %v", line, err)
+	})
+	if err != nil {
+		return fmt.Errorf("--urls: %w", err)
+	}
+	if named == 0 {
+		return fmt.Errorf("--urls %s holds no URL", a.flags.urls)
+	}
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
@@ -17,33 +16,33 @@ type flags struct {
 	// cfg holds the flags that a crawl takes as they are. The method config adds the rest.
 	cfg crawler.Config
 
-	rate, domainRate                                 float64
-	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter time.Duration
-	maxPageMiB                                       int
+	rate, domainRate                                       float64
+	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, wait time.Duration
+	maxPageMiB                                             int
 
-	adaptive, failOnErrors, deleteCrawl, progress, verbose, quiet bool
+	adaptive, failOnErrors, deleteCrawl, progress, verbose, quiet, json bool
 
 	contact, proxy, urls, listen, redis, redisPrefix, crawlName string
-	format, selector, cookies, caCert                           string
+	format, selector, cookies, caCert, robotsFile               string
 	agents, purposes, headers, include, exclude, accept         []string
 }
 
 // addPolite adds the flags that check shares with a crawl.
 func (f *flags) addPolite(cmd *cobra.Command) {
-	s := cmd.Flags()
+	s, defaults := cmd.Flags(), crawler.DefaultConfig()
 	s.SortFlags = false
 	s.Float64Var(&f.rate, "rate", limits.DefaultRate, "at most `N` requests a second to each host, from 1 to 50")
 	s.Float64Var(&f.domainRate, "domain-rate", limits.DefaultDomainRate, "at most `N` requests a second to all the hosts of one domain (0: no limit)")
 	s.DurationVar(&f.delay, "delay", 0, "least time between requests to a host, such as 2s")
 	s.DurationVar(&f.maxCrawlDelay, "max-crawl-delay", limits.DefaultMaxCrawlDelay, "cut a longer Crawl-delay to this")
-	s.DurationVar(&f.cfg.Timeout, "timeout", crawler.DefaultTimeout, "limit for each attempt, from when it is sent (0: none)")
+	s.DurationVar(&f.cfg.Timeout, "timeout", defaults.Timeout, "limit for each attempt, from when it is sent (0: none)")
 	s.StringVar(&f.contact, "contact", defaultContact, "`URL` or email address for site owners, sent in the user agent")
 	s.StringVar(&f.cfg.UserAgent, "user-agent", "", "send this `TEXT` as the whole user agent")
 	s.StringSliceVar(&f.agents, "robots-agent", nil, "`NAMES` to look for in robots.txt; the first with a group counts")
-	s.BoolVar(&f.cfg.Polite.FailOpen, "robots-fail-open", false, "go on when robots.txt cannot be fetched")
+	s.BoolVar(&f.cfg.FailOpen, "robots-fail-open", false, "go on when robots.txt cannot be fetched")
 	s.StringSliceVar(&f.purposes, "purpose", nil, "obey site-wide signals for these `USES`: search, ai-input, ai-train")
-	s.BoolVar(&f.cfg.Polite.OptOut.RespectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
-	s.BoolVar(&f.cfg.Polite.OptOut.IgnoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai, noml or tdm-reservation")
+	s.BoolVar(&f.cfg.OptOut.RespectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
+	s.BoolVar(&f.cfg.OptOut.IgnoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai, noml or tdm-reservation")
 	s.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` to the origins that you name; repeatable")
 	s.StringVar(&f.cookies, "cookies", "", "send the cookies in `FILE`, a Netscape cookies.txt")
 	s.StringVar(&f.caCert, "ca-cert", "", "also trust the authority or self-signed certificate in `FILE`")
@@ -59,7 +58,7 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 }
 
 func (f *flags) addCrawl(cmd *cobra.Command) {
-	s := cmd.Flags()
+	s, defaults := cmd.Flags(), crawler.DefaultConfig()
 	s.BoolVar(&f.progress, "progress", false, "write progress lines, and make all of standard error JSON")
 	s.StringVar(&f.listen, "listen", "", "serve /stats and /metrics on `ADDR`; a bare port means loopback")
 	s.StringVar(&f.urls, "urls", "", "read URLs from `FILE`, one a line; - is standard input")
@@ -73,8 +72,8 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringSliceVar(&f.cfg.Params.Strip, "strip-param", nil, "remove the parameter `NAME` from links, like a session id; repeatable")
 	s.StringSliceVar(&f.cfg.Params.Keep, "keep-param", nil, "keep the parameter `NAME`, though it looks like a session id; repeatable")
 	s.IntVar(&f.cfg.MaxDepth, "max-depth", -1, "follow at most `N` links from a named URL (0: only those; -1: no limit)")
-	s.IntVar(&f.cfg.MaxPages, "max-pages", crawler.DefaultMaxPages, "request at most `N` pages in each domain (0: no cap)")
-	s.IntVar(&f.maxPageMiB, "max-page-mib", crawler.DefaultMaxPageSize>>20, "fail a page that is over `N` MiB")
+	s.IntVar(&f.cfg.MaxPages, "max-pages", defaults.MaxPages, "request at most `N` pages in each domain (0: no cap)")
+	s.IntVar(&f.maxPageMiB, "max-page-mib", defaults.MaxPageSize>>20, "fail a page that is over `N` MiB")
 	s.StringSliceVar(&f.accept, "accept", nil, "download these `KINDS` besides HTML and text: pdf, image/*, all")
 	s.StringVarP(&f.cfg.OutDir, "out", "o", "", "save each page that is read in `DIR`")
 	s.StringVar(&f.format, "format", "html", "`FORM` of a page: html as it was sent, or its main content as markdown or text")
@@ -83,15 +82,15 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringVar(&f.cfg.StateDir, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
 	s.BoolVar(&f.cfg.Refresh, "refresh", false, "read the crawl in --state again, downloading only what has changed")
 	s.BoolVar(&f.cfg.TrustFreshness, "trust-freshness", false, "in a refresh, do not ask for what max-age or a sitemap's lastmod calls unchanged")
-	s.DurationVar(&f.cfg.RefreshMaxAge, "refresh-max-age", revalidate.DefaultMaxAge, "in a refresh, download a page whose copy is older than this")
+	s.DurationVar(&f.cfg.RefreshMaxAge, "refresh-max-age", defaults.RefreshMaxAge, "in a refresh, download a page whose copy is older than this")
 	s.BoolVar(&f.cfg.Prune, "prune", false, "in a refresh, remove the files of pages that are gone or have opted out")
 	s.IntVar(&f.cfg.Parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
-	s.IntVar(&f.cfg.Retries, "retries", limits.DefaultRetries, "try a throttled URL `N` more times")
+	s.IntVar(&f.cfg.Retries, "retries", defaults.Retries, "try a throttled URL `N` more times")
 	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")
 	s.DurationVar(&f.giveUpAfter, "give-up-after", limits.DefaultGiveUpAfter, "give up on a host that is down or only refuses for this long (0: never)")
 	s.BoolVar(&f.adaptive, "adaptive-rate-limit", false, "climb back to just under the rate that a host refused")
-	s.BoolVar(&f.cfg.Polite.ObserveOnly, "observe-only", false, "report what opt-outs would skip, and skip nothing")
-	s.BoolVar(&f.cfg.Polite.IgnoreRobots, "ignore-robots", false, "ignore robots.txt; for your own sites")
+	s.BoolVar(&f.cfg.ObserveOnly, "observe-only", false, "report what opt-outs would skip, and skip nothing")
+	s.BoolVar(&f.cfg.IgnoreRobots, "ignore-robots", false, "ignore robots.txt; for your own sites")
 	s.StringVar(&f.redis, "redis", "", "share each host's pace with other processes through Redis at `URL`")
 	s.StringVar(&f.redisPrefix, "redis-prefix", "collycrawl", "start Redis keys with `TEXT`")
 	s.StringVar(&f.crawlName, "crawl", "", "split one crawl with the other processes that give this `NAME` and --redis")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -86,4 +87,25 @@ func warnOfFileName(out string, log *zerolog.Logger) {
 	if slices.Contains([]string{".jsonl", ".ndjson", ".json", ".csv", ".txt", ".md", ".html", ".log"}, extension) {
 		log.Warn().Str("event", "out").Msgf("--out makes a folder named %q, for the pages; records go to standard output, so use > to put them in a file", out)
 	}
+}
+
+// What stands before an @ in a URL, or in user:password@host.
+var userInfo = regexp.MustCompile(`(://)(?:[^\s/@]+|[^\s/:@]*:\S*)@|(")[^\s"/:@]+:[^\s/]\S*@`)
+
+// usageError words an error in the command line. The parsers quote the argument
+// that they stumble on, and a misplaced one may be a credential.
+func usageError(err error) error {
+	text := err.Error()
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+		text = fmt.Sprintf("unknown flag: -%s; a long flag takes two dashes", unknown.GetSpecifiedName())
+	}
+	if _, ok := errors.AsType[*pflag.InvalidSyntaxError](err); ok {
+		text, _, _ = strings.Cut(text, "=")
+	}
+	return fmt.Errorf("%s (see collycrawl --help)", userInfo.ReplaceAllString(text, "${1}${2}xxxxx@"))
+}
+
+// asksForProgress finds --progress also behind a flag that cannot be parsed.
+func asksForProgress(args []string) bool {
+	return slices.Contains(args, "--progress") || slices.Contains(args, "--progress=true")
 }

@@ -18,42 +18,17 @@ func init() {
 	redislogging.Disable() // the limiter and the queue log an outage, once and in the chosen style
 }
 
-// checkShared refuses what cannot go with --crawl.
-func (f *flags) checkShared() error {
-	switch {
-	case f.crawlName == "" && f.deleteCrawl:
-		return errors.New("--delete-crawl needs --redis URL and --crawl NAME")
-	case f.crawlName == "":
-		return nil
-	case f.redis == "":
-		return errors.New("--crawl needs --redis, which holds the shared crawl")
-	case f.cfg.Refresh:
-		return errors.New("--refresh does not work with --crawl, since Redis keeps no copies to compare with; crawl again under a new name")
-	case f.cfg.SkipTraps:
-		return errors.New("--skip-traps does not work with --crawl, since no worker sees all the pages of a kind; use --exclude")
-	case f.cfg.StateDir != "":
-		return errors.New("--state and --crawl cannot go together; a shared crawl resumes from Redis")
-	}
-	return nil
-}
-
 // openRedis makes cfg share the pace and, with --crawl, the queue.
 func (a *app) openRedis(ctx context.Context, cfg *crawler.Config) (io.Closer, error) {
 	f := &a.flags
 	if f.crawlName != "" {
 		store, err := redisstore.Open(ctx, f.redis, f.crawlName, redisstore.WithPrefix(f.redisPrefix))
-		if err != nil {
-			return nil, redisError(err)
-		}
 		cfg.Shared = store
-		return store, nil
+		return store, err
 	}
 	store, err := redislimit.Open(ctx, f.redis, redislimit.WithPrefix(f.redisPrefix))
-	if err != nil {
-		return nil, redisError(err)
-	}
 	cfg.Limits = append(cfg.Limits, limits.WithStore(store))
-	return store, nil
+	return store, err
 }
 
 func (a *app) deleteCrawl(ctx context.Context, args []string) error {

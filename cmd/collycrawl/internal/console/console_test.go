@@ -4,19 +4,18 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/console"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
-	"github.com/collycrawl/collycrawl/progress"
 )
 
 func TestTheSummaryGivesEveryCountWithItsReasons(t *testing.T) {
-	summary := crawler.Summary{Elapsed: 61240 * time.Millisecond, Interrupted: true, Resumable: true, Stats: progress.Stats{
+	summary := crawler.Summary{
+		Event: "summary", Elapsed: 61.2, Interrupted: true, Resumable: true,
 		Read: 9, Failed: 1, Skipped: 3, Queued: 4, Throttled: 2, Halvings: 1,
 		FailedBy: map[string]int{"timeout": 1}, SkippedBy: map[string]int{"robots": 2, "noai": 1},
 		Dropped: map[string]int{"out-of-scope": 5}, Observed: map[string]int{"noindex": 6},
-	}}
+	}
 	for style, want := range map[console.Style]string{
 		{Quiet: true}: "",
 		{}: `Stopped after 1m1.2s: 9 read, 1 failed (timeout 1), 3 skipped (noai 1, robots 2).

@@ -14,63 +14,37 @@ import (
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
-type summaryLine struct {
-	Event       string            `json:"event"`
-	Read        int               `json:"read"`
-	Failed      int               `json:"failed"`
-	Skipped     int               `json:"skipped"`
-	Queued      int               `json:"queued"`
-	Throttled   int               `json:"throttled"`
-	Halvings    int               `json:"halvings"`
-	FailedBy    map[string]int    `json:"failed_by"`
-	SkippedBy   map[string]int    `json:"skipped_by"`
-	Dropped     map[string]int    `json:"dropped"`
-	Observed    map[string]int    `json:"observed"`
-	Elapsed     float64           `json:"elapsed_s"`
-	Interrupted bool              `json:"interrupted"`
-	Wasted      []extensions.Trap `json:"wasted,omitempty"`
-	Changes     map[string]int    `json:"changes,omitempty"`
-	BytesSaved  int64             `json:"bytes_saved,omitempty"`
-	Resumed     bool              `json:"resumed,omitempty"`
-	Failures    []crawler.Failure `json:"failures,omitempty"`
-	Hints       []string          `json:"hints,omitempty"`
-}
-
 // Summary writes the closing summary.
 func (s Style) Summary(w io.Writer, summary crawler.Summary) {
-	stats, elapsed := summary.Stats, summary.Elapsed.Round(100*time.Millisecond)
 	if s.Quiet {
 		return
 	}
 	if s.JSON {
-		_ = json.NewEncoder(w).Encode(summaryLine{
-			"summary", stats.Read, stats.Failed, stats.Skipped, stats.Queued, stats.Throttled, stats.Halvings,
-			stats.FailedBy, stats.SkippedBy, stats.Dropped, stats.Observed, elapsed.Seconds(), summary.Interrupted,
-			summary.Wasted, stats.Changes, stats.BytesSaved, summary.Resumed, summary.Failures, summary.Hints,
-		})
+		_ = json.NewEncoder(w).Encode(summary)
 		return
 	}
+	elapsed := time.Duration(summary.Elapsed * float64(time.Second)).Round(time.Millisecond)
 	verb := "Finished in"
-	if summary.Interrupted || stats.Queued > 0 {
+	if summary.Interrupted || summary.Queued > 0 {
 		verb = "Stopped after"
 	}
 	fmt.Fprintf(w, "%s %v: %d read, %d failed%s, %d skipped%s.\n",
-		verb, elapsed, stats.Read, stats.Failed, byReason(stats.FailedBy), stats.Skipped, byReason(stats.SkippedBy))
+		verb, elapsed, summary.Read, summary.Failed, byReason(summary.FailedBy), summary.Skipped, byReason(summary.SkippedBy))
 	if summary.Resumed {
 		fmt.Fprintln(w, "  All counts include the earlier runs of this crawl.")
 	}
-	if changes := stats.Changes; changes != nil {
+	if changes := summary.Changes; changes != nil {
 		fmt.Fprintf(w, "  Refreshed: %d new, %d changed, %d gone, %d unchanged; %.1f MB not downloaded again.\n",
-			changes["new"], changes["changed"], changes["gone"], changes["unchanged"], float64(stats.BytesSaved)/1e6)
+			changes["new"], changes["changed"], changes["gone"], changes["unchanged"], float64(summary.BytesSaved)/1e6)
 	}
-	if stats.Throttled > 0 {
-		fmt.Fprintf(w, "  Throttled: %d, with %d halving the rate.\n", stats.Throttled, stats.Halvings)
+	if summary.Throttled > 0 {
+		fmt.Fprintf(w, "  Throttled: %d, with %d halving the rate.\n", summary.Throttled, summary.Halvings)
 	}
-	if n := sum(stats.Dropped); n > 0 {
-		fmt.Fprintf(w, "  URLs left out: %d%s.\n", n, byReason(stats.Dropped))
+	if n := sum(summary.Dropped); n > 0 {
+		fmt.Fprintf(w, "  URLs left out: %d%s.\n", n, byReason(summary.Dropped))
 	}
-	if n := sum(stats.Observed); n > 0 {
-		fmt.Fprintf(w, "  Pages that opt-outs would skip: %d%s.\n", n, byReason(stats.Observed))
+	if n := sum(summary.Observed); n > 0 {
+		fmt.Fprintf(w, "  Pages that opt-outs would skip: %d%s.\n", n, byReason(summary.Observed))
 	}
 	writeFailures(w, summary.Failures)
 	for _, hint := range summary.Hints {
@@ -78,10 +52,10 @@ func (s Style) Summary(w io.Writer, summary crawler.Summary) {
 	}
 	writeAdvice(w, summary)
 	writeWasted(w, summary)
-	if stats.Queued > 0 && summary.Resumable {
-		fmt.Fprintf(w, "  Still queued: %d. Run the same command to go on.\n", stats.Queued)
-	} else if stats.Queued > 0 {
-		fmt.Fprintf(w, "  Still queued: %d. With --state DIR a crawl can be resumed.\n", stats.Queued)
+	if summary.Queued > 0 && summary.Resumable {
+		fmt.Fprintf(w, "  Still queued: %d. Run the same command to go on.\n", summary.Queued)
+	} else if summary.Queued > 0 {
+		fmt.Fprintf(w, "  Still queued: %d. With --state DIR a crawl can be resumed.\n", summary.Queued)
 	}
 }
 
@@ -111,7 +85,7 @@ func writeAdvice(w io.Writer, summary crawler.Summary) {
 		{extensions.ReasonBlocked, "their host answers 403 to everything. Ask its owner, or lower --rate."},
 		{extensions.ReasonChallenge, "their host sends a bot check, which is never solved. Ask its owner to let you in."},
 	} {
-		if n := summary.Stats.FailedBy[given.reason]; n > 0 {
+		if n := summary.FailedBy[given.reason]; n > 0 {
 			fmt.Fprintf(w, "  URLs given up on: %d, because %s %s\n", n, given.what, again)
 		}
 	}

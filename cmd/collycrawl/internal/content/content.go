@@ -15,6 +15,8 @@ import (
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 
+	"codeberg.org/readeck/go-readability/v2/render"
+
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/htmlpage"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
 )
@@ -55,11 +57,8 @@ type Converter struct {
 // New returns a Converter. selector is a CSS selector for the content, or "".
 // Where it matches several elements, they are all kept, in the page's order.
 func New(format Format, selector string) (*Converter, error) {
-	if selector == "" {
-		return &Converter{format: format}, nil
-	}
 	compiled, err := cascadia.Compile(selector)
-	if err != nil {
+	if err != nil && selector != "" {
 		return nil, fmt.Errorf("%q is not a CSS selector: %w", selector, err)
 	}
 	return &Converter{format: format, selector: compiled, source: selector}, nil
@@ -128,4 +127,21 @@ func (c *Converter) convertHTML(ctx context.Context, page string, pageURL *url.U
 		return toText(root), nil
 	}
 	return toMarkdown(ctx, root, base)
+}
+
+func toText(root *html.Node) string {
+	root.InsertBefore(newElement("br"), root.FirstChild) // InnerText drops a space only after a line break
+	for _, table := range dataTables(root) {
+		for _, row := range outermost(table, isRow) {
+			for i, cell := range outermost(row, isCell) {
+				flattenCell(cell, func() *html.Node { return newText(" ") })
+				// InnerText's tab is lost beside white space or an empty cell.
+				rename(cell, "span")
+				if i > 0 {
+					cell.Parent.InsertBefore(newText(" | "), cell)
+				}
+			}
+		}
+	}
+	return strings.TrimLeft(render.InnerText(root), "\n")
 }

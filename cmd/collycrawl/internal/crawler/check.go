@@ -55,7 +55,7 @@ type Check struct {
 
 // Run reports on each URL in turn, until report fails or ctx ends.
 func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, report func(*Report) error) error {
-	cfg.Polite.ObserveOnly, cfg.Retries = true, 0 // so that nothing is waited out
+	cfg.ObserveOnly, cfg.Retries = true, 0 // so that nothing is waited out
 	c, err := newCollector(&cfg)
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, repo
 
 func (check Check) one(c *collector, u *url.URL) *Report {
 	var verdict robots.Verdict
-	policy := c.cfg.Polite.OptOut
+	policy := c.cfg.OptOut
 	if check.File != nil {
 		verdict = check.File.Test(u.String(), policy.Agents...)
 	} else {

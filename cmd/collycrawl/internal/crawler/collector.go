@@ -2,16 +2,20 @@ package crawler
 
 import (
 	"cmp"
+	"crypto/tls"
 	"encoding/base64"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
 	"github.com/collycrawl/collycrawl/internal/text/redirect"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
@@ -39,7 +43,7 @@ func newCollector(cfg *Config, more ...extensions.Option) (*collector, error) {
 }
 
 func (cfg *Config) options() []extensions.Option {
-	policy := cfg.Polite.OptOut
+	policy := cfg.OptOut
 	opts := []extensions.Option{
 		extensions.WithLogger(cfg.Log), extensions.WithParallel(cfg.Parallel),
 		extensions.WithRetries(cfg.Retries), extensions.WithTransientRetries(min(transientRetries, cfg.Retries)), extensions.WithLimits(cfg.Limits...),
@@ -52,9 +56,9 @@ func (cfg *Config) options() []extensions.Option {
 		}
 	}
 	addIf(!slices.Contains(policy.Agents, ""), extensions.WithRobotsAgent(policy.Agents...))
-	addIf(cfg.Polite.IgnoreRobots, extensions.WithIgnoreRobots())
-	addIf(cfg.Polite.FailOpen, extensions.WithRobotsFailOpen())
-	addIf(cfg.Polite.ObserveOnly, extensions.WithObserveOnly())
+	addIf(cfg.IgnoreRobots, extensions.WithIgnoreRobots())
+	addIf(cfg.FailOpen, extensions.WithRobotsFailOpen())
+	addIf(cfg.ObserveOnly, extensions.WithObserveOnly())
 	addIf(policy.RespectNoindex, extensions.WithRespectNoindex())
 	addIf(policy.IgnoreAI, extensions.WithIgnoreAIOptOut())
 	return opts
@@ -113,4 +117,40 @@ func (c *collector) prepareHop(req *http.Request, via []*http.Request) error {
 	req.Host = req.Header.Get("Host")
 	req.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
 	return nil
+}
+
+type notHTTPSError struct{}
+
+func (notHTTPSError) Error() string   { return "plain http is not allowed with --https-only" }
+func (notHTTPSError) Retryable() bool { return false }
+
+func newTransport(cfg *Config) *http.Transport {
+	idle := min(idleConnections, filelimit.Sockets())
+	t := &http.Transport{
+		DialContext:            cfg.Dial,
+		ForceAttemptHTTP2:      true,
+		TLSHandshakeTimeout:    cfg.Timeout,
+		MaxIdleConns:           idle,
+		MaxIdleConnsPerHost:    idle, // behind a proxy, all plain http hosts count as one
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		Proxy:                  cfg.Proxy,
+		TLSClientConfig:        &tls.Config{RootCAs: cfg.RootCAs},
+	}
+	if t.DialContext == nil {
+		t.DialContext = (&net.Dialer{Timeout: cfg.Timeout}).DialContext
+	}
+	if cfg.HTTPSOnly {
+		// Every request passes this hook, also a redirect of robots.txt or of a sitemap.
+		t.Proxy = func(req *http.Request) (*url.URL, error) {
+			if req.URL.Scheme != "https" {
+				return nil, notHTTPSError{}
+			}
+			if cfg.Proxy == nil {
+				return nil, nil
+			}
+			return cfg.Proxy(req)
+		}
+	}
+	return t
 }

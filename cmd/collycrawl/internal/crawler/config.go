@@ -5,28 +5,28 @@ package crawler
 import (
 	"context"
 	"crypto/x509"
+	"errors"
+	"fmt"
 	"io"
+	"mime"
 	"net"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/content"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urlid"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/limits"
-)
-
-// The command's defaults that the library has none for.
-const (
-	DefaultMaxPages    = 2000
-	DefaultMaxPageSize = 10 << 20
-	DefaultTimeout     = 10 * time.Second
 )
 
 const (
@@ -36,17 +36,12 @@ const (
 	maxRedirects     = 10
 )
 
-// Rules are the user's choices about robots.txt and opt-outs.
-type Rules struct {
-	OptOut                              optout.Policy
-	IgnoreRobots, FailOpen, ObserveOnly bool
-}
-
 // Config is all that the user can choose.
 type Config struct {
-	Polite            Rules
-	Limits            []limits.Option
-	Parallel, Retries int
+	OptOut                              optout.Policy
+	IgnoreRobots, FailOpen, ObserveOnly bool
+	Limits                              []limits.Option
+	Parallel, Retries                   int
 
 	UserAgent string
 	// Header goes only to the origins that the user named.
@@ -105,12 +100,97 @@ func DefaultConfig() Config {
 		Parallel:      1,
 		Retries:       limits.DefaultRetries,
 		UserAgent:     "collycrawl",
-		Timeout:       DefaultTimeout,
+		Timeout:       10 * time.Second,
 		MaxDepth:      -1,
-		MaxPages:      DefaultMaxPages,
-		MaxPageSize:   DefaultMaxPageSize,
+		MaxPages:      2000,
+		MaxPageSize:   10 << 20,
 		RefreshMaxAge: revalidate.DefaultMaxAge,
 		Records:       io.Discard,
 		Log:           zerolog.Nop(),
 	}
+}
+
+// Format is the form in which pages are delivered. Its zero value is the page as it was sent.
+type Format struct {
+	converter *content.Converter
+	// media is the type of a converted HTML page.
+	media string
+	// id tells a later run whether a saved page has this format.
+	id string
+}
+
+// ParseFormat reads the values of --format and --select, which its errors name.
+func ParseFormat(name, selector string) (f Format, err error) {
+	kind, media := content.Markdown, "text/markdown"
+	switch {
+	case name == "html" && selector != "":
+		return f, errors.New("--select needs --format markdown or --format text")
+	case name == "html":
+		return f, nil
+	case name == "text":
+		kind, media = content.Text, "text/plain"
+	case name != "markdown":
+		return f, fmt.Errorf("--format %q is not html, markdown or text", name)
+	}
+	converter, err := content.New(kind, selector)
+	if err != nil {
+		return f, fmt.Errorf("--select: %w", err)
+	}
+	if selector != "" {
+		name += " " + selector
+	}
+	return Format{converter: converter, media: media, id: name}, nil
+}
+
+func (f Format) converts() bool { return f.converter != nil }
+
+// Accept is the kinds of content to download besides HTML and text.
+type Accept []string
+
+// Extensions whose media type is known the same way on every machine, or that have several.
+var typesOf = map[string][]string{
+	"all":   {"*/*"},
+	"*":     {"*/*"},
+	"image": {"image/*"},
+	"audio": {"audio/*"},
+	"video": {"video/*"},
+	"text":  {"text/*"},
+	"json":  {"application/json", "*+json"},
+	"xml":   {"application/xml", "*+xml"},
+	"zip":   {"application/zip", "application/x-zip-compressed"},
+	"gz":    {"application/gzip", "application/x-gzip"},
+	"epub":  {"application/epub+zip"},
+	"js":    {"application/javascript", "application/x-javascript"},
+	"md":    {"text/markdown"},
+}
+
+// ParseAccept reads the values of --accept: file extensions such as "pdf", media types such as
+// "image/png" or "image/*", and "all".
+func ParseAccept(names []string) (Accept, error) {
+	var accept Accept
+	for _, given := range names {
+		name := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(given)), ".")
+		switch byExtension := mime.TypeByExtension("." + name); {
+		case typesOf[name] != nil:
+			accept = append(accept, typesOf[name]...)
+		case strings.Count(name, "/") == 1:
+			accept = append(accept, name)
+		case byExtension != "":
+			accept = append(accept, mediatype.Of(byExtension))
+		default:
+			return nil, fmt.Errorf("--accept: %q is not a known kind of file; give its media type, such as application/pdf", given)
+		}
+	}
+	return accept, nil
+}
+
+func (a Accept) allows(media string) bool {
+	if mediatype.IsText(media) {
+		return true
+	}
+	major, _, _ := strings.Cut(media, "/")
+	_, suffix, _ := strings.Cut(media, "+")
+	return slices.ContainsFunc(a, func(pattern string) bool {
+		return pattern == media || pattern == "*/*" || pattern == major+"/*" || pattern == "*+"+suffix
+	})
 }

@@ -3,9 +3,11 @@ package crawler
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -24,39 +26,40 @@ import (
 
 // Crawler is one crawl: New, then AddSeed for each of the user's URLs, then Run, then Close.
 type Crawler struct {
-	cfg       Config
+	cfg       *Config
 	collector *collector
 	once      *logonce.Log
 	scope     scope
 	queue     *extensions.Queue
 	store     frontier.Store // the state, the shared crawl, or nil
-	records   *recordWriter
-	pages     *pagestore.Store
 	state     *statedb.Store
+	pages     *pagestore.Store
 	// asked is set once a URL has had its turn in this run.
 	ended, asked atomic.Bool
 
-	round      round
-	refreshing bool
-	lastmods   lastmods
+	round    round
+	lastmods lastmods
 	// listed holds the URLs of the sitemaps that were requested, and the other origins that they list.
 	listed sync.Map
 
 	// converting holds a token for each page that is being converted.
 	converting chan struct{}
-	counts     counts
-	ends       ends
+	tally      tally
 }
 
 // New prepares a crawl, and takes up the one in cfg.StateDir if there is one.
 func New(cfg Config) (_ *Crawler, err error) {
-	c := &Crawler{cfg: cfg, store: cfg.Shared, once: logonce.New(), records: newRecordWriter(cfg.Records), converting: make(chan struct{}, maxConversions)}
-	c.scope = scope{cfg: &c.cfg, named: map[string]bool{}}
+	cfg.Records = zerolog.SyncWriter(cfg.Records)
+	c := &Crawler{
+		cfg: &cfg, store: cfg.Shared, once: logonce.New(), converting: make(chan struct{}, maxConversions),
+		scope:    scope{cfg: &cfg, named: map[string]bool{}, folders: folders{users: map[string]int{}, narrowed: map[string]bool{}}},
+		lastmods: lastmods{pages: map[frontier.Key]uint64{}}, tally: tally{failures: map[string]Failure{}},
+	}
 	opts := []extensions.Option{extensions.WithProgress(cfg.Progress)}
 	if cfg.StateDir != "" {
 		opts = append(opts, extensions.WithRevalidationStore(savedCopies{c}))
 	}
-	if c.collector, err = newCollector(&c.cfg, opts...); err != nil {
+	if c.collector, err = newCollector(c.cfg, opts...); err != nil {
 		return nil, err
 	}
 	c.collector.OnRequest(c.onRequest)
@@ -85,7 +88,7 @@ func (c *Crawler) open() (err error) {
 		if c.state, err = statedb.Open(c.cfg.StateDir); err != nil {
 			return err
 		}
-		if err := cmp.Or(c.beginRound(), loadNote(c, topicCounts, noteTotals, "the counts", &c.counts.earlier)); err != nil {
+		if err := cmp.Or(c.beginRound(), loadNote(c, topicCounts, noteTotals, "the counts", &c.tally.earlier)); err != nil {
 			return err
 		}
 		c.store, opts = c.state, append(opts, extensions.OnQueueLastmod(func(page *url.URL, lastmod string) { c.lastmods.put(c.pageKey(page), lastmod) }))
@@ -113,15 +116,13 @@ func (c *Crawler) Run(ctx context.Context) error {
 	if err := c.collector.guard(c.scope.named); err != nil {
 		return err
 	}
-	if err := c.queue.Run(c.collector.Collector); errors.Is(err, ctx.Err()) && err != nil {
-		return nil
-	} else if err != nil {
+	switch err := c.queue.Run(c.collector.Collector); {
+	case err != nil && errors.Is(err, ctx.Err()):
+	case err != nil:
 		return err
-	}
-	if c.refreshing {
+	case c.round.isOpen():
 		return c.setStage("")
-	}
-	if c.state != nil && !c.asked.Load() {
+	case c.state != nil && !c.asked.Load():
 		c.cfg.Log.Info().Str("event", "finished").Msg("the saved crawl is finished, so nothing was fetched; --refresh reads it again")
 	}
 	return nil
@@ -145,6 +146,60 @@ func (c *Crawler) closeFiles() (err error) {
 	}
 	if c.pages != nil {
 		err = cmp.Or(err, c.pages.Close())
+	}
+	return err
+}
+
+// The topics of the crawler's notes in its store.
+const (
+	// topicSeeds has a note for each host that the user named, and topicJoined for each that their redirects brought in.
+	topicSeeds  = "seeds"
+	topicJoined = "joined"
+	// topicMoved has a note for each named URL whose redirects changed the folders: that URL, a space and the target.
+	topicMoved = "moved"
+	// The queue's notes on the URLs that it dropped and the sitemaps that it read, which a refresh starts without.
+	topicDropped, topicListings = "dropped", "listings"
+
+	// These topics have one note each.
+	topicCounts, noteTotals = "counts", "totals"
+	topicRefresh, noteRound = "refresh", "round"
+)
+
+// restore takes in a job that ended in an earlier run.
+func (c *Crawler) restore(r frontier.Result) {
+	c.tally.resumed = true
+	c.tally.add(r)
+}
+
+// restoreNote takes in a note of an earlier run or, at any time, of another worker of a shared crawl.
+func (c *Crawler) restoreNote(topic, name string, _ []byte) error {
+	switch {
+	case topic == topicSeeds && c.cfg.Shared != nil:
+		// Whoever can write to Redis can name a host, so that opens no private address.
+		c.scope.namedInFleet.Store(strings.Clone(name), true)
+	case topic == topicSeeds:
+		c.scope.named[strings.Clone(name)] = true
+	case topic == topicJoined:
+		c.scope.join(name)
+	case topic == topicMoved:
+		from, to, _ := strings.Cut(name, " ")
+		c.scope.folders.move(from, to)
+	}
+	return nil
+}
+
+// note saves a name for restoreNote. It leaves an error to the store's next Sync.
+func (c *Crawler) note(topic, name string) {
+	if c.store != nil {
+		_ = c.store.PutNote(topic, name, nil)
+	}
+}
+
+// loadNote reads a note of the state, if it is there. An error says what the note is about.
+func loadNote[T round | savedCounts](c *Crawler, topic, name, about string, into *T) error {
+	note, err := c.state.Note(topic, name)
+	if note != nil && json.Unmarshal(note, into) != nil {
+		return fmt.Errorf("cannot use the state in %s: its note on %s is damaged", c.cfg.StateDir, about)
 	}
 	return err
 }

@@ -1,8 +1,11 @@
 package crawler
 
 import (
+	"errors"
 	"net/url"
 
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/content"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/progress"
@@ -65,22 +68,33 @@ func (c *Crawler) beginConversion(p *page) (done func(), err error) {
 }
 
 // saveContent puts a page in its file or its record. If it cannot be converted, the record says so.
-func (c *Crawler) saveContent(p *page, record *Record) error {
+func (c *Crawler) saveContent(p *page, record *Record) (err error) {
 	ctx, at, saved := c.collector.Context, c.withoutIDs(p.at), &p.saved
-	doc, err := c.cfg.Format.apply(ctx, p, at)
-	if err != nil {
-		record.setUnconverted(err)
-		return ctx.Err()
+	body, contentType := p.body, p.contentType
+	converts := c.cfg.Format.converts() && mediatype.IsText(p.media) // a PDF, for one, stays as it is
+	if converts {
+		text, err := c.cfg.Format.converter.Convert(ctx, body, contentType, at)
+		switch {
+		case errors.Is(err, content.ErrEmpty), errors.Is(err, content.ErrNoMatch):
+			record.Outcome, record.Reason, record.Evidence = progress.Skipped, reasonNoContent, errorText(err)
+			return ctx.Err()
+		case err != nil:
+			record.Outcome, record.Reason, record.Error = progress.Failed, reasonNotConverted, errorText(err)
+			return ctx.Err()
+		case mediatype.IsHTML(p.media):
+			contentType = c.cfg.Format.media
+		}
+		body = []byte(text)
 	}
-	record.Bytes, record.SHA256 = new(len(p.body)), revalidate.ContentHash(doc.body)
+	record.Bytes, record.SHA256 = new(len(p.body)), revalidate.ContentHash(body)
 	switch {
 	case record.SHA256 == saved.SHA256 && c.hasFile(saved):
 		record.File, record.fileSize = saved.File, saved.FileSize
 	case c.pages != nil:
-		record.File, err = c.pages.Save(at, doc.contentType, doc.body)
-		record.fileSize = len(doc.body)
-	case doc.converted:
-		record.Text = string(doc.body)
+		record.File, err = c.pages.Save(at, contentType, body)
+		record.fileSize = len(body)
+	case converts:
+		record.Text = string(body)
 	}
 	return err
 }

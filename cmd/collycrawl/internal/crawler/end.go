@@ -15,7 +15,7 @@ import (
 // onEnd takes in how a URL has ended, and writes its record.
 func (c *Crawler) onEnd(t *extensions.Task) error {
 	if t.Reason == extensions.ReasonMaxPages {
-		return c.records.write(&Record{URL: t.URL, Outcome: t.Outcome, Reason: t.Reason})
+		return c.write(&Record{URL: t.URL, Outcome: t.Outcome, Reason: t.Reason})
 	}
 	p := pageOf(t)
 	if p.Named && p.hops > 0 && p.ok() {
@@ -89,7 +89,7 @@ func (c *Crawler) end(p *page, record Record) error {
 		c.warn("fail", p.first, record.Reason).Msg(record.Error)
 	}
 	if c.compares(p) {
-		c.followUp(p, &record)
+		c.queueFormerTarget(p, &record)
 		if record.Outcome != progress.Read {
 			if err := c.compareUnread(p, &record); err != nil {
 				return err
@@ -98,7 +98,7 @@ func (c *Crawler) end(p *page, record Record) error {
 	}
 	p.Outcome, p.Reason, p.Error, p.FinalURL = record.Outcome, record.Reason, record.Error, record.FinalURL
 	p.Change, p.BytesSaved, p.Again = string(record.Change), record.bytesSaved, record.Retryable || record.isFiltered()
-	c.ends.add(p.Result)
-	c.saveCounts(saveCountsEvery)
-	return c.records.write(&record)
+	c.tally.add(p.Result)
+	c.saveCounts(time.Second) // a kill loses no more than that
+	return c.write(&record)
 }

@@ -97,7 +97,7 @@ func TestANoindexHubIsSkippedAndLeadsOnUnlessItOptsOutOfMore(t *testing.T) {
 		"/7": testsite.Reply(200, urlset(home+"c"), "Content-Type", "application/xml", "X-Robots-Tag", "noindex, follow"),
 	}
 	onSite(t, site, func(t *testing.T, r *rig) {
-		r.Polite.OptOut.Purposes, r.OutDir = []optout.Purpose{optout.Search}, t.TempDir()
+		r.OptOut.Purposes, r.OutDir = []optout.Purpose{optout.Search}, t.TempDir()
 		res := r.crawl(testsite.Numbered(home, 8)...)
 		res.want(ends{
 			"/0": "noindex", "/1": "noindex", "/2": "noindex", "/3": "noai", "/4": "noindex", "/5": "noindex", "/6": "noindex", "/7": "noindex",

@@ -21,7 +21,7 @@ import (
 // page is what the callbacks gather of one URL, for onEnd.
 type page struct {
 	*extensions.Task
-	// first is the job's URL, and at where its redirects have arrived after so many hops. The last had the status moved.
+	// first is the job's URL, and at is where its redirects have led. hops counts them, and moved is the status of the last.
 	first, at   *url.URL
 	hops, moved int
 	// leftOut is the reason if a filter has refused the URL or a redirect's target.
@@ -34,7 +34,7 @@ type page struct {
 	// media is the media type in contentType.
 	contentType, media string
 	body               []byte
-	// whole is set if all of it has come that is wanted.
+	// whole is set once the body is read, or is known to be of no use.
 	whole bool
 	// unwanted is set if it is not of an accepted kind, and lists if it is a sitemap or a feed.
 	unwanted, lists bool
@@ -55,6 +55,7 @@ func pageOf(t *extensions.Task) *page {
 	return p
 }
 
+// ok reports whether the answer holds a whole page.
 func (p *page) ok() bool { return p.status/100 == 2 && p.status != http.StatusPartialContent }
 
 func (c *Crawler) onRequest(r *colly.Request) {
@@ -132,5 +133,5 @@ func (c *Crawler) onBody(r *colly.Response) {
 // noindex returns the signal that skips a page which was handed over for its links alone.
 func (c *Crawler) noindex(p *page) (optout.Signal, bool) {
 	signal, skips := p.signals.Skip()
-	return signal, skips && !c.cfg.Polite.ObserveOnly
+	return signal, skips && !c.cfg.ObserveOnly
 }

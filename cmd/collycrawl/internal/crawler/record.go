@@ -1,15 +1,19 @@
 package crawler
 
 import (
+	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"sync"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -52,23 +56,49 @@ func (r *Record) isFiltered() bool {
 	return r.Reason == reasonExcluded || r.Reason == reasonNoParent || r.Reason == reasonNotHTTPS || r.Reason == extensions.ReasonPrivateAddress
 }
 
-// recordWriter writes each record at once and whole, so that a kill loses none.
-type recordWriter struct {
-	mu      sync.Mutex
-	encoder *json.Encoder
-}
-
-func newRecordWriter(w io.Writer) *recordWriter {
+// WriteJSON writes a line with one Write, so that a kill cuts none short.
+func WriteJSON[T Record | Report](w io.Writer, line *T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	return &recordWriter{encoder: encoder}
+	return encoder.Encode(line)
 }
 
-func (w *recordWriter) write(r *Record) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err := w.encoder.Encode(r); err != nil {
+func (c *Crawler) write(r *Record) error {
+	if err := WriteJSON(c.cfg.Records, r); err != nil {
 		return fmt.Errorf("cannot write the records: %w", err)
 	}
 	return nil
 }
+
+// cause strips the method and the URL with which net/http's client wraps every error.
+func cause(err error) error {
+	if wrapped, ok := err.(*url.Error); ok { //nolint:errorlint // Only the outermost is the client's.
+		return wrapped.Err
+	}
+	return err
+}
+
+// errorText words a request's error for a record or a report.
+func errorText(err error) string {
+	text := safetext.Clean(cause(err).Error(), 500)
+	if strings.HasPrefix(text, "failed to parse Location header") { // net/http's error has no type, and would quote a password
+		return "the redirect's target: not a valid URL"
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		text += " (--ca-cert FILE trusts a private authority or a self-signed certificate, if its name and dates are right)"
+	}
+	return text
+}
+
+// Reasons that only the crawler has for a record or a dropped URL.
+const (
+	reasonExcluded     = "excluded"
+	reasonNoParent     = "no-parent"
+	reasonNotHTTPS     = "not-https"
+	reasonContentType  = "content-type"
+	reasonRedirect     = "bad-redirect"
+	reasonEnded        = "crawl-ended"
+	reasonNofollow     = "nofollow"
+	reasonNoContent    = "no-content"
+	reasonNotConverted = "not-converted"
+)

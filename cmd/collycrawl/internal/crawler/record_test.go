@@ -71,7 +71,7 @@ func TestNoLinkIsFollowedFromANofollowOrSkippedPage(t *testing.T) {
 
 func TestObserveOnlyReadsAndCountsWhatWouldBeSkipped(t *testing.T) {
 	onSite(t, testsite.Routes{"/": testsite.HTML("x", "X-Robots-Tag", "noai")}, func(t *testing.T, r *rig) {
-		r.Polite.ObserveOnly = true
+		r.ObserveOnly = true
 		res := r.crawl(home)
 		res.want(ends{"/": "read"})
 		equal(t, "observed", res.stats.Observed["noai"], 1)
@@ -86,7 +86,7 @@ func TestAPurposeSkipsPagesWithoutARequestOrAShareOfTheCap(t *testing.T) {
 	}
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.MaxPages = 2
-		r.Polite.OptOut.Purposes = []optout.Purpose{optout.AITrain}
+		r.OptOut.Purposes = []optout.Purpose{optout.AITrain}
 		r.crawl(testsite.Numbered(home, 3)...).want(ends{"/0": "content-signal", "/1": "read", "/2": "tdm-reservation"})
 		wantPaths(t, r.pages().Path("/0"))
 	})
@@ -151,7 +151,7 @@ func TestAPageOverALimitFailsAndTheCrawlGoesOn(t *testing.T) {
 		res.want(ends{"/0": "too-large", "/1": "too-large", "/2": "too-large", "/3": "timeout", "/4": "error", "/5": "read"})
 		equal(t, "files", len(filesIn(t, r.OutDir)), 1)
 		equal(t, "the message", res.record("/1").Error, "the page is over the size limit of 65536 bytes")
-		if res.took > 3*crawler.DefaultTimeout+2*time.Second {
+		if res.took > 3*r.Timeout+2*time.Second {
 			t.Errorf("took %v", res.took)
 		}
 	})

@@ -2,52 +2,86 @@ package crawler
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// compares reports whether a job's record says what has changed. One that a refresh left for later still does.
-func (c *Crawler) compares(p *page) bool { return c.refreshing || p.Data != nil }
+// A refresh reads a saved crawl again, in three parts:
+//
+//  1. beginRound queues every job that had ended, each with how it ended then (lastEnd).
+//  2. savedCopies gives the library the page's ETag and date from the state (savedPage), so that
+//     the site can answer 304. With TrustFreshness it may spare the request altogether.
+//  3. keep, for a page that was read, and compareUnread, for any other URL, put in the record
+//     what has changed, and bring the state up to date.
 
-func (c *Crawler) hasFile(saved *savedPage) bool {
-	return c.pages != nil && !saved.StaleFile && saved.Format == c.cfg.Format.id && c.pages.Has(saved.File, saved.FileSize)
+// The stages of a round. They are saved, so that the next run goes on where a kill left off.
+const (
+	stageRequeuing = "requeuing"
+	stageRunning   = "running"
+)
+
+// round is one refresh of a state, however many runs it takes.
+type round struct {
+	Number int `json:"number"`
+	// Stage is empty once it has run to its end.
+	Stage string `json:"stage,omitempty"`
 }
 
-// savedCopies is the state as a revalidate.Store. It spares a site the pages that have not changed since they were saved.
-type savedCopies struct{ *Crawler }
+func (r round) isOpen() bool { return r.Stage != "" }
 
-// Find returns nil if the page is needed in full. deliver reports a state that cannot be read.
-func (c savedCopies) Find(req *http.Request) *revalidate.Copy {
-	p := pageOf(extensions.TaskIn(req.Context()))
-	saved := &p.saved
-	if c.recall(p) != nil || saved.Header == nil || c.pages != nil && !c.hasFile(saved) || saved.Agents != c.agents() ||
-		!saved.YoungerThan(c.cfg.RefreshMaxAge) || saved.NoFollow && c.cfg.IgnoreNofollow || saved.Format != c.cfg.Format.id {
-		return nil
-	}
-	if c.pages == nil && c.cfg.Format.converts() && saved.Round == c.round.Number {
-		return nil // a kill may have lost the record that held its text
-	}
-	saved.Body = []byte(saved.Meta)
-	return &saved.Copy
+// lastEnd is how a job ended in the round before. It is the job's Data.
+type lastEnd struct {
+	Outcome  progress.Outcome `json:"outcome"`
+	Reason   string           `json:"reason,omitempty"`
+	FinalURL string           `json:"final_url,omitempty"`
 }
 
-// Trusted goes by the sitemap's lastmod or, without one, by the page's own lifetime.
-func (c savedCopies) Trusted(req *http.Request) *revalidate.Copy {
-	if !c.cfg.TrustFreshness || c.Find(req) == nil {
-		return nil
-	}
-	p := pageOf(extensions.TaskIn(req.Context()))
-	lastmod := c.lastmods.get(c.pageKey(p.at))
-	if p.trusted = lastmod == 0 && p.saved.IsFresh() || lastmod != 0 && lastmod == p.saved.Lastmod; !p.trusted {
-		return nil
-	}
-	return &p.saved.Copy
+// lastEndOf has no Outcome for a job that is new.
+func lastEndOf(p *page) (last lastEnd) {
+	_ = json.Unmarshal(p.Data, &last)
+	return last
 }
+
+// beginRound goes on with a refresh that was cut short, or begins one if the user asks for it.
+func (c *Crawler) beginRound() error {
+	if err := loadNote(c, topicRefresh, noteRound, "the last refresh", &c.round); err != nil {
+		return err
+	}
+	if !c.round.isOpen() && c.cfg.Refresh {
+		c.round.Number++
+		if err := c.setStage(stageRequeuing); err != nil {
+			return err
+		}
+	}
+	if c.round.Stage != stageRequeuing {
+		return nil
+	}
+	err := c.state.Requeue(func(r frontier.Result) []byte {
+		data, _ := json.Marshal(lastEnd{r.Outcome, r.Reason, r.FinalURL})
+		return data
+	})
+	if err := cmp.Or(err, c.state.DeleteNotes(topicListings), c.state.DeleteNotes(topicDropped), c.state.DeleteNotes(topicCounts)); err != nil {
+		return err
+	}
+	return c.setStage(stageRunning)
+}
+
+func (c *Crawler) setStage(stage string) error {
+	c.round.Stage = stage
+	note, _ := json.Marshal(c.round)
+	return cmp.Or(c.state.PutNote(topicRefresh, noteRound, note), c.state.Sync())
+}
+
+// compares reports whether a job's record says what has changed. Besides the jobs of an open round, that is
+// one which a refresh could not finish, such as after a timeout, and which a later plain run tries again.
+func (c *Crawler) compares(p *page) bool { return c.round.isOpen() || p.Data != nil }
 
 // keep completes the record of a page that was read, and saves what the next refresh needs.
 func (c *Crawler) keep(p *page, record *Record) error {
@@ -63,7 +97,7 @@ func (c *Crawler) keep(p *page, record *Record) error {
 			record.Status, next.Copy = http.StatusNotModified, saved.Confirmed(headerToSave(p))
 		}
 		if saved.NoFollow && !p.signals.NoFollow() {
-			next.Fetched = time.Time{} // its links were never taken
+			next.Fetched = time.Time{} // the nofollow header has gone, so the next refresh must download the page for its links
 		}
 	} else {
 		next = savedPage{
@@ -75,7 +109,7 @@ func (c *Crawler) keep(p *page, record *Record) error {
 			next.File, next.FileSize, next.StaleFile = saved.File, saved.FileSize, saved.StaleFile || saved.SHA256 != record.SHA256 || saved.Format != next.Format
 		}
 		if p.lists {
-			next.Header = nil // a list's entries are wanted each time, for their lastmod and their sitemaps
+			next.Header = nil // never ask for a 304: a sitemap's or a feed's entries are needed in every round
 		}
 	}
 	if c.compares(p) {
@@ -89,12 +123,12 @@ func (c *Crawler) changeOfPage(p *page, saved savedPage, now revalidate.Copy) re
 	last := lastEndOf(p)
 	switch {
 	case saved.SHA256 == "" && last.Outcome == progress.Read:
-		return revalidate.Changed // for all that we know
+		return revalidate.Changed // it was read before, but there is no hash to compare with
 	case saved.SHA256 == "":
 		return revalidate.New
 	case saved.Compare(now) == revalidate.Changed, c.hasMoved(p, last):
 		return revalidate.Changed
-	case saved.Round == c.round.Number:
+	case saved.Round == c.round.Number: // a kill made this round read it twice, so say what was said the first time
 		return cmp.Or(saved.Change, revalidate.Unchanged)
 	}
 	return revalidate.Unchanged
@@ -106,13 +140,11 @@ func (c *Crawler) hasMoved(p *page, last lastEnd) bool {
 	return last.Outcome != "" && err == nil && c.pageKey(before) != c.pageKey(p.at)
 }
 
-// followUp queues the page that a job used to redirect to. Other pages may link to it, and be unchanged.
-func (c *Crawler) followUp(p *page, record *Record) {
+// queueFormerTarget queues the page that a job used to redirect to, and no longer does. That page has
+// no job of its own, and the pages that link to it may answer 304, so it would never be checked again.
+func (c *Crawler) queueFormerTarget(p *page, record *Record) {
 	last := lastEndOf(p)
-	if last.FinalURL == "" || record.Retryable || record.isFiltered() || !c.hasMoved(p, last) {
-		return
-	}
-	if last.Outcome == progress.Read {
+	if last.Outcome == progress.Read && last.FinalURL != "" && !record.Retryable && !record.isFiltered() && c.hasMoved(p, last) {
 		_, _ = c.queue.AddLink(nil, extensions.Link{URL: last.FinalURL, Depth: p.Depth, Bulk: true})
 	}
 }
@@ -126,7 +158,7 @@ func (c *Crawler) compareUnread(p *page, record *Record) error {
 	case record.Outcome == progress.Failed && !isGone, record.isFiltered():
 		return nil
 	case record.Reason == extensions.ReasonDuplicate && (last.Outcome != "" && !c.hasMoved(p, last) || p.hops == 0):
-		record.Change = revalidate.Unchanged // two URLs of one page may come in either order
+		record.Change = revalidate.Unchanged // of two URLs for one page, whichever comes second is the duplicate
 	case last.Outcome == "":
 		record.Change = revalidate.New
 	case last.Outcome == record.Outcome && last.Reason == record.Reason:
@@ -136,7 +168,8 @@ func (c *Crawler) compareUnread(p *page, record *Record) error {
 	default:
 		record.Change = revalidate.Changed
 	}
-	// All other evidence is of robots.txt or an opt-out. A mistyped selector must not prune a corpus.
+	// A skip has evidence if robots.txt or an opt-out forbids the page, or if it had no content.
+	// The last withdraws nothing, or a mistyped --select would prune a whole corpus.
 	if !isGone && (record.Evidence == "" || record.Reason == reasonNoContent) {
 		return nil
 	}
@@ -165,21 +198,4 @@ func (c *Crawler) withdraw(p *page, record *Record, isGone bool) error {
 		}
 	}
 	return c.savePage(c.pageKey(p.at), savedPage{File: saved.File, FileSize: saved.FileSize})
-}
-
-// recall loads what is known of the page at which a compared job has arrived. A state from
-// before refreshes has nothing on it, but its file may tell.
-func (c *Crawler) recall(p *page) (err error) {
-	if !c.compares(p) || p.savedFor == p.at.String() {
-		return nil
-	}
-	if p.saved, err = c.loadPage(c.pageKey(p.at)); err != nil {
-		return err
-	}
-	if p.savedFor = p.at.String(); p.saved.SHA256 == "" && p.saved.File == "" && c.pages != nil && lastEndOf(p).Outcome == progress.Read {
-		if name, body := c.pages.Find(p.at, c.cfg.MaxPageSize); name != "" {
-			p.saved.SHA256, p.saved.File, p.saved.FileSize = revalidate.ContentHash(body), name, len(body)
-		}
-	}
-	return nil
 }

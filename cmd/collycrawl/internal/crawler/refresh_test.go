@@ -100,7 +100,7 @@ func TestTodaysRulesApplyToUnchangedPagesAndPruneRemovesOnlyOurFiles(t *testing.
 		must(t, os.WriteFile(filepath.Join(r.OutDir, first.record("/edited").File), []byte("my notes"), 0o600))
 		site["/robots.txt"], site["/noai"] = robotsTxt("Disallow: /refused"), testsite.Tagged("page", "X-Robots-Tag", "noai")
 		site["/quiet"], site["/gone"], site["/edited"] = testsite.Tagged("page"), http.NotFound, http.NotFound // a 304 lifts nothing
-		r.Polite.OptOut = optout.Policy{RespectNoindex: true}
+		r.OptOut = optout.Policy{RespectNoindex: true}
 
 		res, requests := r.refresh()
 		res.want(ends{

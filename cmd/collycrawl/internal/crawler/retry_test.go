@@ -107,7 +107,7 @@ func TestNoPageIsRequestedWhileRobotsTxtCannotBeFetched(t *testing.T) {
 		equal(t, "warnings", res.logged(`"level":"warn"`), 1)
 	})
 	onSite(t, site, func(_ *testing.T, r *rig) {
-		r.Polite.FailOpen = true
+		r.FailOpen = true
 		r.crawl(home).want(ends{"/": "read"})
 	})
 }
@@ -118,7 +118,7 @@ func TestAHubThatIsSkippedForNoindexIsNeverAProbe(t *testing.T) {
 		"/broken": testsite.Reply(500, ""),
 	}
 	onSite(t, site, func(t *testing.T, r *rig) {
-		r.Polite.OptOut.RespectNoindex = true
+		r.OptOut.RespectNoindex = true
 		r.crawl(home).want(ends{"/": "noindex", "/a": "read", "/broken": "http-status"})
 		wantPaths(t, r.pages(), "/", "/a", "/broken", "/broken", "/a", "/broken")
 	})

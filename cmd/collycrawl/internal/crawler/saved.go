@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 // maxSavedHeader bounds the bytes of a page's headers in the state. A page with more is always fetched in full.
@@ -21,11 +23,12 @@ const maxSavedHeader = 8 << 10
 // It has no body, and no links: those are in the state as jobs of their own.
 type savedPage struct {
 	revalidate.Copy
-	// Meta stands in for the body, with what its meta tags said to Agents.
-	Meta     string `json:"meta,omitempty"`
-	Agents   string `json:"agents,omitempty"`
-	NoFollow bool   `json:"nofollow,omitempty"`
-	// Lastmod is what the sitemap said of it.
+	// Meta is the page's opt-out meta tags, as they applied to the robots names in Agents. After a 304 it is judged as the body.
+	Meta   string `json:"meta,omitempty"`
+	Agents string `json:"agents,omitempty"`
+	// NoFollow is set if its links were not queued.
+	NoFollow bool `json:"nofollow,omitempty"`
+	// Lastmod is a hash of its lastmod in the sitemap, and Fingerprint is for finding traps.
 	Lastmod     uint64 `json:"lastmod,omitempty"`
 	Fingerprint uint64 `json:"fingerprint,omitempty"`
 
@@ -76,7 +79,7 @@ func metaTags(signals optout.Signals, body []byte) (tags string) {
 			tags += fmt.Sprintf(`<meta name="%s" content="%s">`, signal.Name, html.EscapeString(signal.Value))
 		}
 	}
-	// A 0 is no signal, but it overrides a 1 in a header or in tdmrep.json.
+	// A tdm-reservation of 0 is not among the signals. It must be kept too, since it overrides a 1 in a header or in tdmrep.json.
 	if !slices.ContainsFunc(signals, func(s optout.Signal) bool { return s.Name == optout.TDMReservation }) {
 		if tag := tdmLifted.Find(body); len(tag) < 256 {
 			tags += string(tag)
@@ -85,18 +88,68 @@ func metaTags(signals optout.Signals, body []byte) (tags string) {
 	return tags
 }
 
-func (c *Crawler) agents() string { return strings.Join(c.cfg.Polite.OptOut.Agents, ",") }
-
-// loadPage returns the zero value if nothing is known.
-func (c *Crawler) loadPage(key frontier.Key) (page savedPage, err error) {
-	value, err := c.state.Page(key)
-	if value != nil && json.Unmarshal(value, &page) != nil {
-		page = savedPage{} // it is fetched in full
-	}
-	return page, err
-}
+func (c *Crawler) agents() string { return strings.Join(c.cfg.OptOut.Agents, ",") }
 
 func (c *Crawler) savePage(key frontier.Key, page savedPage) error {
 	value, _ := json.Marshal(page)
 	return c.state.PutPage(key, value)
+}
+
+// recall loads p.saved for the URL that the job has reached. A state of version 1 has no savedPage,
+// so the hash is then taken from the page's file.
+func (c *Crawler) recall(p *page) error {
+	if !c.compares(p) || p.savedFor == p.at.String() {
+		return nil
+	}
+	value, err := c.state.Page(c.pageKey(p.at))
+	if err != nil {
+		return err
+	}
+	if p.saved = (savedPage{}); json.Unmarshal(value, &p.saved) != nil {
+		p.saved = savedPage{} // unknown or damaged, so it is fetched in full
+	}
+	if p.savedFor = p.at.String(); p.saved.SHA256 == "" && p.saved.File == "" && c.pages != nil && lastEndOf(p).Outcome == progress.Read {
+		if name, body := c.pages.Find(p.at, c.cfg.MaxPageSize); name != "" {
+			p.saved.SHA256, p.saved.File, p.saved.FileSize = revalidate.ContentHash(body), name, len(body)
+		}
+	}
+	return nil
+}
+
+// hasFile reports whether a page's file is still there, is current, and has this run's format.
+func (c *Crawler) hasFile(saved *savedPage) bool {
+	return c.pages != nil && !saved.StaleFile && saved.Format == c.cfg.Format.id && c.pages.Has(saved.File, saved.FileSize)
+}
+
+// savedCopies is the state as a revalidate.Store. It spares a site the pages that have not changed since they were saved.
+type savedCopies struct{ *Crawler }
+
+// Find returns the copy to ask the site about, or nil if the page is needed in full.
+func (c savedCopies) Find(req *http.Request) *revalidate.Copy {
+	p := pageOf(extensions.TaskIn(req.Context()))
+	switch saved := &p.saved; {
+	case c.recall(p) != nil: // deliver meets the error again, and reports it
+	case saved.Header == nil, !saved.YoungerThan(c.cfg.RefreshMaxAge):
+	case c.pages != nil && !c.hasFile(saved):
+	case saved.Agents != c.agents(), saved.Format != c.cfg.Format.id, saved.NoFollow && c.cfg.IgnoreNofollow: // it was read with other flags
+	case c.pages == nil && c.cfg.Format.converts() && saved.Round == c.round.Number: // a kill may have lost the record that held its text
+	default:
+		saved.Body = []byte(saved.Meta)
+		return &saved.Copy
+	}
+	return nil
+}
+
+// Trusted returns the copy if no request is needed: the sitemap gives the same lastmod as before
+// or, if it gives none, the page's max-age or Expires has not run out.
+func (c savedCopies) Trusted(req *http.Request) *revalidate.Copy {
+	if !c.cfg.TrustFreshness || c.Find(req) == nil {
+		return nil
+	}
+	p := pageOf(extensions.TaskIn(req.Context()))
+	lastmod := c.lastmods.get(c.pageKey(p.at))
+	if p.trusted = lastmod == 0 && p.saved.IsFresh() || lastmod != 0 && lastmod == p.saved.Lastmod; !p.trusted {
+		return nil
+	}
+	return &p.saved.Copy
 }

@@ -2,24 +2,15 @@ package crawler
 
 import (
 	"net/netip"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
-)
-
-// Reasons that only the crawler has for leaving a URL out.
-const (
-	reasonExcluded    = "excluded"
-	reasonNoParent    = "no-parent"
-	reasonNotHTTPS    = "not-https"
-	reasonContentType = "content-type"
-	reasonRedirect    = "bad-redirect"
-	reasonEnded       = "crawl-ended"
-	reasonNofollow    = "nofollow"
 )
 
 // scope decides which URLs belong to the crawl.
@@ -36,15 +27,6 @@ type scope struct {
 
 // join adds the target of a named URL's redirects.
 func (s *scope) join(host string) { s.joined.Store(strings.Clone(host), true) }
-
-// name adds a host that the user gave, and reports whether it is new.
-func (s *scope) name(host string) bool {
-	if s.named[host] {
-		return false
-	}
-	s.named[strings.Clone(host)] = true
-	return true
-}
 
 func (s *scope) contains(host string) bool {
 	if s.isNamed(host) || s.isNearNamed(host) {
@@ -95,4 +77,64 @@ func (s *scope) filters(address string, job frontier.Job) string {
 		return reasonNoParent
 	}
 	return ""
+}
+
+// folders holds the folders of the named URLs, for Config.NoParent.
+type folders struct {
+	mu sync.RWMutex
+	// users counts the named URLs that want each folder.
+	users map[string]int
+	// narrowed holds the named URLs, such as /docs, that proved to be folders themselves.
+	narrowed map[string]bool
+}
+
+// placeOf returns a URL's host and path. Like the scope, it ignores the scheme, the port and "www.".
+func placeOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimPrefix(urls.Host(u), "www.") + "/" + strings.TrimPrefix(u.Path, "/")
+}
+
+// folderOf cuts a place after its last slash.
+func folderOf(place string) string { return place[:strings.LastIndexByte(place, '/')+1] }
+
+// name adds the folder of a URL that the user gave.
+func (f *folders) name(address string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if place := placeOf(address); !f.narrowed[place] {
+		f.users[folderOf(place)]++
+	}
+}
+
+// move takes in that a named URL redirects, and reports whether the target's folder
+// was added. One above the named URL is not: a redirect to /login must not open the whole site.
+func (f *folders) move(from, to string) (added bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	named, target := placeOf(from), placeOf(to)
+	if strings.HasPrefix(named, folderOf(target)) {
+		return false
+	}
+	f.users[folderOf(target)]++
+	if strings.HasPrefix(target, named+"/") && !f.narrowed[named] {
+		f.narrowed[named] = true
+		// A note from an earlier run comes before its URL is named, so there may be nothing to take back.
+		f.users[folderOf(named)] = max(0, f.users[folderOf(named)]-1)
+	}
+	return true
+}
+
+// contain reports whether a URL is in or below one of the folders.
+func (f *folders) contain(address string) bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for folder := folderOf(placeOf(address)); folder != ""; folder = folderOf(folder[:len(folder)-1]) {
+		if f.users[folder] > 0 {
+			return true
+		}
+	}
+	return false
 }

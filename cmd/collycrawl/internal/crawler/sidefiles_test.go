@@ -15,7 +15,7 @@ func TestAThrottledTDMRepFileIsAskedForAgainBeforeAnyPage(t *testing.T) {
 		"read":            {path: testsite.Throttle("1")},
 	} {
 		onSite(t, file, func(_ *testing.T, r *rig) {
-			r.Polite.OptOut.Purposes = []optout.Purpose{optout.AITrain}
+			r.OptOut.Purposes = []optout.Purpose{optout.AITrain}
 			r.crawl(home).want(ends{"/": want})
 		})
 	}

@@ -7,10 +7,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/htmlpage"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
 	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/sitemap"
 	"github.com/collycrawl/collycrawl/internal/text/href"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
@@ -34,6 +36,7 @@ func (c *Crawler) sitemapHeader(file *url.URL) http.Header {
 	return c.collector.header(file)
 }
 
+// noteListedOrigin remembers that a sitemap lists pages of another origin, whose own sitemaps are then probably the same.
 func (c *Crawler) noteListedOrigin(entry extensions.Link, u *url.URL) {
 	if origin := urls.Origin(u); !strings.HasPrefix(entry.FoundOn, origin+"/") {
 		c.listed.LoadOrStore(origin, true)
@@ -115,4 +118,29 @@ func (c *Crawler) entries(p *page) (pages []htmlpage.Link) {
 		c.queue.AddSitemaps(at, files...)
 	}
 	return pages
+}
+
+// maxLastmods bounds the memory. For a page past it, only its own headers can spare a request.
+const maxLastmods = 1_000_000
+
+// lastmods holds a hash of each page's lastmod in this run's sitemaps. Sites' clocks are often
+// wrong, so a lastmod is never read as a time: it only counts as the same as last time, or not.
+type lastmods struct {
+	mu    sync.Mutex
+	pages map[frontier.Key]uint64
+}
+
+func (l *lastmods) put(page frontier.Key, lastmod string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.pages) < maxLastmods {
+		l.pages[page] = uint64(frontier.KeyOf("", lastmod))
+	}
+}
+
+// get returns 0 for a page without one.
+func (l *lastmods) get(page frontier.Key) uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.pages[page]
 }

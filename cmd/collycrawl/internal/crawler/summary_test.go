@@ -35,11 +35,10 @@ func TestEveryCountOfTheSummaryCoversAllRunsOfARound(t *testing.T) {
 		"/3": testsite.Page("http://b.test/", "http://c.test/", "/5"), "/4": testsite.Reply(401, ""), "/5": http.NotFound,
 	}
 	onSite(t, site, func(t *testing.T, r *rig) {
-		r.StateDir, r.Polite.ObserveOnly = t.TempDir(), true
+		r.StateDir, r.ObserveOnly = t.TempDir(), true
 		summary := func() string {
-			all := r.crawl(home).crawler.Summary()
-			s := all.Stats
-			return fmt.Sprint(all.Resumed, s.Read, s.Failed, s.Throttled, s.Halvings, s.Observed, s.Dropped, all.Failures[:min(1, len(all.Failures))])
+			s := r.crawl(home).crawler.Summary()
+			return fmt.Sprint(s.Resumed, s.Read, s.Failed, s.Throttled, s.Halvings, s.Observed, s.Dropped, s.Failures[:min(1, len(s.Failures))])
 		}
 		r.MaxPages = 3
 		summary()
