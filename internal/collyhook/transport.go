@@ -1,6 +1,7 @@
 package collyhook
 
 import (
+	"io"
 	"net/http"
 	"net/url"
 
@@ -133,13 +134,36 @@ func (j *Job) sendHop(chain fetch.Chain, req *http.Request, v *visit) (resp *htt
 	if req.Context().Err() != nil || err == nil && redirect.Is(resp) || j.Request.Method != "" {
 		return resp, err
 	}
-	if !j.Task.Arrive(j.Key(at), j.Status/100 == 2) && !j.Revisits {
-		_ = resp.Body.Close()
-		return nil, &colly.AlreadyVisitedError{Destination: req.URL}
+	if j.Task.Arrive(j.Key(at), false); j.Status/100 == 2 && j.Status != http.StatusPartialContent {
+		resp.Body = &claimedBody{ReadCloser: resp.Body, job: j, at: at}
 	}
 	return resp, err
 }
 
 func (j *Job) isDuplicate(at *url.URL) bool {
 	return !j.Revisits && j.Request.Method == "" && j.Task.Fetched(j.Key(at))
+}
+
+// claimedBody makes a page its job's once it is read or left unread on purpose. If it
+// breaks off or is too large, another job with the same page is no duplicate.
+type claimedBody struct {
+	io.ReadCloser
+	job   *Job
+	at    *url.URL
+	ended bool
+}
+
+func (b *claimedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.ended = err != nil; err == io.EOF && !b.job.Task.Arrive(b.job.Key(b.at), true) && !b.job.Revisits {
+		err = &colly.AlreadyVisitedError{Destination: b.at}
+	}
+	return n, err
+}
+
+func (b *claimedBody) Close() error {
+	if !b.ended {
+		b.job.Task.Arrive(b.job.Key(b.at), true)
+	}
+	return b.ReadCloser.Close()
 }

@@ -185,3 +185,16 @@ func TestACookieOfTheUsersHostHeaderStaysWithThatHost(t *testing.T) {
 		equal(t, "at another origin", r.pages().Path("/there")[0].Header.Get("Cookie"), "")
 	})
 }
+
+func TestAPageThatFailedBehindARedirectIsNoDuplicate(t *testing.T) {
+	for reason, page := range map[string]http.HandlerFunc{
+		"too-large":   testsite.Reply(200, strings.Repeat("x", 2000), "Content-Type", "text/plain"),
+		"error":       testsite.Reply(200, "cut short", "Content-Type", "text/plain", "Content-Length", "99"),
+		"http-status": testsite.Reply(206, "a part"),
+	} {
+		onSite(t, testsite.Routes{"/old": testsite.Redirect("/new"), "/new": page}, func(_ *testing.T, r *rig) {
+			r.MaxPageSize = 1000
+			r.crawl(home+"old", home+"new").want(ends{"/old": reason, "/new": reason})
+		})
+	}
+}
