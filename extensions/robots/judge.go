@@ -3,11 +3,14 @@ package robots
 import (
 	"fmt"
 	"net/url"
+	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/text/pathpattern"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // test judges a path at origin, which is nil if it is not known.
@@ -108,3 +111,120 @@ func (g *group) applies() bool { return g.own.line > 0 }
 
 // ownName returns the crawler's name as the group spells it.
 func (g *group) ownName() string { return printable(groupName(g.own.value)) }
+
+const noteAssumedHost = "The rule is a whole URL, and its host was taken to be this site's."
+
+// urlSyntax splits a rule such as "https://example.com/private" into scheme,
+// host, port and pattern. The scheme may be missing.
+var urlSyntax = regexp.MustCompile(`^((?i:https?\*?|\*)://|//)?([\pL\pN*_.-]{1,253}|\[[\da-fA-F:.]{2,45}\])(:\d{1,5})?([/?].*)?$`)
+
+// site is the host that a rule names, which may hold "*" and have a port. It starts
+// with "//" if the rule has no scheme, as in "old.site/a", which could as well be a path.
+type site string
+
+// cutSite splits a rule that looks like a URL into its site and its pattern.
+func cutSite(value string) (_ site, pattern string, ok bool) {
+	if strings.HasPrefix(value, "/") && !strings.HasPrefix(value, "//") {
+		return "", "", false // a plain path needs no regular expression
+	}
+	parts := urlSyntax.FindStringSubmatch(value)
+	if parts == nil {
+		return "", "", false
+	}
+	scheme, host, port := parts[1], urls.HostName(parts[2]), parts[3]
+	if host == "" {
+		return "", "", false
+	}
+	if port == ":80" || port == ":443" {
+		port = ""
+	}
+	if !strings.Contains(scheme, ":") {
+		if strings.Contains(host, "*") {
+			return "", "", false // a pattern such as "*.pdf"
+		}
+		host = "//" + host
+	}
+	return site(host + port), "/" + strings.TrimPrefix(parts[4], "/"), true
+}
+
+// covers reports whether a rule for s binds the URLs of origin. The scheme and a
+// "www." do not count, since sites serve one file under all of those. With a nil
+// origin, a rule with a scheme is taken to name the file's own host.
+func (s site) covers(origin *url.URL) bool {
+	authority, maybePath := strings.CutPrefix(string(s), "//")
+	if origin == nil {
+		return !maybePath
+	}
+	named := url.URL{Host: authority}
+	if named.Port() != "" && named.Port() != origin.Port() {
+		return false
+	}
+	host := strings.TrimPrefix(urls.Host(origin), "www.")
+	bare, _ := path.Match(named.Hostname(), host)
+	withWWW, _ := path.Match(named.Hostname(), "www."+host)
+	return bare || withWWW
+}
+
+// Decision says whether a URL may be fetched.
+type Decision int
+
+const (
+	// Unknown means that robots.txt could not be read. Do not fetch the URL.
+	Unknown Decision = iota
+	// Allowed means that the URL may be fetched.
+	Allowed
+	// Refused means that a rule forbids the URL.
+	Refused
+)
+
+// String returns "unknown", "allowed" or "refused".
+func (d Decision) String() string {
+	switch d {
+	case Allowed:
+		return "allowed"
+	case Refused:
+		return "refused"
+	default:
+		return "unknown"
+	}
+}
+
+// Verdict is what a robots.txt says about one URL to one crawler.
+//
+// Rule, Group, Note and Err are safe to print. The slices hold the site's text
+// as it was sent; they are shared between verdicts and must not be changed.
+type Verdict struct {
+	Decision Decision
+
+	// Rule is the deciding line, tidied, such as "Disallow: /private", and Line
+	// its number. They are empty and 0 if no rule matched.
+	Rule string
+	Line int
+
+	// Group is the name of the group that applies, as the file spells it: "*",
+	// an agent, or "" if there is none. GroupLine is its User-agent line; of
+	// several, the one that the deciding rule belongs to.
+	Group     string
+	GroupLine int
+
+	// Note is a sentence that explains a verdict which might surprise.
+	Note string
+	// Truncated reports that the file was longer than MaxSize.
+	Truncated bool
+
+	// CrawlDelay is the slowest of the Crawl-delay and Request-rate lines that
+	// stand under the crawler's name. It is not capped, and can be the longest
+	// Duration there is.
+	CrawlDelay time.Duration
+	// Sitemaps holds the file's first 10,000 distinct Sitemap values. Some sites
+	// give relative URLs.
+	Sitemaps []string
+	// ContentSignals and ContentUsage hold the values of the group's first 1,000
+	// Content-Signal and Content-Usage lines.
+	ContentSignals, ContentUsage []string
+
+	// Err says why the Decision is Unknown, or would be without Client.FailOpen.
+	// If a fetch failed, RetryAt is when the next one can be made.
+	Err     error
+	RetryAt time.Time
+}

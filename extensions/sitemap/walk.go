@@ -1,12 +1,17 @@
 package sitemap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"io"
+	"iter"
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
@@ -171,4 +176,87 @@ func statusError(status int, guessed bool) error {
 		return fmt.Errorf("%w: status %d", ErrMissing, status)
 	}
 	return fmt.Errorf("status %d", status)
+}
+
+var (
+	errTrickle = fmt.Errorf("the body is too slow: less than %d KiB in %v", minProgress>>10, stallTime)
+	errEndless = fmt.Errorf("the body did not end within %v", maxBodyTime)
+)
+
+// watchedBody cancels a request whose body trickles or never ends. Only the
+// time spent waiting for the site counts, not the caller's own.
+type watchedBody struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	body   io.Reader
+
+	waited     time.Duration
+	progressAt time.Duration // what waited was when minProgress bytes had last come
+	progress   int           // bytes since then
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	if err := context.Cause(b.ctx); err != nil {
+		return 0, err
+	}
+	deadline, cause := b.progressAt+stallTime, errTrickle
+	if maxBodyTime < deadline {
+		deadline, cause = maxBodyTime, errEndless
+	}
+	start := time.Now()
+	defer time.AfterFunc(deadline-b.waited, func() { b.cancel(cause) }).Stop()
+	n, err := b.body.Read(p)
+	b.waited += time.Since(start)
+	if b.progress += n; b.progress >= minProgress {
+		b.progress, b.progressAt = 0, b.waited
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = cmp.Or(context.Cause(b.ctx), err)
+	}
+	return n, err
+}
+
+// URLs yields each page in site's sitemaps once. The arguments are those of
+// [NewWalk] and [Walk.Step].
+//
+// A pair holds a URL or an error. After an error the loop may go on to the other
+// files; a site without sitemaps yields one that is [ErrMissing]. The sequence
+// ends early if ctx does.
+//
+// A file's pages are yielded after its body is closed, so the loop may request
+// the same host through a client that allows one request at a time.
+func URLs(ctx context.Context, client Doer, site *url.URL, named []string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		// Hashes, because millions of whole URLs would not fit in memory.
+		seed, seen, full := maphash.MakeSeed(), map[uint64]struct{}{}, false
+		for walk := NewWalk(site, named); walk.Next() != nil && !full; {
+			var pages []string
+			err := walk.Step(ctx, client, func(u *url.URL) {
+				page := u.String()
+				key := maphash.String(seed, page)
+				if _, isRepeat := seen[key]; isRepeat {
+					return
+				}
+				if full = len(seen) == MaxURLs; !full {
+					seen[key] = struct{}{}
+					pages = append(pages, page)
+				}
+			})
+			for _, page := range pages {
+				if ctx.Err() != nil {
+					yield("", context.Cause(ctx))
+					return
+				}
+				if !yield(page, nil) {
+					return
+				}
+			}
+			if full {
+				err = joinErrors(err, fmt.Errorf("the sitemaps of %s list more than %d pages: the rest are not read", safetext.URL(site), MaxURLs))
+			}
+			if err != nil && (!yield("", err) || ctx.Err() != nil) {
+				return
+			}
+		}
+	}
 }

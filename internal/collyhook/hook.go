@@ -4,13 +4,12 @@
 //	reflect.go       Colly has no getter for its client or its callbacks.
 //	binding.go       SetProxy replaces any transport that is not an *http.Transport, and Timeout runs during waits.
 //	route.go         What SetProxy changed must reach the user's own transport.
-//	redirects.go     A redirect that is refused ends without the transport's knowledge.
+//	transport.go     A redirect that is refused ends without the transport's knowledge.
 //	cache.go         A hit in CacheDir never reaches the transport, and cannot be aborted.
 //	reentryguard.go  Many programs call Retry for every error, also for a skip.
-//	visits.go        Ctx is shared with a page's children, so it cannot hold a page's own data.
+//	visits.go        Ctx is shared with a page's children, and after a panic Colly calls no more callbacks.
 //	counter.go       A URL may be visited many times, and is counted once.
 //	visited.go       The visited set is checked and marked in two steps.
-//	unread.go        After an Abort or a panic, Colly closes a body unread and calls no more callbacks.
 //	gzip.go          Colly fails a body whose Content-Encoding is wrong.
 //	job.go           A queue must know when a page's callbacks have returned, and Async does not say.
 //	request.go       Request.Marshal loses the types of Ctx values, and would store credentials.

@@ -87,7 +87,7 @@ func CopyRequest(collector string, r *colly.Request) (req Request, err error) {
 }
 
 // ValuesOf returns a copy of what ctx holds.
-func ValuesOf(ctx *colly.Context) values {
+func ValuesOf(ctx *colly.Context) map[string]any {
 	all := values{}
 	if ctx != nil {
 		ctx.ForEach(func(key string, value any) any {

@@ -33,6 +33,8 @@ func (t *Task[T]) Wait(host string, behind bool) (*limits.Turn, error) {
 // HasTurn reports whether Wait would return at once.
 func (t *Task[T]) HasTurn(host string) bool { return t.grant.host == host }
 
+// park needs a worker to end it, so no running task may wait for a parked one. That is why
+// robots.txt, which many tasks may wait for, is never fetched in a task's line.
 func (t *Task[T]) park(host string, behind bool) {
 	s, resume := t.scheduler, make(chan struct{})
 	t.endRun()
@@ -110,6 +112,7 @@ func (s *Scheduler[T]) countStalled(n int) {
 // LeaveHost lets the host's next task start while this one is still running.
 func (t *Task[T]) LeaveHost() {
 	t.grant.turn.Cancel()
+	t.grant = grant{}
 	t.scheduler.mu.Lock()
 	defer t.scheduler.mu.Unlock()
 	t.leaveHost()
