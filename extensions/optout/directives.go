@@ -2,6 +2,8 @@ package optout
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"net/http"
 	"slices"
 	"strings"
@@ -140,19 +142,34 @@ func tokenizeMeta(page []byte, last int, isXML bool, agents []string) pageMeta {
 // lastCandidate returns the offset of the last "<meta" that may hold a signal, or -1. Few pages have
 // one, and this costs far less than tokenizing. It may name a tag in a comment, but never misses one.
 func lastCandidate(page []byte) int {
-	last, at := -1, -1
-	for piece := range bytes.SplitSeq(page, []byte("<")) {
-		if at >= 0 && len(piece) >= len("meta") && piece[0]|0x20 == 'm' && bytes.EqualFold(piece[:len("meta")], []byte("meta")) {
-			size, _ := markup.ScanTag(page[at:at+1+len(piece)], func(markup.Attribute) {})
-			tag := strings.ToLower(string(page[at : at+max(size, 0)]))
-			// Every directive starts with "no". A tag that holds a "<" or a character's number may hide one.
-			if size < 0 || strings.Contains(tag, "no") || strings.Contains(tag, "tdm-") || strings.Contains(tag, "&#") {
-				last = at
-			}
+	last := -1
+	for at := 0; at < len(page); at++ {
+		if at += skipToM(page[at:]); !bytes.EqualFold(page[at:min(at+len("<meta"), len(page))], []byte("<meta")) {
+			continue
 		}
-		at += 1 + len(piece)
+		piece, _, _ := bytes.Cut(page[at+1:], []byte("<"))
+		size, _ := markup.ScanTag(page[at:at+1+len(piece)], func(markup.Attribute) {})
+		tag := strings.ToLower(string(page[at : at+max(size, 0)]))
+		// Every directive starts with "no". A tag that holds a "<" or a character's number may hide one.
+		if size < 0 || strings.Contains(tag, "no") || strings.Contains(tag, "tdm-") || strings.Contains(tag, "&#") {
+			last = at
+		}
 	}
 	return last
+}
+
+// skipToM returns how many bytes at the start of b begin no "<m" or "<M", or a few less. It tests eight
+// at once: markup is so dense in "<" that bytes.IndexByte would add 5% to the CPU of a Colly program.
+func skipToM(b []byte) (skipped int) {
+	const ones = 0x0101010101010101
+	for ; skipped+8 < len(b); skipped += 8 {
+		// Each byte is zero where b has such a pair.
+		pairs := (binary.LittleEndian.Uint64(b[skipped:]) ^ '<'*ones) | ((binary.LittleEndian.Uint64(b[skipped+1:]) | 0x20*ones) ^ 'm'*ones)
+		if zeros := (pairs - ones) &^ pairs & (0x80 * ones); zeros != 0 {
+			return skipped + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	return skipped
 }
 
 // withASCIIMarkup returns page in a charset in which markup is plain ASCII.

@@ -36,7 +36,7 @@ func Follow(ctx context.Context) {
 		metrics.Read(live)
 		// A busy crawl makes so much garbage that a small heap is collected all the time. Let it grow, within the limit.
 		before := collecting
-		if collecting = live[2].Value.Float64(); collecting-before > period.Seconds()/5 {
+		if collecting = live[2].Value.Float64(); collecting-before > period.Seconds()/10 {
 			debug.SetGCPercent(800)
 		}
 		if wanted := limitFor(int64(live[0].Value.Uint64() + live[1].Value.Uint64())); wanted != limit {
