@@ -170,6 +170,24 @@ func WithResolver(r Resolver) Option {
 	}
 }
 
+// OnSend adds a function that is given each request as it leaves, after every wait: each attempt and
+// redirect hop of a page, and also robots.txt, tdmrep.json, sitemaps and probes of a host's health.
+//
+// f gets a copy, so a header that it sets goes with that one attempt. Check the URL before you add a
+// secret, since a redirect may lead to any host. An error stops the request and reaches its caller. It
+// is not retried and does not count against the host, and f's time does not count against the timeout.
+//
+// f may be called from several goroutines at once. The request holds its host's turn, so f must
+// not wait for another request that the Crawl sends to that host.
+func OnSend(f func(*http.Request) error) Option {
+	return func(s *settings) {
+		if f == nil {
+			s.reject(errors.New("the function for OnSend is nil"))
+		}
+		s.OnSend = append(slices.Clip(s.OnSend), f)
+	}
+}
+
 // OnSkip adds a function that is told of every SkipError, also on clones. It may
 // be called from several goroutines at once.
 func OnSkip(f func(*SkipError)) Option {

@@ -35,6 +35,7 @@ var steps = []stepFor{
 	{addCookies, all},
 	{askForGzip, all},
 	{askIfChanged, pages},
+	{callOnSend, all},
 	{send, all},
 }
 
@@ -151,6 +152,9 @@ func (h *hop) run(req *http.Request, marks retry.Marks) (*http.Response, error) 
 	h.url = req.URL
 	resp, err := rest{h, h.steps}.RoundTrip(h.mark(req, marks))
 	if err != nil {
+		if marks.Kind != retry.Robots && marks.Kind != retry.TDMRep { // their caches must see that it was stopped
+			err = whyStopped(err)
+		}
 		return nil, h.set.Publish(err)
 	}
 	resp.Request = req

@@ -52,6 +52,7 @@ type Settings struct {
 	SkipUnchanged bool
 	// MaxPageSize is 0 for no limit.
 	MaxPageSize int64
+	OnSend      []func(*http.Request) error
 	OnSkip      []func(*Skip)
 	OnSignals   []func(url string, signals optout.Signals)
 	// Publish gives this package's errors the types that the user knows.

@@ -96,7 +96,7 @@ func (c Chain) robotsVerdict(req *http.Request) robots.Verdict {
 		verdict = client.CheckRequest(sideRequest(req))
 	}
 	host := urls.Host(req.URL)
-	if verdict.Err != nil && req.Context().Err() == nil && !refusesOwnAddress(req, verdict.Err) {
+	if verdict.Err != nil && req.Context().Err() == nil && retry.Deferral(verdict.Err) == nil && !refusesOwnAddress(req, verdict.Err) {
 		c.Warn("robots-unreachable", host, "").Bool("fail_open", c.set.FailOpen).Msg(verdict.Err.Error())
 	}
 	if verdict.Truncated {

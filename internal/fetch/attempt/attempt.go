@@ -153,10 +153,13 @@ func (c *clock) start(parent context.Context, limit time.Duration, ended func())
 	}
 }
 
-func (c *clock) pause() {
-	if c.timer != nil && c.timer.Stop() {
+// pause reports whether the clock was running.
+func (c *clock) pause() bool {
+	running := c.timer != nil && c.timer.Stop()
+	if running {
 		c.left -= time.Since(c.resumed)
 	}
+	return running
 }
 
 func (c *clock) resume() {
@@ -202,7 +205,12 @@ func (c *clock) Err() error {
 
 // Value skips the embedded context. Package context finds a parent's canceller through Value, and
 // a derived context that found the embedded one would end with Canceled, not DeadlineExceeded.
-func (c *clock) Value(key any) any { return c.parent.Value(key) }
+func (c *clock) Value(key any) any {
+	if key == (clockKey{}) {
+		return c
+	}
+	return c.parent.Value(key)
+}
 
 // AfterFunc lets package context watch the clock without a goroutine.
 func (c *clock) AfterFunc(f func()) (stop func() bool) { return context.AfterFunc(c.Context, f) }

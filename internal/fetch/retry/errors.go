@@ -15,7 +15,7 @@ import (
 
 // Transient reports whether err is a reset or a timeout, which is worth a retry at once.
 func Transient(err error) bool {
-	if err == nil {
+	if e, ok := errors.AsType[retryable](err); err == nil || ok && !e.Retryable() {
 		return false
 	}
 	if IsTimeout(err) {
