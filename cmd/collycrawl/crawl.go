@@ -17,6 +17,7 @@ import (
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/admin"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/console"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/memlimit"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urllist"
 	"github.com/collycrawl/collycrawl/progress"
 	"github.com/collycrawl/collycrawl/progress/bar"
@@ -67,6 +68,9 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	}
 	if intro != "" {
 		cfg.Log.Info().Str("event", "demo").Msg(intro)
+	}
+	if f.format != "html" {
+		memlimit.CollectLess()
 	}
 	warnOfFileName(cfg.OutDir, &cfg.Log)
 	if cfg.Cookies, err = readCookies(f.cookies, &cfg.Log); err != nil {
