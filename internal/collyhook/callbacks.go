@@ -46,7 +46,7 @@ func (h *Hook) addCallbacks(c *colly.Collector, slot clientSlot) {
 		v.answered.Store(true)
 	})
 	c.OnResponse(func(r *colly.Response) { h.countResponse(c, r) })
-	c.OnScraped(h.scraped)
+	c.OnScraped(func(r *colly.Response) { h.endVisit(r.Request) })
 	c.OnError(func(r *colly.Response, err error) {
 		h.raceLosers.mayRetry(h, c, r.Request)
 		h.failed(r, err)
@@ -78,17 +78,9 @@ func (h *Hook) forget(v *visit) {
 	}
 }
 
-// scraped ends a visit. Asked without a request, it names its Hook instead; see hookInCallbacks.
-func (h *Hook) scraped(r *colly.Response) {
-	if r.Request == nil {
-		r.Ctx.Put(shellMark, h)
-		return
-	}
-	h.endVisit(r.Request)
-}
-
 func (h *Hook) warnOfLimitRules(c *colly.Collector) {
-	if set := h.Settings(); set.Has(fetch.Pace) && hasLimitRules(c) {
+	rules, _ := limitRulesOf(c)
+	if set := h.Settings(); set.Has(fetch.Pace) && rules.hasUsersOwn() {
 		set.Log.Warn().Str("event", "limit-rule").
 			Msg("a LimitRule holds its slot while a request waits, so one held host can delay others; drop it")
 	}

@@ -3,6 +3,7 @@
 //
 //	reflect.go       Colly has no getter for its client or its callbacks.
 //	binding.go       SetProxy replaces any transport that is not an *http.Transport, and Timeout runs during waits.
+//	family.go        A plain clone has none of our callbacks, and can replace the transport of all.
 //	route.go         What SetProxy changed must reach the user's own transport.
 //	transport.go     A redirect that is refused ends without the transport's knowledge.
 //	cache.go         A hit in CacheDir never reaches the transport, and cannot be aborted.
@@ -76,20 +77,20 @@ func Find(c *colly.Collector) (*Hook, error) {
 	if err != nil {
 		return nil, err
 	}
+	rules, err := limitRulesOf(c)
+	if err != nil {
+		return nil, err
+	}
 	if *slot != nil {
 		if b := bindingOf((*slot).Transport); b != nil {
 			return b.hook, nil
 		}
 	}
-	if h, ok := Context(c).Value(ownerKey{slot}).(*Hook); ok {
-		return h, nil
+	if f := rules.family(); f != nil {
+		return f.hook, nil
 	}
-	return hookInCallbacks(c), nil
+	return nil, nil
 }
-
-// ownerKey marks a collector's context with its Hook. Unlike the transport, the
-// context survives WithTransport and SetClient, and Clone copies it.
-type ownerKey struct{ slot clientSlot }
 
 // SetGuard puts every connection under the address guard, or under none if g is nil.
 func (h *Hook) SetGuard(g *guard.Guard) { h.guard.Store(g) }
@@ -97,6 +98,10 @@ func (h *Hook) SetGuard(g *guard.Guard) { h.guard.Store(g) }
 // Attach puts a collector that Find accepts under the rules. Attaching one twice only applies new settings.
 func (h *Hook) Attach(c *colly.Collector) {
 	slot, _ := clientSlotOf(c)
+	rules, _ := limitRulesOf(c)
+	if f := rules.family(); f == nil || f.hook != h {
+		rules.adopt(&family{h, slot, c})
+	}
 	h.bind(slot)
 	makeVisitedAtomic(c)
 	set := h.Settings()
@@ -108,9 +113,6 @@ func (h *Hook) Attach(c *colly.Collector) {
 	}
 	if !h.attached.Put(c, struct{}{}) {
 		return
-	}
-	if ctx := Context(c); ctx.Value(ownerKey{slot}) == nil {
-		c.Context = context.WithValue(ctx, ownerKey{slot}, h)
 	}
 	h.first.CompareAndSwap(nil, new(weak.Make(c)))
 	h.addCallbacks(c, slot)

@@ -30,47 +30,31 @@ func clientSlotOf(c *colly.Collector) (clientSlot, error) {
 	return nil, errors.New("extensions: this version of Colly does not keep its client in backend.Client; use Colly v2.3.0 or a newer collycrawl")
 }
 
-// hasLimitRules needs a collector that clientSlotOf accepts.
-func hasLimitRules(c *colly.Collector) bool {
-	rules := reflect.ValueOf(c).Elem().FieldByName("backend").Elem().FieldByName("LimitRules")
-	return rules.Kind() == reflect.Slice && rules.Len() > 0
-}
-
-// rawField returns an unexported field of *owner, which can be set, or the zero Value if there is none.
-func rawField[Owner any](owner *Owner, name string) reflect.Value {
-	hidden := reflect.ValueOf(owner).Elem().FieldByName(name)
+// exposed returns a field of a struct, which can be set even if it is unexported, or the zero Value if there is none.
+func exposed(owner reflect.Value, name string) reflect.Value {
+	hidden := owner.FieldByName(name)
 	if !hidden.IsValid() {
 		return hidden
 	}
 	return reflect.NewAt(hidden.Type(), hidden.Addr().UnsafePointer()).Elem()
 }
 
-// field is rawField for a field of a known type. It returns nil if there is none.
-func field[T, Owner any](owner *Owner, name string) *T {
-	raw := rawField(owner, name)
+// typed returns a pointer to an exposed field, or nil if there is none of that type.
+func typed[T any](raw reflect.Value) *T {
 	if !raw.IsValid() {
 		return nil
 	}
-	typed, _ := reflect.TypeAssert[*T](raw.Addr())
-	return typed
+	pointer, _ := reflect.TypeAssert[*T](raw.Addr())
+	return pointer
 }
 
-// hookInCallbacks finds the Hook of a collector whose transport and context have
-// both been replaced. A second Hook would take its client, and the first one's rules.
-func hookInCallbacks(c *colly.Collector) *Hook {
-	callbacks := field[[]colly.ScrapedCallback](c, "scrapedCallbacks")
-	if callbacks == nil {
-		return nil
-	}
-	answer := colly.NewContext()
-	for _, callback := range *callbacks {
-		if sameMethod(callback, (*Hook)(nil).scraped) {
-			callback(&colly.Response{Ctx: answer})
-		}
-	}
-	h, _ := answer.GetAny(shellMark).(*Hook)
-	return h
+// rawField is exposed for a field of *owner.
+func rawField[Owner any](owner *Owner, name string) reflect.Value {
+	return exposed(reflect.ValueOf(owner).Elem(), name)
 }
+
+// field is rawField for a field of a known type. It returns nil if there is none.
+func field[T, Owner any](owner *Owner, name string) *T { return typed[T](rawField(owner, name)) }
 
 // sameMethod reports whether two functions are one method, whatever their receivers.
 func sameMethod[Func any](a, b Func) bool {
