@@ -85,16 +85,21 @@ type ThrottleError = limits.Error
 var ErrPageTooLarge = fetch.ErrPageTooLarge
 
 // Retryable reports whether a later try may end differently than err did.
-func Retryable(err error) bool { return fetch.Retryable(err) }
+func Retryable(err error) bool {
+	return fetch.Retryable(err) || collyhook.StatusReason(err) == ReasonThrottled
+}
 
 // RetryableStatus reports whether a later try may get another answer than this error status.
 func RetryableStatus(status int) bool { return fetch.RetryableStatus(status) }
 
 // Classify says how an error from Visit or OnError is counted, and for what reason.
-// Colly's errors for HTTP statuses have no type, and come out as ReasonError.
+// Colly's own error for a status is ReasonHTTPStatus, or ReasonThrottled for a 429 or 503.
 func Classify(err error) (outcome progress.Outcome, reason string) {
 	if _, ok := errors.AsType[*RobotsError](err); ok {
 		return progress.Failed, ReasonRobotsUnreachable
+	}
+	if reason := collyhook.StatusReason(err); reason != "" {
+		return progress.Failed, reason
 	}
 	result := collyhook.Classify(err)
 	return result.Outcome, result.Reason

@@ -133,25 +133,6 @@ func TestAVerdictThatWentStaleInTheLineIsAskedForAgain(t *testing.T) {
 	})
 }
 
-func TestOnErrorSeesTheStatusAndHeadersOfARefusal(t *testing.T) {
-	for _, queued := range []bool{false, true} {
-		simulate(t, routes{"/busy": testsite.Throttle("2")}, func(r *rig) {
-			var seen list[string]
-			r.c.OnError(func(resp *colly.Response, err error) {
-				seen.add(fmt.Sprint(resp.StatusCode, " ", resp.Headers.Get("Retry-After"), " ", reasonOf(err)))
-			})
-			r.polite()
-			if queued {
-				r.crawlWith(r.queue(), "/busy")
-			} else {
-				r.visit("/busy")
-			}
-			equal(r.T, "seen", seen.all(), []string{"429 2 throttled"})
-			equal(r.T, "failed", r.crawl.Stats().FailedBy, map[string]int{"throttled": 1})
-		})
-	}
-}
-
 func TestCollectorsOfManyJobsKeepOnePaceThroughOneHandle(t *testing.T) {
 	simulate(t, routes{"/robots.txt": robotsTxt("Crawl-delay: 5")}, func(r *rig) {
 		crawl, err := extensions.New()

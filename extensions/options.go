@@ -107,6 +107,10 @@ func WithRespectNoindex() Option { return func(s *settings) { s.OptOut.RespectNo
 // It still counts as skipped, and [Crawl.Signals] says so. They must use nothing else of it.
 func WithNoindexLinks() Option { return func(s *settings) { s.NoindexLinks = true } }
 
+// WithOptOutsFirst has every page searched for opt-outs before OnResponseHeaders, which then never sees
+// one that is skipped. By default it sees an HTML page of over 64 KiB first, so that it can stop the download.
+func WithOptOutsFirst() Option { return func(s *settings) { s.OptOutsFirst = true } }
+
 // WithFixedCredentials is for a program that cannot log in again. A 403 to its cookies or its
 // Authorization is then waited out like any other ban, where by default it comes back at once.
 func WithFixedCredentials() Option { return func(s *settings) { s.CannotLogIn = true } }

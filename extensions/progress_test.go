@@ -24,7 +24,7 @@ func troubled() routes {
 
 var troubles = []string{"/a", "/go", "/broken.xml", "/gone", "/reset", "/busy", "/private", "/meta", "/away"}
 
-func TestEachURLIsCountedOnceHoweverOftenItIsVisited(t *testing.T) {
+func TestEveryVisitIsCountedOnce(t *testing.T) {
 	for _, async := range []bool{false, true} {
 		for _, plain := range []bool{false, true} {
 			simulate(t, troubled(), func(r *rig) {
@@ -36,10 +36,10 @@ func TestEachURLIsCountedOnceHoweverOftenItIsVisited(t *testing.T) {
 				}
 				visit(c, append(troubles, "/a#top", "/gone", "/away")...)
 				visit(c, troubles...)
-				r.wantCounts(counts{read: 3, failed: 3, skipped: 3})
+				r.wantCounts(counts{read: 7, failed: 7, skipped: 7})
 				stats := r.crawl.Stats()
-				equal(r.T, "failed", stats.FailedBy, map[string]int{"http-status": 1, "error": 1, "throttled": 1})
-				equal(r.T, "skipped", stats.SkippedBy, map[string]int{"robots": 1, "noai": 1, "out-of-scope": 1})
+				equal(r.T, "failed", stats.FailedBy, map[string]int{"http-status": 3, "error": 2, "throttled": 2})
+				equal(r.T, "skipped", stats.SkippedBy, map[string]int{"robots": 2, "noai": 2, "out-of-scope": 3})
 				equal(r.T, "warnings", r.warnings("drop"), []string{"banned.test out-of-scope"})
 			})
 		}
@@ -138,16 +138,4 @@ func TestOnlyTheProgressPluginWritesUnasked(t *testing.T) {
 		}
 		equal(t, mode+" writes", stderr.String() != "", writes)
 	}
-}
-
-func TestPostsWithDifferentBodiesAreDifferentPagesOnAnyClone(t *testing.T) {
-	simulate(t, routes{}, func(r *rig) {
-		r.c.AllowURLRevisit = true
-		r.polite()
-		plain := r.c.Clone()
-		must(r.T, r.c.PostRaw(site+"/form", []byte("1")))
-		must(r.T, plain.PostRaw(site+"/form", []byte("1")))
-		must(r.T, plain.PostRaw(site+"/form", []byte("2")))
-		r.wantCounts(counts{read: 2})
-	})
 }

@@ -116,7 +116,7 @@ func (q *Queue) AddSitemaps(site *url.URL, files ...string) {
 func (q *Queue) listing(origin *url.URL) (fetch.Chain, *fetch.Listing, error) {
 	c := q.collector("")
 	chain, err := q.crawl.hook.ChainFor(c)
-	listing := &fetch.Listing{Site: collyhook.SiteRequest(c, origin, nil), Lastmod: q.onLastmod}
+	listing := &fetch.Listing{Site: collyhook.SiteRequest(c, origin, nil), Lastmod: q.onLastmod, Allows: collyhook.AllowsHost(c)}
 	if q.sitemapHeader != nil {
 		listing.Header = func(file *url.URL) http.Header { return collyhook.SiteRequest(c, file, q.sitemapHeader(file)).Header }
 		listing.Site.Header = listing.Header(origin.JoinPath("robots.txt"))

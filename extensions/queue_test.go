@@ -83,7 +83,7 @@ func TestTheQueueKeepsTheRulesAndCallsEachCallbackOnceAPage(t *testing.T) {
 		sameSet(r.T, "OnRequestHeaders", headed.all(), all)
 		sameSet(r.T, "OnScraped", scraped.all(), r.read.all())
 		r.wantRead("/", "/a", "/busy", "/there")
-		r.wantReasons("robots", "noai", "error")
+		r.wantReasons("robots", "noai", "http-status")
 		equal(r.T, "requests", r.Arrivals().Paths(), []string{"/robots.txt", "/", "/a", "/meta", "/busy", "/go", "/there", "/gone", "/busy"})
 		for _, arrival := range r.Arrivals() {
 			equal(r.T, "the header for "+arrival.Path, arrival.Header["X-Key"], []string{"k"})

@@ -1,9 +1,11 @@
 package limits
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
@@ -13,6 +15,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/fetch/challenge"
 	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
+	"github.com/collycrawl/collycrawl/internal/text/inflate"
 	"github.com/collycrawl/collycrawl/internal/text/peek"
 )
 
@@ -28,10 +31,23 @@ type result struct {
 	attempt   *attempt.Attempt
 }
 
-func (r result) discard() {
-	if r.resp != nil {
-		attempt.Discard(r.resp.Body, r.attempt.Cancel)
+// maxRefusalBody is how much of an answer that is not delivered is kept for its error.
+const maxRefusalBody = 64 << 10
+
+// discard closes the answer, and returns the start of its body unless it is a challenge.
+func (r result) discard() string {
+	if r.resp == nil {
+		return ""
 	}
+	var start bytes.Buffer
+	attempt.Discard(struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(r.resp.Body, &start), r.resp.Body}, r.attempt.Cancel)
+	if r.challenge {
+		return ""
+	}
+	return string(inflate.Start(r.resp.Header, start.Bytes(), maxRefusalBody))
 }
 
 // isOurs reports whether the attempt failed for a reason that says nothing of the host.

@@ -48,6 +48,7 @@ type Error struct {
 	RetryAt time.Time
 
 	header *http.Header // a pointer keeps Error comparable
+	body   string
 }
 
 // Error names the host, the reason and the status.
@@ -65,6 +66,9 @@ func (e *Error) Header() http.Header {
 	}
 	return *e.header
 }
+
+// Body returns the first 64 KiB of the last refusal's body. It is empty for a challenge.
+func (e *Error) Body() []byte { return []byte(e.body) }
 
 // Unwrap returns the Reason.
 func (e *Error) Unwrap() error { return e.Reason }

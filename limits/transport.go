@@ -98,7 +98,9 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 		if behind = !verdict.First; !behind {
 			place = turn.keepPlace(ctx)
 		}
-		sent.discard()
+		if body := sent.discard(); sent.resp != nil && sent.resp.StatusCode == attempts.LastRefusal {
+			attempts.RefusalBody = body
+		}
 		if verdict.Action == retry.Fail {
 			return nil, nil, withAttempts(turn.refusal(sent), attempts)
 		}
@@ -139,6 +141,7 @@ func (t *Transport) attemptsFor(req *http.Request) *retry.Attempts {
 func withAttempts(err error, attempts *retry.Attempts) error {
 	if paced, ok := errors.AsType[*Error](err); ok {
 		paced.StatusCode, paced.header, paced.Attempts = attempts.LastRefusal, new(attempts.RefusalHeader), attempts.Count
+		paced.body = attempts.RefusalBody
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,6 +24,9 @@ type binding struct {
 	// base is the user's own transport, or nil for the default.
 	base    http.RoundTripper
 	schemes map[string]bool // guarded by hook.setup
+
+	// family is that of the latest request. Only SetClient can give one client to several.
+	family atomic.Pointer[family]
 
 	routing sync.Mutex
 	route   route

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"encoding/hex"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,12 +26,10 @@ const robotsCheckedHeader = "X-Collycrawl-Robots-Checked"
 // checkCache keeps Colly from answering r with a cached page that we would not
 // hand over. It must be decided now: a cache hit cannot be aborted.
 func (h *Hook) checkCache(c *colly.Collector, r *colly.Request) {
-	if c.CacheDir == "" || r.Method != http.MethodGet || r.Headers.Get("Cache-Control") == "no-cache" {
+	if !usesCache(c, r.Method, *r.Headers) {
 		return
 	}
-	sum := sha1.Sum([]byte(r.URL.String()))
-	name := hex.EncodeToString(sum[:])
-	path := filepath.Join(c.CacheDir, name[:2], name)
+	path := cachePath(c.CacheDir, r.URL)
 	cached := readCached(path, c.CacheExpiration)
 	if cached == nil {
 		return
@@ -56,6 +55,16 @@ func (h *Hook) checkCache(c *colly.Collector, r *colly.Request) {
 	} else if len(signals) > 0 {
 		h.cachedSignals.Put(r, signals)
 	}
+}
+
+func usesCache(c *colly.Collector, method string, header http.Header) bool {
+	return c.CacheDir != "" && method == http.MethodGet && header.Get("Cache-Control") != "no-cache"
+}
+
+func cachePath(dir string, u *url.URL) string {
+	sum := sha1.Sum([]byte(u.String()))
+	name := hex.EncodeToString(sum[:])
+	return filepath.Join(dir, name[:2], name)
 }
 
 // bypassCache sends r the way of any other request, where the transport has the last word.

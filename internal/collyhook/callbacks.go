@@ -2,7 +2,6 @@ package collyhook
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
-	"github.com/collycrawl/collycrawl/limits"
 )
 
 // Without a MaxBodySize, this many bytes of a page are searched for meta tags.
@@ -96,6 +94,7 @@ func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
 	}
 	v.id, v.cached = h.counter.identify(r.URL, r.Body), c.CacheDir != ""
 	v.options.ScanLimit, v.options.ReadsErrorPages = int64(c.MaxBodySize), c.ParseHTTPErrorResponse
+	v.watchesHeaders = callbackCount(c, "responseHeadersCallbacks") > 1
 	v.options.Compared = func(change revalidate.Change) { h.changes.Put(r, change) }
 	if limit := h.Settings().MaxPageSize; limit > 0 {
 		v.options.ScanLimit = limit // a byte more would fail the page before its headers and meta tags are seen
@@ -105,12 +104,18 @@ func (h *Hook) startVisit(c *colly.Collector, r *colly.Request) *visit {
 	return v
 }
 
-// count leaves a queue's requests to be counted by the queue.
+// count takes a visit's first result. It leaves a queue's requests to be counted by the queue.
 func (h *Hook) count(v *visit, result fetch.Result) {
-	if v.job == nil {
-		h.counter.finish(v.id, result)
-	} else if v.job.Outcome == "" {
-		v.job.Outcome, v.job.Reason = result.Outcome, result.Reason
+	switch {
+	case v.job != nil:
+		if v.job.Outcome == "" {
+			v.job.Outcome, v.job.Reason = result.Outcome, result.Reason
+		}
+	case !v.counted:
+		if v.counted = true; !v.begun { // it never reached the transport
+			h.counter.begin(v.id, v.request.Method, *v.request.Headers)
+		}
+		h.counter.finish(v.id, *v.request.Headers, result)
 	}
 }
 
@@ -120,7 +125,7 @@ func (h *Hook) countResponse(c *colly.Collector, r *colly.Response) {
 		return
 	}
 	v.answered.Store(false)
-	if c.MaxBodySize > 0 && len(r.Body) == c.MaxBodySize {
+	if c.MaxBodySize > 0 && c.MaxBodySize != defaultMaxBodySize && len(r.Body) == c.MaxBodySize {
 		h.Warn("limit", v.id.host, "page-size").Str("url", safetext.URL(r.Request.URL)).
 			Int("bytes", c.MaxBodySize).Msg("the page reached the collector's MaxBodySize, which cuts it short")
 	}
@@ -131,8 +136,6 @@ func (h *Hook) countResponse(c *colly.Collector, r *colly.Response) {
 	}
 }
 
-// failed counts an error. Colly drops the response of any error from the transport, so
-// a refusal that ran out of retries gets its status and header back here.
 func (h *Hook) failed(r *colly.Response, err error) {
 	v := h.endVisit(r.Request)
 	switch {
@@ -140,19 +143,16 @@ func (h *Hook) failed(r *colly.Response, err error) {
 	case r.StatusCode < http.StatusNonAuthoritativeInfo: // Colly has no error for these statuses
 		h.count(v, Classify(err))
 	default:
-		h.count(v, fetch.Failed(fetch.ReasonHTTPStatus))
+		h.count(v, fetch.Failed(reasonForStatus(r.StatusCode)))
 	}
-	_, aboutRobots := errors.AsType[*fetch.RobotsError](err)
-	if refusal, ok := errors.AsType[*limits.Error](err); ok && refusal.StatusCode != 0 && !aboutRobots {
-		r.StatusCode, r.Headers = refusal.StatusCode, new(refusal.Header())
-	}
+	restoreRefusal(r, err)
 }
 
-// lastHop takes note of how a request ended in the client. Without a visit it
-// belongs to a clone that has none of our callbacks, and is counted here.
-func (h *Hook) lastHop(first *http.Request, v *visit, resp *http.Response, err error) {
+// ended takes note of how a request ended in the client. last is the hop that Colly's Retry would repeat.
+// Without a visit it belongs to a clone that has none of our callbacks, and is counted here.
+func (h *Hook) ended(first, last *http.Request, v *visit, result fetch.Result, err error) {
 	if err != nil {
-		defer h.reentry.note(first, v, err) // last, since it may change the URL
+		defer h.reentry.note(last, v, err) // last, since it may change the URL
 	}
 	if v != nil {
 		return
@@ -165,17 +165,23 @@ func (h *Hook) lastHop(first *http.Request, v *visit, resp *http.Response, err e
 			body = bytes.NewReader(content)
 		}
 	}
-	if id := h.counter.identify(first.URL, body); err != nil {
-		h.counter.finish(id, Classify(err))
-	} else {
-		h.counter.finish(id, resultOf(first.Method, resp.StatusCode))
+	id := h.counter.identify(first.URL, body)
+	h.begin(id, first)
+	h.counter.finish(id, last.Header, result)
+}
+
+func (h *Hook) begin(id pageID, first *http.Request) {
+	var retried http.Header
+	if mayBeRetry(first) {
+		retried = first.Header
 	}
+	h.counter.begin(id, first.Method, retried)
 }
 
 func resultOf(method string, status int) fetch.Result {
 	switch {
 	case status >= http.StatusBadRequest:
-		return fetch.Failed(fetch.ReasonHTTPStatus)
+		return fetch.Failed(reasonForStatus(status))
 	case method == http.MethodHead:
 		return headRead
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"hash/maphash"
 	"io"
+	"net/http"
 	"net/url"
 	"sync"
 
+	"github.com/collycrawl/collycrawl/internal/collyhook/weakmap"
 	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
@@ -15,14 +17,16 @@ import (
 // Requests to one URL are different pages if their bodies differ within this many bytes.
 const identifyingBytes = 64 << 10
 
-// counter sees to it that the tracker counts each URL once, however often it is
-// retried or revisited. It keeps a hash of each, not the URL.
+// counter sees to it that the tracker counts each visit once, by how it last ended: a Retry takes
+// back the count of the request that it repeats, and a GET that of the HEAD before it.
 type counter struct {
 	tracker *progress.Tracker
 	seed    maphash.Seed
+	// unread has the requests that gave no page, by the header map that Retry would hand on.
+	unread *weakmap.Map[byte, ending]
 
 	mu    sync.Mutex
-	pages map[uint64]pageCount
+	pages map[uint64]pageCount // by a hash of the URL
 }
 
 type pageID struct {
@@ -30,9 +34,11 @@ type pageID struct {
 	host string
 }
 
-type pageCount struct {
-	result         *fetch.Result // nil until the page ends
-	queued, listed bool
+type pageCount struct{ visited, listed, skipped, onlyHead bool }
+
+type ending struct {
+	host string
+	fetch.Result
 }
 
 var (
@@ -42,7 +48,7 @@ var (
 )
 
 func newCounter(tracker *progress.Tracker) *counter {
-	return &counter{tracker: tracker, seed: maphash.MakeSeed(), pages: map[uint64]pageCount{}}
+	return &counter{tracker: tracker, seed: maphash.MakeSeed(), unread: &weakmap.Map[byte, ending]{}, pages: map[uint64]pageCount{}}
 }
 
 func (c *counter) identify(u *url.URL, body io.Reader) pageID {
@@ -54,51 +60,50 @@ func (c *counter) identify(u *url.URL, body io.Reader) pageID {
 	return pageID{key, cmp.Or(urls.Host(u), u.Scheme)}
 }
 
-func (p pageCount) ended(outcome progress.Outcome) bool {
-	return p.result != nil && p.result.Outcome == outcome
-}
-
 // knows reports whether a page was visited.
 func (c *counter) knows(id pageID) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.pages[id.key].queued || c.pages[id.key].result != nil
+	return c.pages[id.key].visited
 }
 
-// queue counts a page as waiting, if it is new or has failed before.
-func (c *counter) queue(id pageID) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if p := c.pages[id.key]; p.result == nil || p.ended(progress.Failed) {
-		c.open(id.host, p)
-		c.pages[id.key] = pageCount{queued: true, listed: p.listed}
-	}
-}
-
-// finish counts a page's end. Once it has been read, nothing changes that.
-func (c *counter) finish(id pageID, result fetch.Result) {
+// begin counts a request as waiting. retried is its header if it may be a Retry, and else nil.
+func (c *counter) begin(id pageID, method string, retried http.Header) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.pages[id.key]
-	if p.result != nil && (*p.result == result || *p.result == pageRead) {
-		return
+	var earlier ending
+	if retried != nil {
+		earlier, _ = c.unread.Get(identity(retried))
 	}
-	c.open(id.host, p)
-	if p.listed && result.Outcome == progress.Skipped {
+	switch {
+	case earlier.host == id.host:
+		c.unread.Put(identity(retried), ending{})
+		c.tracker.Reopen(id.host, earlier.Outcome, earlier.Reason)
+	case p.onlyHead && method == http.MethodGet:
+		c.tracker.Reopen(id.host, headRead.Outcome, headRead.Reason)
+	default:
+		c.tracker.Queue(id.host)
+	}
+	p.visited, p.onlyHead = true, false
+	c.pages[id.key] = p
+}
+
+// finish counts the end of a request that has begun. header is the one that its Retry would have.
+func (c *counter) finish(id pageID, header http.Header, result fetch.Result) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.pages[id.key]
+	p.skipped, p.onlyHead = result.Outcome == progress.Skipped, result == headRead
+	if p.listed && p.skipped {
 		p.listed = false
 		c.tracker.Unexpect(id.host)
 	}
-	c.tracker.Finish(id.host, result.Outcome, result.Reason)
-	c.pages[id.key] = pageCount{result: &result, listed: p.listed}
-}
-
-func (c *counter) open(host string, p pageCount) {
-	switch {
-	case p.result != nil:
-		c.tracker.Reopen(host, p.result.Outcome, p.result.Reason)
-	case !p.queued:
-		c.tracker.Queue(host)
+	if result.Outcome != progress.Read && header != nil {
+		c.unread.Put(identity(header), ending{id.host, result})
 	}
+	c.tracker.Finish(id.host, result.Outcome, result.Reason)
+	c.pages[id.key] = p
 }
 
 // list adds pages of host's scope to the total, less those listed or skipped before.
@@ -107,7 +112,7 @@ func (c *counter) list(host string, ids []pageID) {
 	defer c.mu.Unlock()
 	added := 0
 	for _, id := range ids {
-		if p := c.pages[id.key]; !p.listed && !p.ended(progress.Skipped) {
+		if p := c.pages[id.key]; !p.listed && !p.skipped {
 			p.listed = true
 			c.pages[id.key] = p
 			added++

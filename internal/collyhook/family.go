@@ -24,7 +24,7 @@ type family struct {
 
 // Match implements glob.Glob.
 func (f *family) Match(string) bool {
-	f.hook.bind(f.slot)
+	f.hook.bind(f.slot).family.Store(f)
 	return false
 }
 
@@ -55,7 +55,11 @@ func (r limitRules) family() *family {
 	if len(*r.all) == 0 {
 		return nil
 	}
-	f, _ := reflect.TypeAssert[*family](patternOf((*r.all)[0]))
+	return familyIn((*r.all)[0])
+}
+
+func familyIn(rule *colly.LimitRule) *family {
+	f, _ := reflect.TypeAssert[*family](patternOf(rule))
 	return f
 }
 
@@ -65,7 +69,8 @@ func (r limitRules) adopt(f *family) {
 	patternOf(rule).Set(reflect.ValueOf(f))
 	r.Lock()
 	defer r.Unlock()
-	*r.all = slices.Concat([]*colly.LimitRule{rule}, *r.all)
+	others := slices.DeleteFunc(slices.Clone(*r.all), func(old *colly.LimitRule) bool { return familyIn(old) != nil })
+	*r.all = slices.Insert(others, 0, rule)
 }
 
 // hasUsersOwn needs rules that were adopted.

@@ -133,10 +133,14 @@ func (h *Hook) ChainFor(c *colly.Collector) (fetch.Chain, error) {
 
 // Signals returns what the site said about a page that is in its callbacks.
 func (h *Hook) Signals(r *colly.Request) optout.Signals {
-	if v := h.visits.byRequest(r); v != nil {
-		return v.Signals
+	v := h.visits.byRequest(r)
+	if v == nil {
+		return nil
 	}
-	return nil
+	if v.paused != nil {
+		v.body.readAhead(v.paused.finish)
+	}
+	return v.Signals
 }
 
 // Change returns how the page of a request compared with its copy, or "".

@@ -60,3 +60,11 @@ func field[T, Owner any](owner *Owner, name string) *T { return typed[T](rawFiel
 func sameMethod[Func any](a, b Func) bool {
 	return reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer()
 }
+
+// callbackCount counts c's callbacks of one kind, ours included. Like Colly's own use of them, it takes no lock.
+func callbackCount(c *colly.Collector, name string) int {
+	if callbacks := rawField(c, name); callbacks.Kind() == reflect.Slice {
+		return callbacks.Len()
+	}
+	return 0
+}

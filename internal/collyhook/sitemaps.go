@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 
 	"github.com/gocolly/colly/v2"
@@ -29,7 +30,7 @@ func (h *Hook) ReadSitemaps(c *colly.Collector, site *url.URL, header http.Heade
 	h.Tracker.BeginListing(host)
 	defer h.Tracker.EndListing(host)
 	seen, uncounted := map[uint64]bool{}, []pageID{h.counter.identify(site, nil)}
-	listing := &fetch.Listing{Site: SiteRequest(c, site, header), Wanted: sitemap.MaxURLs}
+	listing := &fetch.Listing{Site: SiteRequest(c, site, header), Wanted: sitemap.MaxURLs, Allows: AllowsHost(c)}
 	listing.Entry = func(u *url.URL, _ string) bool {
 		id := h.counter.identify(u, nil)
 		switch {
@@ -56,6 +57,14 @@ func (h *Hook) ReadSitemaps(c *colly.Collector, site *url.URL, header http.Heade
 		err = fmt.Errorf("the sitemaps list more than %d URLs; the rest are ignored", sitemap.MaxURLs)
 	}
 	return listed, errors.Join(append(listing.Problems, err)...)
+}
+
+// AllowsHost applies c's lists of domains, as Colly does. Its URL filters are about pages, and do not apply.
+func AllowsHost(c *colly.Collector) func(*url.URL) bool {
+	return func(u *url.URL) bool {
+		host := u.Hostname()
+		return !slices.Contains(c.DisallowedDomains, host) && (len(c.AllowedDomains) == 0 || slices.Contains(c.AllowedDomains, host))
+	}
 }
 
 // SiteRequest returns a request for u with header, or with c's own if that is nil, and with a user agent.

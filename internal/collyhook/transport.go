@@ -1,11 +1,13 @@
 package collyhook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/gocolly/colly/v2"
 
@@ -40,7 +42,8 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 
 	v := h.visits.byFirstHop(first)
 	if v != nil && v.job == nil && req == first {
-		h.counter.queue(v.id)
+		v.begun = true
+		h.begin(v.id, first)
 	}
 	if isCollysRobotsCheck(first) && err == nil {
 		return chain.Unchecked(chain.WithoutJarCookies(req))
@@ -51,30 +54,70 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 			h.panicked(first, v)
 		}
 	}()
+	page := &pageHop{req: req, visit: v}
 	var resp *http.Response
 	switch {
 	case err != nil:
 		attempt.Abandon(req)
 	case v != nil && v.job != nil:
-		resp, err = v.job.sendHop(chain, req, v)
+		resp, err = v.job.sendHop(chain, page)
 	default:
-		resp, err = sendPage(chain, req, v)
+		resp, err = page.send(chain)
 	}
 	returned = true
-	if err == nil && redirect.Is(resp) {
-		return resp, nil
+	switch {
+	case err != nil:
+		return b.failed(first, req, v, err)
+	case redirect.Is(resp):
+	case !isCollysPage(first): // the program's own use of the client, which may never close the body
+		h.ended(first, first, nil, resultOf(first.Method, resp.StatusCode), nil)
+	default:
+		body := &pageBody{ReadCloser: resp.Body, hook: h, visit: v, first: first, resp: resp}
+		if page.mayStopAtHeaders() && page.endTurn != nil {
+			body.unread = time.AfterFunc(turnKeptForHeaders, page.endTurn)
+		}
+		if resp.Body = body; v != nil {
+			v.body = body
+		}
 	}
-	h.lastHop(first, v, resp, err)
-	if err == nil && v != nil {
-		v.body = &pageBody{ReadCloser: resp.Body, hook: h, visit: v, isError: resp.StatusCode/100 != 2}
-		resp.Body = v.body
-	}
-	return resp, err
+	return resp, nil
 }
 
-// sendPage sends one hop. Without a visit it is a plain clone's, whose settings we cannot see.
-func sendPage(chain fetch.Chain, req *http.Request, v *visit) (*http.Response, error) {
-	options := fetch.PageOptions{ReadsErrorPages: true}
+// failed ends a request with err or, on a plain clone, with the refusal that err stands for.
+func (b *binding) failed(first, req *http.Request, v *visit, err error) (*http.Response, error) {
+	if v == nil && isCollysPage(first) {
+		if refusal := b.family.Load().refusalForClone(first, req, err); refusal != nil {
+			b.hook.ended(first, req, nil, Classify(err), err)
+			return refusal, nil
+		}
+	}
+	b.hook.ended(first, first, v, Classify(err), err)
+	return nil, err
+}
+
+// pageHop is one hop of a page. Without a visit it is a plain clone's, whose settings we cannot see.
+type pageHop struct {
+	req   *http.Request
+	visit *visit
+	// The rest is what the steps have found.
+	endTurn func()
+	landed  *http.Request
+	allowed bool
+}
+
+func (p *pageHop) mayStopAtHeaders() bool {
+	return p.visit == nil && isCollysPage(p.req) || p.visit != nil && p.visit.watchesHeaders
+}
+
+func (p *pageHop) found(findings fetch.Findings) {
+	p.endTurn, p.landed, p.allowed = findings.EndTurn, findings.Landed, findings.RobotsAllowed
+	if p.visit != nil {
+		p.visit.Findings = findings
+	}
+}
+
+func (p *pageHop) send(chain fetch.Chain) (resp *http.Response, err error) {
+	req, v, options := p.req, p.visit, fetch.PageOptions{ReadsErrorPages: true}
 	if v != nil {
 		options, chain.Transport = v.options, proxyReporter{v.request, chain.Transport}
 	}
@@ -84,21 +127,30 @@ func sendPage(chain fetch.Chain, req *http.Request, v *visit) (*http.Response, e
 		sent = sent.WithContext(sent.Context())
 		sent.Host = v.request.Host
 	}
-	resp, findings, err := chain.Page(sent, options)
+	steps := func(longRead func(*http.Response, fetch.Findings) error) (*http.Response, error) {
+		options.LongRead = longRead
+		resp, findings, err := chain.Page(sent, options)
+		if p.found(findings); err == nil && req.Method != http.MethodHead {
+			mendGzip(resp)
+		}
+		return resp, err
+	}
+	if p.mayStopAtHeaders() && !chain.Settings().OptOutsFirst {
+		resp, err = sendPausing(p.found, steps)
+	} else {
+		resp, err = steps(nil)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if otherHost {
 		resp.Header.Del("Set-Cookie") // the jar has them for that Host, and the client would also file them under the URL's
 	}
-	resp.Request = req
-	if req.Method != http.MethodHead {
-		mendGzip(resp)
-	}
+	resp.Request = cmp.Or(p.landed, req)
 	if v != nil {
-		v.Findings = findings
+		v.paused, _ = resp.Body.(*pausedPage)
 	}
-	if v != nil && v.cached && findings.RobotsAllowed && resp.Header != nil {
+	if v != nil && v.cached && p.allowed && resp.Header != nil {
 		resp.Header.Set(robotsCheckedHeader, "1")
 	}
 	return resp, nil
@@ -111,8 +163,9 @@ func isCollysRobotsCheck(req *http.Request) bool {
 
 func isCollysPage(req *http.Request) bool { return req.Context().Value(colly.CheckRevisitKey) != nil }
 
-// sendHop is sendPage for a job. It tells the queue where the job's redirects end, so that no page is delivered twice.
-func (j *Job) sendHop(chain fetch.Chain, req *http.Request, v *visit) (resp *http.Response, err error) {
+// sendHop is send for a job. It tells the queue where the job's redirects end, so that no page is delivered twice.
+func (j *Job) sendHop(chain fetch.Chain, page *pageHop) (resp *http.Response, err error) {
+	req := page.req
 	at := j.Request.URL // a callback may have changed that of the first hop
 	if req.Response != nil {
 		at, j.FinalURL = req.URL, safetext.URL(req.URL)
@@ -129,8 +182,11 @@ func (j *Job) sendHop(chain fetch.Chain, req *http.Request, v *visit) (resp *htt
 		return nil, err
 	}
 	j.Task.Unsafe, j.Status = !retry.Repeatable(redirect.First(req), j.hook.Settings().Repeatable), 0
-	if resp, err = sendPage(chain.Paced(), req, v); err == nil {
+	if resp, err = page.send(chain.Paced()); err == nil {
 		j.Status = resp.StatusCode
+	}
+	if page.landed != nil {
+		at, j.FinalURL = page.landed.URL, safetext.URL(page.landed.URL)
 	}
 	// The page that a form leads to is that form's answer, and no other job's.
 	if req.Context().Err() != nil || err == nil && redirect.Is(resp) || j.Request.Method != "" {
@@ -208,10 +264,10 @@ func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
 	if outOfScope(err) {
 		w.hook.logOutOfScope(req.URL)
 	}
-	failure := err
 	if errors.Is(err, http.ErrUseLastResponse) && req.Response != nil {
-		failure = nil
+		w.hook.ended(via[0], via[len(via)-1], v, resultOf(via[0].Method, req.Response.StatusCode), nil)
+	} else {
+		w.hook.ended(via[0], via[0], v, Classify(err), err)
 	}
-	w.hook.lastHop(via[0], v, req.Response, failure)
 	return err
 }

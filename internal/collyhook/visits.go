@@ -1,9 +1,7 @@
 package collyhook
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"sync"
@@ -12,8 +10,6 @@ import (
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/internal/fetch"
-	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
-	"github.com/collycrawl/collycrawl/internal/text/peek"
 )
 
 // visit is what the callbacks and the transport tell each other about one request
@@ -26,10 +22,14 @@ type visit struct {
 	options fetch.PageOptions
 	cached  bool // the collector has a CacheDir
 	fetch.Findings
-	body *pageBody // nil until it has come
-	job  *Job      // nil unless a queue made the request
+	// watchesHeaders is set if the program has an OnResponseHeaders.
+	watchesHeaders bool
+	body           *pageBody   // nil until it has come
+	paused         *pausedPage // nil unless Colly got the headers before the steps were done
+	job            *Job        // nil unless a queue made the request
 	// answered is set while there is a response that is yet to be counted.
-	answered atomic.Bool
+	answered       atomic.Bool
+	begun, counted bool // by the counter
 }
 
 // visits holds the visits that are under way.
@@ -93,45 +93,8 @@ var errPanicked = errors.New("a callback panicked")
 // panicked ends a request for which Colly will call no more callbacks.
 func (h *Hook) panicked(first *http.Request, v *visit) {
 	if v == nil {
-		h.lastHop(first, nil, nil, errPanicked)
+		h.ended(first, first, nil, Classify(errPanicked), nil)
 	} else if h.endVisit(v.request) != nil {
 		h.count(v, Classify(errPanicked))
 	}
-}
-
-// pageBody is a page's body as Colly gets it.
-type pageBody struct {
-	io.ReadCloser
-	hook          *Hook
-	visit         *visit
-	isError, read bool
-}
-
-func (b *pageBody) Read(p []byte) (int, error) {
-	b.read = true
-	return b.ReadCloser.Read(p)
-}
-
-// Close is called on an unread body only after an Abort or a panic in OnResponseHeaders.
-func (b *pageBody) Close() error {
-	switch {
-	case b.read:
-	case !b.visit.request.IsAbort():
-		b.hook.panicked(nil, b.visit)
-	case b.isError && b.visit.job != nil: // an error page is short, and reading it keeps the connection
-		attempt.Discard(b.ReadCloser, b.visit.job.cancel)
-	}
-	return b.ReadCloser.Close()
-}
-
-// Peek returns the first n bytes of a page whose headers have come, and leaves them for Colly to read.
-func (h *Hook) Peek(r *colly.Request, n int) []byte {
-	v := h.visits.byRequest(r)
-	if v == nil || v.body == nil || v.body.read {
-		return nil
-	}
-	body := peek.NewBody(v.body.ReadCloser)
-	v.body.ReadCloser = body
-	start, _ := body.Peek(int64(n)) // Colly meets any error in its place
-	return bytes.Clone(start)
 }

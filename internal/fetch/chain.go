@@ -27,10 +27,14 @@ var steps = []stepFor{
 	{obeyRobots, pages | files},
 	{obeySiteSignals, pages},
 	{obeyOptOuts, pages},
+	{askBeforeLongRead, pages},
+	{obeyHiddenRedirects, pages},
 	{limitSize, pages},
 	{mendLocation, all},
 	{trustCopy, pages},
 	{takeTurn, all}, // the rest runs again for each attempt, and for a probe of the host's health
+	{watchAttempt, pages},
+	{watchAddress, files | robotsTxt},
 	{recheckRobots, pages},
 	{addCookies, all},
 	{askForGzip, all},
@@ -84,6 +88,8 @@ type PageOptions struct {
 	Sending func() error
 	// Compared, if set, is told how the page compares with its copy. That may be known only once it is read.
 	Compared func(revalidate.Change)
+	// LongRead, if set, is given the response without its body before more than the start of that is read. An error ends the page.
+	LongRead func(*http.Response, Findings) error
 }
 
 // Findings are what the steps have learnt of a page that they let through.
@@ -93,6 +99,10 @@ type Findings struct {
 	RobotsAllowed bool
 	// Noindex is set if the page is skipped, and is handed over only for its links.
 	Noindex error
+	// Landed is the last request, if the caller's transport has followed redirects by itself.
+	Landed *http.Request
+	// EndTurn lets the host's next request go while the body is still unread. It is nil if nothing was sent.
+	EndTurn func()
 }
 
 // hop is one request on its way through the steps. Each redirect is a hop of its own.

@@ -6,6 +6,7 @@ package fetch
 import (
 	"net/http"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
@@ -46,6 +47,8 @@ type Settings struct {
 	CannotLogIn bool
 	// NoindexLinks has a page that only noindex skips handed over, with Findings.Noindex set.
 	NoindexLinks bool
+	// OptOutsFirst has even a long page searched for opt-outs before its headers are handed over.
+	OptOutsFirst bool
 	// Copies, if set, makes requests conditional. If it is a folder, that is kept up to date and within MaxCopies bytes.
 	Copies        revalidate.Store
 	MaxCopies     int64
@@ -76,6 +79,8 @@ type Crawl struct {
 	tdmRep   *optout.TDMRepCache
 	memory   pageMemory
 	once     *logonce.Log
+	// privateHosts has the names that were found to have a private address.
+	privateHosts *sync.Map
 }
 
 // New returns a Crawl with no rule on.
@@ -95,7 +100,7 @@ func New() *Crawl {
 	}))
 	c := &Crawl{
 		Limiter: limiter, Tracker: tracker, steps: steps, robots: robots.NewCache(), tdmRep: optout.NewTDMRepCache(),
-		memory: pageMemory{overdraft: make(chan struct{}, 1)}, once: logonce.New(),
+		memory: pageMemory{overdraft: make(chan struct{}, 1)}, once: logonce.New(), privateHosts: &sync.Map{},
 	}
 	c.settings.Store(&Settings{})
 	return c

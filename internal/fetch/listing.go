@@ -30,6 +30,8 @@ type Listing struct {
 	// Header gives the headers for a sitemap. Without it, the origin gets
 	// those of Site and every other only User-Agent.
 	Header func(*url.URL) http.Header
+	// Allows, if set, says whether a sitemap may be fetched from a host other than the site's.
+	Allows func(*url.URL) bool
 	// Entry is given each URL that is listed and the URL of its file, while that is still open. It reports whether the entry counts.
 	Entry func(entry *url.URL, file string) (counts bool)
 	// Lastmod, if set, is given the lastmod of each entry that has one.
@@ -68,7 +70,9 @@ func (c Chain) List(ctx context.Context, l *Listing) (more bool) {
 	file := safetext.URL(l.walk.Next())
 	fileCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	err := l.walk.Step(fileCtx, sitemapClient{l, site, c.client(retry.Sitemap), cancel}, func(entry *url.URL) {
+	client := c.client(retry.Sitemap)
+	client.Transport = sitemapGate{c.Crawl, l, client.Transport}
+	err := l.walk.Step(fileCtx, sitemapClient{l, site, client, cancel}, func(entry *url.URL) {
 		if l.Entry(entry, file) {
 			l.count(entry)
 		}

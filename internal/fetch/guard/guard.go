@@ -86,7 +86,7 @@ func (t *transport) Wrapped() http.RoundTripper { return t.Transport }
 
 // RoundTrip checks what can be told from the URL, which is all that can be checked behind a proxy.
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if host := urls.Host(req.URL); !t.guard.Trusted[host] && namesPrivateAddress(host) {
+	if host := urls.Host(req.URL); !t.guard.Trusted[host] && NamesPrivateAddress(host) {
 		if req.Body != nil {
 			_ = req.Body.Close()
 		}
@@ -98,7 +98,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.Transport.RoundTrip(req)
 }
 
-func namesPrivateAddress(host string) bool {
+// NamesPrivateAddress reports whether a host can be seen to be private without a lookup.
+func NamesPrivateAddress(host string) bool {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return !Public(address)
 	}

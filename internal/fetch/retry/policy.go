@@ -107,6 +107,7 @@ type Attempts struct {
 	// Count is the number of answers, and LastRefusal the status of the latest that refused.
 	Count, LastRefusal int
 	RefusalHeader      http.Header
+	RefusalBody        string
 	// Deadline ends all retries of robots.txt.
 	Deadline time.Time
 

@@ -1,0 +1,118 @@
+package extensions_test
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gocolly/colly/v2"
+
+	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/internal/testsite"
+)
+
+// longPage sends 4 MB and then its end, and counts what the client has taken.
+func longPage(contentType, end string, sent *atomic.Int64) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", contentType)
+		chunk := strings.Repeat(" ", 40_000)
+		for range 100 {
+			if _, err := io.WriteString(w, chunk); err != nil {
+				return
+			}
+			sent.Add(int64(len(chunk)))
+		}
+		_, _ = io.WriteString(w, end)
+	}
+}
+
+func TestAnAbortAtTheHeadersStopsTheDownloadOfAnHTMLPage(t *testing.T) {
+	var sent atomic.Int64
+	test := func(r *rig, c *colly.Collector, run func()) {
+		sent.Store(0)
+		c.OnResponseHeaders(func(resp *colly.Response) {
+			if resp.Request.URL.Path == "/long" {
+				resp.Request.Abort()
+			}
+		})
+		run()
+		if sent.Load() > 500_000 {
+			r.Errorf("%d bytes were downloaded", sent.Load())
+		}
+		r.wantReasons("aborted")
+		r.wantCounts(counts{read: 1, skipped: 1})
+		wantPace(r.T, r.pages(), 2, interval)
+	}
+	pages := routes{"/long": longPage("text/html", "", &sent)}
+	onEveryCollector(t, always(pages), func(r *rig, pick func() *colly.Collector) {
+		r.polite()
+		c := pick()
+		test(r, c, func() { visit(c, "/long", "/a") })
+	})
+	simulateAs(t, "queue", pages, func(r *rig) {
+		r.polite()
+		test(r, r.c, func() { r.crawlWith(r.queue(), "/long", "/a") })
+	})
+}
+
+func TestALongPageThatOptsOutAtItsEndReachesNoCallbackOrCache(t *testing.T) {
+	onEveryCollector(t, always(routes{"/long": longPage("text/html", noaiMeta, new(atomic.Int64)), "/go": testsite.Redirect("/long?behind")}), func(r *rig, pick func() *colly.Collector) {
+		var skips atomic.Int64
+		r.c.CacheDir = r.TempDir()
+		r.polite(extensions.OnSkip(func(*extensions.SkipError) { skips.Add(1) }))
+		c := pick()
+		c.OnResponseHeaders(func(resp *colly.Response) { resp.Headers.Set("Content-Type", "text/html; charset=utf-16le") })
+		alwaysRetry(r, c)
+		equal(r.T, "reason", as[*extensions.SkipError](r.T, c.Visit(site+"/long")).Reason, "noai")
+		visit(c, "/go")
+		r.wantRead()
+		r.wantRequested("/long", "/go", "/long?behind")
+		equal(r.T, "cached files", len(cachedFiles(r)), 0)
+		equal(r.T, "skips", skips.Load(), 2)
+		r.wantCounts(counts{skipped: 2})
+	})
+}
+
+func TestSignalsAndPeekAreRightAtTheHeadersOfALongPage(t *testing.T) {
+	pages := routes{
+		"/nofollow": longPage("text/html", `<meta name="robots" content="nofollow">`, new(atomic.Int64)),
+		"/noai":     longPage("text/html", noaiMeta, new(atomic.Int64)),
+	}
+	simulate(t, pages, func(r *rig) {
+		r.c.AllowURLRevisit = true
+		r.polite()
+		var seen list[string]
+		r.c.OnResponseHeaders(func(resp *colly.Response) {
+			seen.add(r.crawl.Signals(resp)[0].Name + ":" + string(r.crawl.Peek(resp, 2)))
+		})
+		r.visit("/nofollow", "/noai")
+		equal(r.T, "seen", seen.all(), []string{"nofollow:  ", "noai:"})
+		r.polite(extensions.WithOptOutsFirst())
+		r.visit("/noai")
+		equal(r.T, "pages seen, with opt-outs first", len(seen.all()), 2)
+		r.wantRead("/nofollow")
+		r.wantReasons("noai", "noai")
+	})
+}
+
+func TestAVisitFromOnResponseHeadersWorks(t *testing.T) {
+	pages := routes{"/long": longPage("text/html", "<title>End</title>", new(atomic.Int64)), "/file": longPage("application/pdf", "", new(atomic.Int64))}
+	onEveryCollector(t, always(pages), func(r *rig, pick func() *colly.Collector) {
+		r.polite()
+		c, start := pick(), time.Now()
+		c.OnResponseHeaders(func(resp *colly.Response) {
+			if path := resp.Request.URL.Path; !strings.HasPrefix(path, "/next") {
+				r.crawl.Peek(resp, 10)
+				must(r.T, resp.Request.Visit("/next"+path))
+			}
+		})
+		must(r.T, errors.Join(c.Visit(site+"/short"), c.Visit(site+"/long"), c.Visit(site+"/file")))
+		r.wantRead("/short", "/long", "/file", "/next/short", "/next/long", "/next/file")
+		equal(r.T, "early requests", r.Arrivals().Early(interval), 0)
+		equal(r.T, "within a second", time.Since(start) <= time.Second, true)
+	})
+}
