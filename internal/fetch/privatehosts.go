@@ -49,7 +49,7 @@ func (g sitemapGate) refusal(site string, file *url.URL) error {
 	switch host := urls.Host(file); {
 	case host == site:
 	case g.crawl.isPrivate(host) && !g.crawl.isPrivate(site):
-		return notFetched(fmt.Sprintf("not fetched: %s is a private address, and the site's is not", host))
+		return notFetched(fmt.Sprintf("not fetched: %s is not a public address, as the site's is", host))
 	case g.listing.Allows != nil && !g.listing.Allows(file):
 		return notFetched(fmt.Sprintf("not fetched: the collector does not allow the host %s", host))
 	}
