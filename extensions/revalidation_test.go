@@ -188,3 +188,36 @@ func TestRevalidationWorksBesideCacheDirAndWithGzip(t *testing.T) {
 		equal(r.T, "answers of 304", len(r.pages().Status(304)), 2)
 	})
 }
+
+func TestAPageIsDownloadedWhenItsValidatorsProveNothing(t *testing.T) {
+	const noon = "Sat, 01 Jan 2000 12:00:00 GMT"
+	text := "one"
+	// Each answers 304 to any condition, as a careless cache does.
+	careless := func(with200, with304 []string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("If-None-Match")+r.Header.Get("If-Modified-Since") != "" {
+				testsite.Reply(http.StatusNotModified, "", with304...)(w, r)
+			} else {
+				testsite.HTML(text, with200...)(w, r)
+			}
+		}
+	}
+	pages := routes{
+		"/other-tag":   careless([]string{"ETag", `"a"`}, []string{"ETag", `"b"`}),
+		"/same-second": careless([]string{"Last-Modified", noon, "Date", noon}, nil),
+		"/vary-all":    careless([]string{"ETag", `"a"`, "Vary", "*"}, nil),
+		"/weakened":    careless([]string{"ETag", `W/"a"`}, []string{"ETag", `"a"`}),
+		"/compressed":  careless([]string{"ETag", `"a-gzip"`}, []string{"ETag", `"a"`}),
+	}
+	simulate(t, pages, func(r *rig) {
+		dir, paths := r.TempDir(), []string{"/other-tag", "/same-second", "/vary-all", "/weakened", "/compressed"}
+		r.newRun(dir).visit(paths...)
+		text = "two"
+		run := r.newRun(dir)
+		run.visit(paths...)
+		equal(r.T, "the second run", run.got, map[string]string{
+			"/other-tag": "changed two", "/same-second": "changed two", "/vary-all": "new two", "/weakened": "unchanged one", "/compressed": "unchanged one",
+		})
+		equal(r.T, "requests ahead of the pace", r.pages()[run.before:].Early(100*time.Millisecond), 0)
+	})
+}

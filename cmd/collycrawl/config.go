@@ -65,6 +65,7 @@ func (f *flags) checkValues() error {
 		{f.cfg.RefreshMaxAge >= 0, "--refresh-max-age cannot be negative"},
 		{!f.cfg.Refresh || f.cfg.StateDir != "", "--refresh needs --state, which holds the crawl to read again"},
 		{!f.cfg.TrustFreshness || f.cfg.Refresh, "--trust-freshness needs --refresh"},
+		{!f.cfg.AcceptChanges || f.cfg.Refresh, "--accept-changes needs --refresh"},
 		{!f.cfg.Prune || f.cfg.Refresh && f.cfg.OutDir != "", "--prune needs --refresh and --out"},
 		{!f.verbose || !f.quiet, "--verbose and --quiet cannot go together"},
 		{httpguts.ValidHeaderFieldValue(f.cfg.UserAgent), "--user-agent holds a character that a header cannot"},

@@ -72,6 +72,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	if f.format != "html" {
 		memlimit.CollectLess()
 	}
+	mendLastLine(a.stdout, &cfg.Log)
 	warnOfFileName(cfg.OutDir, &cfg.Log)
 	if cfg.Cookies, err = readCookies(f.cookies, &cfg.Log); err != nil {
 		return err
@@ -103,6 +104,8 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	case err != nil:
 		return failure{err}
 	case ctx.Err() != nil:
+	case len(summary.Held) > 0:
+		return failure{errHeld}
 	case f.failOnErrors && summary.Failed > 0:
 		return failure{fmt.Errorf("%w: %d", errURLsFailed, summary.Failed)}
 	case summary.Read == 0:

@@ -25,6 +25,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitURLsFailed  = 3
+	exitHeld        = 4
 	exitInterrupted = 130
 )
 
@@ -33,6 +34,9 @@ var errRefused = errors.New("a URL is refused")
 
 // errURLsFailed ends a crawl under --fail-on-errors with exitURLsFailed.
 var errURLsFailed = errors.New("URLs that failed")
+
+// errHeld ends a refresh with exitHeld.
+var errHeld = errors.New("the refresh looks like a bad night, so its changes are held back; --accept-changes applies them")
 
 // failure is an error that is not the command line's fault. All others are wrong usage.
 type failure struct{ error }
@@ -68,6 +72,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return exitOK
 	case errors.Is(err, errRefused):
 		return exitFailed
+	case errors.Is(err, errHeld):
+		style.Error(interruptible(ctx, a.stderr), err)
+		return exitHeld
 	case errors.Is(err, errURLsFailed):
 		style.Error(interruptible(ctx, a.stderr), err)
 		return exitURLsFailed
@@ -86,7 +93,8 @@ It stays on each URL's host, reads its sitemaps, follows links, and writes one J
 line for each URL to standard output. A bare example.com means https.
 
 Exit status: 0 the crawl ran to its end; 1 no page could be read, or the output could
-not be written; 2 wrong usage; 3 a URL failed, under --fail-on-errors; 130 interrupted.`
+not be written; 2 wrong usage; 3 a URL failed, under --fail-on-errors; 4 a refresh
+held its changes back; 130 interrupted.`
 
 const examples = `  collycrawl demo
   collycrawl example.com > pages.jsonl
@@ -122,7 +130,7 @@ func (a *app) command() *cobra.Command {
 	root.SetErr(a.stderr)
 	a.flags.addPolite(root)
 	a.flags.addCrawl(root)
-	root.AddCommand(a.checkCommand(), a.demoCommand())
+	root.AddCommand(a.checkCommand(), a.listCommand(), a.demoCommand())
 	return root
 }
 

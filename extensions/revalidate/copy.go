@@ -117,6 +117,11 @@ func seconds(value string) time.Duration {
 	return time.Duration(n) * time.Second
 }
 
+// Vary returns the names of the request headers on which an answer says that it depends. "*" means that no copy will do.
+func Vary(answer http.Header) []string {
+	return strings.FieldsFunc(strings.Join(answer["Vary"], ","), func(r rune) bool { return r == ',' || r <= ' ' })
+}
+
 // NoStore reports whether a request or a response forbids keeping a copy.
 func NoStore(header http.Header) bool {
 	_, found := cacheControl(header, "no-store")

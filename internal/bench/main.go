@@ -47,6 +47,7 @@ var benchmarks = []benchmark{
 	{"idle", idleHosts},
 	{"sites", realSites},
 	{"convert", convertedPace},
+	{"large", largePagesConverted},
 	{"fleet", func() { check(fleet.Run(context.Background(), os.Stdout)) }},
 	{"shared", sharedCrawl},
 }

@@ -74,6 +74,8 @@ type site struct {
 	answersLeft atomic.Int32
 	// edited gives editedPage a link to addedPage.
 	edited atomic.Bool
+	// closed puts a maintenance page in place of every page.
+	closed atomic.Bool
 }
 
 const linkedPages = pageCount - 4
@@ -107,6 +109,9 @@ func (s *site) servePage(w http.ResponseWriter, r *http.Request) {
 	}
 	if r.URL.Path == editedPage && s.edited.Load() {
 		body += `<a href="` + addedPage + `">new</a>`
+	}
+	if s.closed.Load() {
+		body = "<p>We will be back soon"
 	}
 	testsite.Tagged(body)(w, r)
 }

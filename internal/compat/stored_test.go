@@ -49,6 +49,25 @@ func TestAFinishedStateStaysFinishedAndIsRefreshed(t *testing.T) {
 	})
 }
 
+func TestAReleasesCorpusIsListedHeldOnABadNightAndPruned(t *testing.T) {
+	onEveryRelease(t, func(t *testing.T, release string) {
+		old, s, dir := released(t, release), newSite(t), t.TempDir()
+		run(t, old, s.withState(dir))
+		if listed := run(t, today(t), []string{"list", "--state", filepath.Join(dir, "state")}).lines(); listed != pageCount {
+			t.Errorf("%d pages are listed, want %d", listed, pageCount)
+		}
+		args := append(s.withState(dir), "--refresh", "--prune")
+		s.closed.Store(true)
+		start(t, today(t), args).wantExit(4)
+		s.closed.Store(false)
+		run(t, today(t), append(args, "--format", "text"))
+		files, _ := filepath.Glob(filepath.Join(dir, "pages", "*", "*"))
+		if texts, _ := filepath.Glob(filepath.Join(dir, "pages", "*", "*.txt")); len(files) != pageCount || len(texts) != pageCount {
+			t.Errorf("the folder holds %v, want only the new format", files)
+		}
+	})
+}
+
 func TestASharedCrawlIsResumed(t *testing.T) {
 	t.Parallel()
 	old, s := released(t, secondRelease), newSite(t) // the first release had no shared crawls

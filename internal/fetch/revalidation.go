@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/internal/fetch/copydir"
@@ -22,6 +23,8 @@ type comparison struct {
 	asked, sent *http.Request
 	// confirmed is the copy that the latest answer, a 304, stands for.
 	confirmed *revalidate.Copy
+	// disowned is set once a 304 has named another version than the copy's.
+	disowned bool
 }
 
 // revalidates reports whether req is a plain GET of the hop's page, whose sender has no plans of its own for caching.
@@ -32,14 +35,20 @@ func (h *hop) revalidates(req *http.Request) bool {
 		!slices.ContainsFunc([]string{"If-None-Match", "If-Modified-Since", "If-Match", "If-Unmodified-Since", "Range"}, ownPlan)
 }
 
-// trustCopy answers with a copy that its store vouches for, and sends nothing.
+// trustCopy decides whether a copy will do. One that its store vouches for is the answer, and nothing
+// is sent. After a 304 for some other version, the page is asked for in full, in a turn of its own.
 func trustCopy(h *hop, req *http.Request, next rest) (*http.Response, error) {
 	if h.revalidates(req) {
 		if h.copy.confirmed = h.set.Copies.Trusted(req); h.copy.confirmed != nil {
 			return responseOf(h.copy.confirmed, req), nil
 		}
 	}
-	return next.RoundTrip(req)
+	resp, err := next.RoundTrip(req)
+	if err == nil && h.copy.disowned && resp.StatusCode == http.StatusNotModified {
+		_ = resp.Body.Close()
+		return next.RoundTrip(req)
+	}
+	return resp, err
 }
 
 // askIfChanged makes a request conditional, and turns a 304 into the 200 that it
@@ -48,8 +57,11 @@ func askIfChanged(h *hop, req *http.Request, next rest) (*http.Response, error) 
 	if !h.revalidates(req) {
 		return next.RoundTrip(req)
 	}
-	h.copy = comparison{asked: req}
+	h.copy = comparison{asked: req, disowned: h.copy.disowned}
 	stored, asking := h.set.Copies.Find(req), req.Clone(req.Context())
+	if h.copy.disowned {
+		stored = nil
+	}
 	if stored != nil {
 		setConditions(asking.Header, stored.Header)
 	}
@@ -58,6 +70,9 @@ func askIfChanged(h *hop, req *http.Request, next rest) (*http.Response, error) 
 		return resp, err
 	}
 	if h.copy.sent = resp.Request; stored == nil || resp.StatusCode != http.StatusNotModified {
+		return resp, nil
+	}
+	if h.copy.disowned = namesOtherVersion(resp.Header, stored.Header); h.copy.disowned {
 		return resp, nil
 	}
 	if resp.Body != nil {
@@ -93,9 +108,19 @@ func setConditions(header, stored http.Header) {
 		}
 		header.Set("If-None-Match", tag)
 	}
-	if date := stored.Get("Last-Modified"); date != "" {
+	// A page that was modified in the very second in which it was sent may have been modified again in that second.
+	if date := stored.Get("Last-Modified"); date != "" && date != stored.Get("Date") {
 		header.Set("If-Modified-Since", date)
 	}
+}
+
+// namesOtherVersion reports whether a 304 has a strong ETag that is not the copy's (RFC 9111, section 4.3.4).
+// Servers that compress mark a tag as weak, or add the coding to it, on only one of the two answers.
+func namesOtherVersion(answer, stored http.Header) bool {
+	bare := func(h http.Header) string {
+		return codingSuffix.ReplaceAllString(strings.TrimPrefix(h.Get("ETag"), "W/"), `"`)
+	}
+	return strings.HasPrefix(answer.Get("ETag"), `"`) && bare(answer) != bare(stored)
 }
 
 // keepCopy says how a page compares with its copy and, if the copies are in a folder, keeps that up to date.

@@ -17,7 +17,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -234,11 +233,7 @@ func (d *Dir) userKey(req *http.Request) string {
 
 // varyKey stands for the request's headers that the answer says it depends on.
 func (d *Dir) varyKey(req *http.Request, answer http.Header) string {
-	return d.hash(valuesOf(req.Header, varyNames(answer)))
-}
-
-func varyNames(answer http.Header) []string {
-	return strings.FieldsFunc(strings.Join(answer["Vary"], ","), func(r rune) bool { return r == ',' || r <= ' ' })
+	return d.hash(valuesOf(req.Header, revalidate.Vary(answer)))
 }
 
 func valuesOf(header http.Header, names []string) (text string) {
@@ -255,5 +250,5 @@ func MayKeep(req, sent *http.Request, answer http.Header) bool {
 			return false // the program's own transport added it, so the key cannot tell its users apart
 		}
 	}
-	return !revalidate.NoStore(answer) && !slices.Contains(varyNames(answer), "*")
+	return !revalidate.NoStore(answer) && !slices.Contains(revalidate.Vary(answer), "*")
 }

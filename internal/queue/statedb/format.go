@@ -14,7 +14,7 @@ import (
 )
 
 // version is the format that this program writes. docs/state.md describes it.
-const version = 2
+const version = 3
 
 const (
 	fileName = "state.db"
@@ -23,7 +23,6 @@ const (
 	bucketQueue = "queue"
 	bucketDone  = "done"
 	bucketNotes = "notes"
-	bucketPages = "pages"
 	keyVersion  = "version"
 )
 

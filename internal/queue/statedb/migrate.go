@@ -16,7 +16,7 @@ import (
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// bucketsV1 gives, for each bucket of version 1, what version 2 has in place of one of its entries.
+// bucketsV1 gives, for each bucket of version 1, what later versions have in place of one of its entries.
 var bucketsV1 = map[string]func(key, value []byte) ([]change, error){
 	"hosts": noteFromV1("hosts"), "listings": noteFromV1("listings"), "urls": urlFromV1,
 }
@@ -35,8 +35,8 @@ func checkV1(tx *bbolt.Tx) error {
 	return nil
 }
 
-// migrate checks the file, and converts it if it has version 1, or what a kill in an
-// earlier conversion left of that. The version changes first, so that no older program misreads it.
+// migrate checks the file, and converts it if it has version 1, or what a kill in an earlier conversion
+// left of that. Version 2 only lacks three tables. The version changes first, so that no older program misreads it.
 func (s *Store) migrate() error {
 	var found int
 	var old []string
@@ -45,7 +45,7 @@ func (s *Store) migrate() error {
 			return err
 		}
 		old = slices.DeleteFunc(slices.Sorted(maps.Keys(bucketsV1)), func(name string) bool { return tx.Bucket([]byte(name)) == nil })
-		if err = checkFile(tx); err != nil || found == version {
+		if err = checkFile(tx); err != nil || found > 1 {
 			return err
 		}
 		return checkV1(tx)

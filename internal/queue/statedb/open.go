@@ -90,7 +90,7 @@ func create(dir, path string) error {
 }
 
 func createBuckets(tx *bbolt.Tx) error {
-	for _, name := range []string{bucketMeta, bucketQueue, bucketDone, bucketNotes, bucketPages} {
+	for _, name := range []string{bucketMeta, bucketQueue, bucketDone, bucketNotes, string(Pages), string(Records), string(Files), string(Staged)} {
 		if _, err := tx.CreateBucketIfNotExists([]byte(name)); err != nil {
 			return err
 		}

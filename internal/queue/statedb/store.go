@@ -18,7 +18,6 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/queue/backlog"
 	"github.com/collycrawl/collycrawl/internal/queue/keyset"
-	"github.com/collycrawl/collycrawl/internal/queue/scheduler"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
@@ -177,27 +176,6 @@ func (s *Store) syncAndView(read func(*bbolt.Tx) error) error {
 // Close saves what is left and unlocks the folder.
 func (s *Store) Close() error { return cmp.Or(s.Sync(), s.db.Close()) }
 
-// Requeue puts every job that has ended back in the queue, in the lane scheduler.Refresh,
-// with the Data that data makes of its result. It must come before the store is given to
-// a queue. If it is cut short, no job is lost, and another call does the rest.
-func (s *Store) Requeue(data func(frontier.Result) []byte) error {
-	err := s.drain(bucketDone, nil, func(key, value []byte) ([]change, error) {
-		result, err := parseResult(key, value)
-		if err != nil {
-			return nil, err
-		}
-		job := result.Job
-		s.lastID++
-		job.ID, job.Lane, job.Data = s.lastID, scheduler.Refresh, data(result)
-		return []change{jobChange(job)}, nil
-	})
-	if err != nil {
-		return err
-	}
-	s.seen = keyset.Set[frontier.Key]{} // the results' marks are gone
-	return s.view(s.readKeys)
-}
-
 // DeleteNotes removes all notes of a topic.
 func (s *Store) DeleteNotes(topic string) error {
 	return s.drain(bucketNotes, noteKey(topic, ""), func(_, _ []byte) ([]change, error) { return nil, nil })
@@ -233,14 +211,6 @@ func (s *Store) Note(topic, name string) ([]byte, error) {
 	}
 	return s.get(bucketNotes, noteKey(topic, name))
 }
-
-// PutPage saves what its caller knows of the page with this key. Unlike a note, it is read only when asked for.
-func (s *Store) PutPage(key frontier.Key, value []byte) error {
-	return s.put(change{bucketPages, resultKey(key), append([]byte{}, value...)})
-}
-
-// Page returns what PutPage had saved by the last Sync, or nil.
-func (s *Store) Page(key frontier.Key) ([]byte, error) { return s.get(bucketPages, resultKey(key)) }
 
 func (s *Store) get(bucket string, key []byte) (value []byte, err error) {
 	err = s.view(func(tx *bbolt.Tx) error {

@@ -149,8 +149,22 @@ func TestAVersionOneStateIsRead(t *testing.T) {
 	}
 }
 
+func TestAVersionTwoStateKeepsAllThatItHolds(t *testing.T) {
+	old := contents{
+		"meta": {"version": "2"}, "notes": {"seeds\x00a.test": ""}, "pages": {"12345678": `{"sha256":"ab"}`},
+		"queue": {"a.test\x00bulk\x000000000112345678": `{"url":"u"}`}, "done": {"87654321": `{"url":"v","outcome":"read"}`},
+	}
+	dir := build(t, old)
+	store, _, err := open(dir)
+	must(t, cmp.Or(err, store.Close()))
+	maps.Copy(old, contents{"meta": {"version": "3"}, "records": {}, "files": {}, "staged": {}})
+	if got := contentsOf(t, dir); !reflect.DeepEqual(got, old) {
+		t.Errorf("got %q", got)
+	}
+}
+
 // Changing what this test expects needs a new version, and a migration.
-func TestAVersionTwoStateIsWritten(t *testing.T) {
+func TestAVersionThreeStateIsWritten(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "folder")
 	store, _, err := open(dir)
 	must(t, err)
@@ -163,9 +177,9 @@ func TestAVersionTwoStateIsWritten(t *testing.T) {
 	must(t, store.Close())
 	hash := sha256.Sum256([]byte("https://a.test/1"))
 	want := contents{
-		"meta":  {"version": "2"},
+		"meta":  {"version": "3"},
 		"notes": {"hosts\x00a.test": "{}"},
-		"pages": {},
+		"pages": {}, "records": {}, "files": {}, "staged": {},
 		"queue": {
 			"b.test\x00discovered\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x00\x07": `{"url":"u","depth":2,"named":true,"start":true,"sent":true,"data":"ZA=="}`,
 		},
@@ -241,7 +255,7 @@ func TestAStateThatCannotBeUsedIsNamedAndLeftAsItIs(t *testing.T) {
 	}
 	good := fileIn(t, build(t, versionOne()))
 	for _, c := range []struct{ dir, want string }{
-		{with(contents{"meta": {"version": "3"}}), "format 3, which is newer"},
+		{with(contents{"meta": {"version": "4"}}), "format 4, which is newer"},
 		{with(contents{"meta": {"version": "one"}}), "unknown format"},
 		{build(t, contents{"other": {}}), "not written by collycrawl"},
 		{build(t, contents{"meta": {"version": "1"}}), "damaged"},

@@ -37,6 +37,7 @@ func (s Style) Summary(w io.Writer, summary crawler.Summary) {
 		fmt.Fprintf(w, "  Refreshed: %d new, %d changed, %d gone, %d unchanged; %.1f MB not downloaded again.\n",
 			changes["new"], changes["changed"], changes["gone"], changes["unchanged"], float64(summary.BytesSaved)/1e6)
 	}
+	writeRefresh(w, summary.RefreshSummary)
 	if summary.Throttled > 0 {
 		fmt.Fprintf(w, "  Throttled: %d, with %d halving the rate.\n", summary.Throttled, summary.Halvings)
 	}

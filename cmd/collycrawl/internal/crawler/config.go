@@ -79,6 +79,8 @@ type Config struct {
 	// Refresh reads the crawl in StateDir again. TrustFreshness then sends no request for what its
 	// site calls unchanged, and Prune removes the files of pages that are gone or have opted out.
 	Refresh, TrustFreshness, Prune bool
+	// AcceptChanges applies what a refresh would hold back.
+	AcceptChanges bool
 	// RefreshMaxAge is how long a page may go without a full fetch.
 	RefreshMaxAge time.Duration
 

@@ -1,6 +1,7 @@
 package crawler
 
 import (
+	"crypto/sha256"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -27,6 +28,8 @@ type CookieJar struct {
 	jar   http.CookieJar
 	mu    sync.Mutex
 	sites map[string][]heldCookie // oldest first
+	// given is a hash of the user's cookie file, which tells a refresh whether the credentials are the same.
+	given []byte
 }
 
 // heldCookie is what it takes to delete a cookie from the jar.
@@ -44,7 +47,9 @@ func newJar() *CookieJar {
 // are for what sites send, so these cookies do not count towards them.
 func ReadCookies(file io.Reader) (*CookieJar, cookiefile.Summary, error) {
 	j := newJar()
-	summary, err := cookiefile.Load(j.jar, file)
+	hash := sha256.New()
+	summary, err := cookiefile.Load(j.jar, io.TeeReader(file, hash))
+	j.given = hash.Sum(nil)
 	return j, summary, err
 }
 

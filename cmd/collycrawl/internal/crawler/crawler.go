@@ -13,6 +13,7 @@ import (
 
 	"github.com/gocolly/colly/v2"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/pagestore"
 	"github.com/collycrawl/collycrawl/extensions"
@@ -37,13 +38,15 @@ type Crawler struct {
 	// asked is set once a URL has had its turn in this run.
 	ended, asked atomic.Bool
 
-	round    round
-	lastmods lastmods
+	refresh
+	indexFiles indexFiles
+	// loginForms holds the keys of the pages that have proved to be login forms.
+	loginForms sync.Map
+	lastmods   lastmods
 	// listed holds the URLs of the sitemaps that were requested, and the other origins that they list.
 	listed sync.Map
 
-	// converting holds a token for each page that is being converted.
-	converting chan struct{}
+	converters converters
 	tally      tally
 }
 
@@ -51,7 +54,7 @@ type Crawler struct {
 func New(cfg Config) (_ *Crawler, err error) {
 	cfg.Records = zerolog.SyncWriter(cfg.Records)
 	c := &Crawler{
-		cfg: &cfg, store: cfg.Shared, once: logonce.New(), converting: make(chan struct{}, maxConversions),
+		cfg: &cfg, store: cfg.Shared, once: logonce.New(), converters: converters{room: semaphore.NewWeighted(maxConvertingBytes)},
 		scope:    scope{cfg: &cfg, named: map[string]bool{}, folders: folders{users: map[string]int{}, narrowed: map[string]bool{}}},
 		lastmods: lastmods{pages: map[frontier.Key]uint64{}}, tally: tally{failures: map[string]Failure{}},
 	}
@@ -88,17 +91,19 @@ func (c *Crawler) open() (err error) {
 		if c.state, err = statedb.Open(c.cfg.StateDir); err != nil {
 			return err
 		}
-		if err := cmp.Or(c.beginRound(), loadNote(c, topicCounts, noteTotals, "the counts", &c.tally.earlier)); err != nil {
-			return err
-		}
-		c.store, opts = c.state, append(opts, extensions.OnQueueLastmod(func(page *url.URL, lastmod string) { c.lastmods.put(c.pageKey(page), lastmod) }))
-	}
-	if c.queue, err = c.collector.crawl.Queue(append(opts, extensions.WithQueueStore(c.store))...); err != nil {
-		return err
+		c.store, opts = c.state, append(opts, extensions.OnQueueLastmod(c.noteLastmod))
 	}
 	if c.cfg.OutDir != "" {
-		c.pages, err = pagestore.Open(c.cfg.OutDir)
+		if c.pages, err = pagestore.Open(c.cfg.OutDir); err != nil {
+			return err
+		}
 	}
+	if c.state != nil {
+		if err := cmp.Or(c.openCorpus(), loadNote(c, topicCounts, noteTotals, "the counts", &c.tally.earlier)); err != nil {
+			return err
+		}
+	}
+	c.queue, err = c.collector.crawl.Queue(append(opts, extensions.WithQueueStore(c.store))...)
 	return err
 }
 
@@ -116,14 +121,8 @@ func (c *Crawler) Run(ctx context.Context) error {
 	if err := c.collector.guard(c.scope.named); err != nil {
 		return err
 	}
-	switch err := c.queue.Run(c.collector.Collector); {
-	case err != nil && errors.Is(err, ctx.Err()):
-	case err != nil:
+	if err := c.runRound(); err != nil && !errors.Is(err, ctx.Err()) {
 		return err
-	case c.round.isOpen():
-		return c.setStage("")
-	case c.state != nil && !c.asked.Load():
-		c.cfg.Log.Info().Str("event", "finished").Msg("the saved crawl is finished, so nothing was fetched; --refresh reads it again")
 	}
 	return nil
 }
@@ -142,7 +141,7 @@ func (c *Crawler) Close() error {
 
 func (c *Crawler) closeFiles() (err error) {
 	if c.state != nil {
-		err = c.state.Close()
+		err = cmp.Or(c.state.Close(), c.closeStaged())
 	}
 	if c.pages != nil {
 		err = cmp.Or(err, c.pages.Close())

@@ -27,7 +27,11 @@ func (c *Crawler) onEnd(t *extensions.Task) error {
 	if errors.Is(p.Err, extensions.ErrPageTooLarge) && (p.lists || p.ok() && c.wantsList(p) && isNamedSitemap(p.at)) {
 		c.queue.AddSitemaps(p.at, p.at.String()) // a sitemap may be larger than a page
 	}
-	return c.end(p, p.unread())
+	record := p.unread()
+	if c.isSentToLogin(p, &record) {
+		record = p.loggedOut()
+	}
+	return c.end(p, record)
 }
 
 // unread returns the record of a URL that gave no page.
@@ -76,7 +80,8 @@ func (c *Crawler) adopt(p *page) {
 	}
 }
 
-// end completes a URL's record, writes it, and tells the queue what it says.
+// end completes a URL's record, and tells the queue what it says. It saves the page and
+// writes the record, or stages both for the end of the round.
 func (c *Crawler) end(p *page, record Record) error {
 	record.URL, record.FoundOn, record.Depth = p.URL, p.FoundOn, p.Depth
 	if record.Status != 0 {
@@ -88,17 +93,25 @@ func (c *Crawler) end(p *page, record Record) error {
 	if record.Outcome == progress.Failed && record.Reason != extensions.ReasonRobotsUnreachable {
 		c.warn("fail", p.first, record.Reason).Msg(record.Error)
 	}
-	if c.compares(p) {
-		c.queueFormerTarget(p, &record)
-		if record.Outcome != progress.Read {
-			if err := c.compareUnread(p, &record); err != nil {
-				return err
-			}
-		}
+	f, err := c.find(p, record)
+	if err != nil {
+		return err
+	}
+	stages := c.stages(p)
+	if stages {
+		err = c.stage(&f, p.content)
+	} else {
+		err = c.apply(&f, p.content, p.saved.File == "")
+	}
+	if record = f.Record; err != nil {
+		return err
 	}
 	p.Outcome, p.Reason, p.Error, p.FinalURL = record.Outcome, record.Reason, record.Error, record.FinalURL
 	p.Change, p.BytesSaved, p.Again = string(record.Change), record.bytesSaved, record.Retryable || record.isFiltered()
 	c.tally.add(p.Result)
 	c.saveCounts(time.Second) // a kill loses no more than that
+	if stages {
+		return nil
+	}
 	return c.write(&record)
 }

@@ -42,6 +42,8 @@ type rig struct {
 	// stopAfter interrupts the crawl, and meanwhile runs beside it.
 	stopAfter time.Duration
 	meanwhile func(*crawler.Crawler)
+	// inSlices is set if a round of a refresh may take several runs, whose records then all come in the last.
+	inSlices bool
 	// addresses answers lookups. Without it every name is public.
 	addresses func(host string) []string
 
@@ -136,7 +138,7 @@ func (r *rig) crawl(starts ...string) *result {
 	must(r.t, c.Close())
 
 	res.output, res.log, res.lineTimes = records.String(), log.String(), lines.times
-	res.readRecords(before)
+	res.readRecords(before, r.inSlices)
 	res.readLines(&lines, cfg.MaxPages)
 	if r.stopAfter == 0 && (res.stats.Queued != 0 || ctx.Err() != nil) {
 		r.t.Errorf("the crawl ended after %v with %d queued", res.took, res.stats.Queued)
@@ -144,20 +146,20 @@ func (r *rig) crawl(starts ...string) *result {
 	return res
 }
 
-func (res *result) readRecords(before progress.Stats) {
+func (res *result) readRecords(before progress.Stats, inSlices bool) {
 	res.t.Helper()
 	res.records = map[string]crawler.Record{}
 	counts := map[progress.Outcome]int{progress.Read: before.Read, progress.Failed: before.Failed, progress.Skipped: before.Skipped}
 	for line := range strings.Lines(res.output) {
 		var record crawler.Record
 		must(res.t, json.Unmarshal([]byte(line), &record))
-		if _, twice := res.records[record.URL]; twice {
+		if _, twice := res.records[record.URL]; twice && record.Pruned == "" { // a record names only one file
 			res.t.Errorf("%s has two records", record.URL)
 		}
 		res.records[record.URL] = record
 		counts[record.Outcome]++
 	}
-	if s := res.stats; counts[progress.Read] != s.Read || counts[progress.Failed] != s.Failed || counts[progress.Skipped] != s.Skipped {
+	if s := res.stats; !inSlices && (counts[progress.Read] != s.Read || counts[progress.Failed] != s.Failed || counts[progress.Skipped] != s.Skipped) {
 		res.t.Errorf("the records count %v, but Stats %d read, %d failed, %d skipped", counts, s.Read, s.Failed, s.Skipped)
 	}
 }

@@ -131,6 +131,7 @@ func TestThePythonManualIsReadWholeThroughNginxsRateLimit(t *testing.T) {
 		must(t, json.Unmarshal(line, &record))
 		read[record.URL] = record.Outcome == progress.Read
 	}
+	read["http://"+address+"/index.html"] = read["http://"+address+"/"] // they are one page
 	for _, path := range wanted {
 		if !read["http://"+address+"/"+path] {
 			missed++

@@ -41,8 +41,7 @@ type page struct {
 	// unchanged is set if the body is the stored one: after a 304 or, if trusted, with no request.
 	unchanged, trusted bool
 
-	saved    savedPage
-	savedFor string // the URL for which saved was loaded
+	recollection
 }
 
 func pageOf(t *extensions.Task) *page {

@@ -39,6 +39,8 @@ type Record struct {
 	// Change is set in a refresh, and Pruned names the file that it removed.
 	Change revalidate.Change `json:"change,omitempty"`
 	Pruned string            `json:"pruned,omitempty"`
+	// Held is set if its site's changes are held back. It then has no Change.
+	Held bool `json:"held,omitempty"`
 
 	// FoundOn is the page or sitemap that first led to URL, and Depth the links from a named URL.
 	FoundOn   string    `json:"found_on,omitempty"`
@@ -101,4 +103,7 @@ const (
 	reasonNofollow     = "nofollow"
 	reasonNoContent    = "no-content"
 	reasonNotConverted = "not-converted"
+	reasonLoggedOut    = "logged-out"
+	reasonLoginForm    = "login-form"
+	reasonUnlisted     = "unlisted"
 )

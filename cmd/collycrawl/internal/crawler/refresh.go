@@ -3,28 +3,37 @@ package crawler
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
+	"fmt"
+	"net"
 	"net/url"
-	"time"
+	"strings"
+	"sync"
+	"sync/atomic"
 
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/pagestore"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
-	"github.com/collycrawl/collycrawl/extensions/revalidate"
+	"github.com/collycrawl/collycrawl/internal/queue/statedb"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
-// A refresh reads a saved crawl again, in three parts:
+// A refresh reads a saved crawl again. One round of it may take several runs:
 //
-//  1. beginRound queues every job that had ended, each with how it ended then (lastEnd).
-//  2. savedCopies gives the library the page's ETag and date from the state (savedPage), so that
-//     the site can answer 304. With TrustFreshness it may spare the request altogether.
-//  3. keep, for a page that was read, and compareUnread, for any other URL, put in the record
-//     what has changed, and bring the state up to date.
+//  1. beginRound queues again every job that had ended.
+//  2. savedCopies (saved.go) gives the library each page's ETag and date, so that the site can answer 304.
+//  3. Each job ends in a finding (finding.go), which says what has changed. It is staged: kept aside in
+//     the state, while the corpus stays as it is and no record is written.
+//  4. When no job is left, settle (settle.go) has each site's findings judged together (badnight.go).
+//     It applies those of the good sites to the corpus (corpus.go), and writes all the records.
+//
+// A site that the state does not know yet has nothing to lose, so its findings are applied at once.
 
 // The stages of a round. They are saved, so that the next run goes on where a kill left off.
 const (
 	stageRequeuing = "requeuing"
 	stageRunning   = "running"
+	stageApplying  = "applying"
 )
 
 // round is one refresh of a state, however many runs it takes.
@@ -32,30 +41,65 @@ type round struct {
 	Number int `json:"number"`
 	// Stage is empty once it has run to its end.
 	Stage string `json:"stage,omitempty"`
+	// Held has the sites whose night was bad, and HeldChanges what their jobs had counted as changes.
+	Held        map[string]BadNight `json:"held,omitempty"`
+	HeldChanges map[string]int      `json:"held_changes,omitempty"`
 }
 
 func (r round) isOpen() bool { return r.Stage != "" }
 
-// lastEnd is how a job ended in the round before. It is the job's Data.
-type lastEnd struct {
-	Outcome  progress.Outcome `json:"outcome"`
-	Reason   string           `json:"reason,omitempty"`
-	FinalURL string           `json:"final_url,omitempty"`
+// refresh is what a run knows of its round.
+type refresh struct {
+	round round
+	// known has the sites with records from before this round, and how many pages of each were read.
+	known map[string]int
+	// reread has the sites whose pages are all downloaded, for their links.
+	reread map[string]bool
+	// staging has the sites that have staged findings.
+	staging sync.Map
+	// staged is the folder with their content, once it is needed.
+	staged        *pagestore.Store
+	openingStaged sync.Mutex
+	// files counts, for the summary, those that were removed, that Prune would remove, and that someone else has changed.
+	files struct{ pruned, stale, edited atomic.Int64 }
 }
 
-// lastEndOf has no Outcome for a job that is new.
-func lastEndOf(p *page) (last lastEnd) {
-	_ = json.Unmarshal(p.Data, &last)
-	return last
+// openCorpus takes up the state's corpus and its round. It comes before the queue loads the state.
+func (c *Crawler) openCorpus() error {
+	c.known, c.reread = map[string]int{}, map[string]bool{}
+	if err := cmp.Or(loadNote(c, topicRefresh, noteRound, "the last refresh", &c.round), c.indexOldState()); err != nil {
+		return err
+	}
+	if err := c.beginRound(); err != nil {
+		return err
+	}
+	err := each(c, statedb.Records, "", func(_ string, e entry) error {
+		if e.Round == c.round.Number {
+			c.indexFiles.claim(e.Twin, e.Page)
+		}
+		if e.Round < c.round.Number || !c.round.isOpen() {
+			c.known[siteOf(e.URL)] += count(e.Outcome == progress.Read)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	err = each(c, statedb.Staged, "", func(_ string, f finding) error {
+		c.indexFiles.claim(f.Twin, f.Page)
+		c.staging.Store(siteOf(f.URL), true)
+		return nil
+	})
+	if err != nil || c.pages == nil || c.round.Stage == stageApplying {
+		return err
+	}
+	return c.state.Requeue(c.lacksFile)
 }
 
 // beginRound goes on with a refresh that was cut short, or begins one if the user asks for it.
 func (c *Crawler) beginRound() error {
-	if err := loadNote(c, topicRefresh, noteRound, "the last refresh", &c.round); err != nil {
-		return err
-	}
 	if !c.round.isOpen() && c.cfg.Refresh {
-		c.round.Number++
+		c.round = round{Number: c.round.Number + 1}
 		if err := c.setStage(stageRequeuing); err != nil {
 			return err
 		}
@@ -63,11 +107,18 @@ func (c *Crawler) beginRound() error {
 	if c.round.Stage != stageRequeuing {
 		return nil
 	}
-	err := c.state.Requeue(func(r frontier.Result) []byte {
-		data, _ := json.Marshal(lastEnd{r.Outcome, r.Reason, r.FinalURL})
-		return data
-	})
-	if err := cmp.Or(err, c.state.DeleteNotes(topicListings), c.state.DeleteNotes(topicDropped), c.state.DeleteNotes(topicCounts)); err != nil {
+	err := cmp.Or(
+		// What a plain run has staged and not finished is asked for again.
+		c.dropStaged(),
+		// The URLs of --urls are added again only if they are still in the list.
+		c.state.Forget(func(job frontier.Job) bool { return job.Named && !job.Start }),
+		// Start URLs go first, since their redirects widen the scope. Duplicates go last, so that each page keeps its URL.
+		c.state.Requeue(func(r frontier.Result) bool { return r.Start }),
+		c.state.Requeue(func(r frontier.Result) bool { return r.Reason != extensions.ReasonDuplicate }),
+		c.state.Requeue(func(frontier.Result) bool { return true }),
+		c.state.DeleteNotes(topicListings), c.state.DeleteNotes(topicDropped), c.state.DeleteNotes(topicCounts),
+	)
+	if err != nil {
 		return err
 	}
 	return c.setStage(stageRunning)
@@ -79,123 +130,111 @@ func (c *Crawler) setStage(stage string) error {
 	return cmp.Or(c.state.PutNote(topicRefresh, noteRound, note), c.state.Sync())
 }
 
+// runRound runs the queue, and settles what was found unless the run was cut short.
+func (c *Crawler) runRound() error {
+	if c.state == nil {
+		return c.queue.Run(c.collector.Collector)
+	}
+	if c.round.Stage != stageApplying {
+		if err := c.findUnlisted(); err != nil {
+			return err
+		}
+		if err := c.queue.Run(c.collector.Collector); err != nil {
+			return err
+		}
+	}
+	c.ended.Store(true)
+	if c.round.isOpen() || c.hasStaged() {
+		if err := c.settle(); err != nil {
+			return err
+		}
+	} else if !c.asked.Load() {
+		c.cfg.Log.Info().Str("event", "finished").Msg("the saved crawl is finished, so nothing was fetched; --refresh reads it again")
+	}
+	return c.checkFiles()
+}
+
+// findUnlisted notes the sites of the URLs that were taken out of --urls. A link may still lead to
+// such a URL, and the links of an unchanged page are not kept, so their pages are downloaded once.
+func (c *Crawler) findUnlisted() error {
+	if !c.round.isOpen() || c.cfg.MaxDepth == 0 {
+		return nil
+	}
+	return each(c, statedb.Records, "", func(_ string, e entry) error {
+		if !c.state.Marked(e.Job) {
+			c.reread[siteOf(e.URL)] = true
+		}
+		return nil
+	})
+}
+
 // compares reports whether a job's record says what has changed. Besides the jobs of an open round, that is
 // one which a refresh could not finish, such as after a timeout, and which a later plain run tries again.
-func (c *Crawler) compares(p *page) bool { return c.round.isOpen() || p.Data != nil }
-
-// keep completes the record of a page that was read, and saves what the next refresh needs.
-func (c *Crawler) keep(p *page, record *Record) error {
-	key, saved, next := c.pageKey(p.at), p.saved, p.saved
-	if p.unchanged {
-		record.Bytes, record.SHA256, record.Title, record.Canonical = &saved.Size, saved.SHA256, saved.Title, saved.Canonical
-		record.Status, record.Charset, record.bytesSaved = 0, saved.Charset, saved.Size
-		if c.pages != nil {
-			record.File = saved.File
-		}
-		p.Fingerprint = saved.Fingerprint
-		if !p.trusted {
-			record.Status, next.Copy = http.StatusNotModified, saved.Confirmed(headerToSave(p))
-		}
-		if saved.NoFollow && !p.signals.NoFollow() {
-			next.Fetched = time.Time{} // the nofollow header has gone, so the next refresh must download the page for its links
-		}
-	} else {
-		next = savedPage{
-			Copy: revalidate.NewCopy(headerToSave(p), record.SHA256, len(p.body)), Meta: metaTags(p.signals, p.body), Agents: c.agents(), Fingerprint: p.Fingerprint,
-			NoFollow: p.signals.NoFollow() && !c.cfg.IgnoreNofollow, Title: record.Title, Canonical: record.Canonical,
-			Lastmod: saved.Lastmod, Charset: record.Charset, Format: c.cfg.Format.id, File: record.File, FileSize: record.fileSize,
-		}
-		if c.pages == nil { // a file of an earlier run can still be pruned, but is no longer known to be current
-			next.File, next.FileSize, next.StaleFile = saved.File, saved.FileSize, saved.StaleFile || saved.SHA256 != record.SHA256 || saved.Format != next.Format
-		}
-		if p.lists {
-			next.Header = nil // never ask for a 304: a sitemap's or a feed's entries are needed in every round
-		}
-	}
-	if c.compares(p) {
-		record.Change = c.changeOfPage(p, saved, next.Copy)
-	}
-	next.Lastmod, next.Round, next.Change = cmp.Or(c.lastmods.get(key), next.Lastmod), c.round.Number, record.Change
-	return c.savePage(key, next)
+func (c *Crawler) compares(p *page) bool {
+	return c.round.isOpen() || c.round.Number > 0 && p.last.Outcome != ""
 }
 
-func (c *Crawler) changeOfPage(p *page, saved savedPage, now revalidate.Copy) revalidate.Change {
-	last := lastEndOf(p)
-	switch {
-	case saved.SHA256 == "" && last.Outcome == progress.Read:
-		return revalidate.Changed // it was read before, but there is no hash to compare with
-	case saved.SHA256 == "":
-		return revalidate.New
-	case saved.Compare(now) == revalidate.Changed, c.hasMoved(p, last):
-		return revalidate.Changed
-	case saved.Round == c.round.Number: // a kill made this round read it twice, so say what was said the first time
-		return cmp.Or(saved.Change, revalidate.Unchanged)
-	}
-	return revalidate.Unchanged
+// stages reports whether a job's finding must wait for the end of the round.
+func (c *Crawler) stages(p *page) bool {
+	site := siteOf(p.URL)
+	_, isKnown := c.known[site]
+	_, hasBegun := c.staging.Load(site)
+	return hasBegun || isKnown && c.compares(p)
 }
 
-// hasMoved reports whether a job's redirects end elsewhere than they did.
-func (c *Crawler) hasMoved(p *page, last lastEnd) bool {
-	before, err := url.Parse(cmp.Or(last.FinalURL, p.URL))
-	return last.Outcome != "" && err == nil && c.pageKey(before) != c.pageKey(p.at)
+func (c *Crawler) hasStaged() bool {
+	for range c.staging.Range {
+		return true
+	}
+	return false
 }
 
-// queueFormerTarget queues the page that a job used to redirect to, and no longer does. That page has
-// no job of its own, and the pages that link to it may answer 304, so it would never be checked again.
-func (c *Crawler) queueFormerTarget(p *page, record *Record) {
-	last := lastEndOf(p)
-	if last.Outcome == progress.Read && last.FinalURL != "" && !record.Retryable && !record.isFiltered() && c.hasMoved(p, last) {
-		_, _ = c.queue.AddLink(nil, extensions.Link{URL: last.FinalURL, Depth: p.Depth, Bulk: true})
+// siteOf returns the name under which a URL's night is judged: its host without "www.", and any port.
+func siteOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
 	}
+	site := strings.TrimPrefix(urls.Host(u), "www.")
+	if port := u.Port(); port != "" && port != "80" && port != "443" {
+		return net.JoinHostPort(site, port)
+	}
+	return site
 }
 
-// compareUnread completes the record of a URL that gave no page. A failure other than
-// a 404 or 410 says nothing of the page, so all that is known of it stays.
-func (c *Crawler) compareUnread(p *page, record *Record) error {
-	last := lastEndOf(p)
-	isGone := record.Outcome == progress.Failed && revalidate.IsGone(record.Status)
-	switch {
-	case record.Outcome == progress.Failed && !isGone, record.isFiltered():
-		return nil
-	case record.Reason == extensions.ReasonDuplicate && (last.Outcome != "" && !c.hasMoved(p, last) || p.hops == 0):
-		record.Change = revalidate.Unchanged // of two URLs for one page, whichever comes second is the duplicate
-	case last.Outcome == "":
-		record.Change = revalidate.New
-	case last.Outcome == record.Outcome && last.Reason == record.Reason:
-		record.Change = revalidate.Unchanged
-	case isGone:
-		record.Change = revalidate.Gone
-	default:
-		record.Change = revalidate.Changed
+// lacksFile reports whether a job has read a page whose file is not in the folder, and will not come there.
+func (c *Crawler) lacksFile(r frontier.Result) bool {
+	if r.Outcome != progress.Read || c.isHeld(r.URL) {
+		return false
 	}
-	// A skip has evidence if robots.txt or an opt-out forbids the page, or if it had no content.
-	// The last withdraws nothing, or a mistyped --select would prune a whole corpus.
-	if !isGone && (record.Evidence == "" || record.Reason == reasonNoContent) {
+	// After an error the page is fetched again, which meets that error too.
+	if f, _ := get[finding](c, statedb.Staged, stagedKey(r.URL, r.Key)); f.Saved != nil {
+		return !f.HasBody && !c.pages.Exists(f.File)
+	}
+	e, _ := get[entry](c, statedb.Records, keyText(r.Key))
+	saved, _ := get[savedPage](c, statedb.Pages, keyText(e.Page))
+	return !c.pages.Exists(saved.File)
+}
+
+// checkFiles fails a run whose files were deleted while it ran.
+func (c *Crawler) checkFiles() error {
+	if c.pages == nil {
 		return nil
 	}
-	return c.withdraw(p, record, isGone)
+	missing := 0
+	err := c.state.EachJob(func(r frontier.Result, _ bool) error {
+		missing += count(c.lacksFile(r))
+		return nil
+	})
+	if err == nil && missing > 0 {
+		return fmt.Errorf("the files of %d pages are missing from %s; run the same command to fetch them again", missing, c.cfg.OutDir)
+	}
+	return err
 }
 
-// withdraw forgets a page that is gone or has opted out, and with Prune removes its file.
-func (c *Crawler) withdraw(p *page, record *Record, isGone bool) error {
-	err := c.recall(p)
-	saved := p.saved
-	if err != nil || saved.SHA256 == "" && saved.File == "" {
-		return err
+func count(is bool) int {
+	if is {
+		return 1
 	}
-	if isGone && saved.SHA256 != "" {
-		record.Change = revalidate.Gone
-	} else if saved.SHA256 != "" {
-		record.Change = revalidate.Changed
-	}
-	if c.cfg.Prune && c.pages != nil && saved.File != "" {
-		if !c.pages.Has(saved.File, saved.FileSize) {
-			c.warn("prune", p.at, "").Msg("the page's file is missing or was edited, and is left alone")
-		} else if err := c.pages.Remove(saved.File); err != nil {
-			return err
-		} else {
-			record.Pruned, saved.File = saved.File, ""
-		}
-	}
-	return c.savePage(c.pageKey(p.at), savedPage{File: saved.File, FileSize: saved.FileSize})
+	return 0
 }

@@ -155,11 +155,12 @@ func TestAnInterruptedRefreshGoesOnAndStaysWithinTheCap(t *testing.T) {
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.MaxPages = 20
 		r.crawlToKeep()
-		r.stopAfter = 1050 * time.Millisecond // between two requests
+		r.stopAfter, r.inSlices = 1050*time.Millisecond, true // between two requests
 		first, _ := r.refresh()
 		r.stopAfter = 0
 		second, _ := r.refresh()
-		equal(t, "it was cut short", len(first.records) > 0 && len(second.records) > 0, true)
+		equal(t, "it was cut short", first.stats.Read > 0 && first.stats.Read < 20, true)
+		equal(t, "the records of each run", [2]int{len(first.records), len(second.records)}, [2]int{0, 20})
 		equal(t, "unchanged over both runs", second.stats.Changes["unchanged"], 20)
 		equal(t, "answers of 200 and of 304", [2]int{len(r.pages().Status(200)), len(r.pages().Status(304))}, [2]int{20, 20})
 	})

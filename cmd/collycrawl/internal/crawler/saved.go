@@ -1,19 +1,22 @@
 package crawler
 
 import (
-	"encoding/json"
+	"crypto/rand"
 	"fmt"
 	"html"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/sketch"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
-	"github.com/collycrawl/collycrawl/progress"
+	"github.com/collycrawl/collycrawl/internal/queue/statedb"
 )
 
 // maxSavedHeader bounds the bytes of a page's headers in the state. A page with more is always fetched in full.
@@ -26,6 +29,14 @@ type savedPage struct {
 	// Meta is the page's opt-out meta tags, as they applied to the robots names in Agents. After a 304 it is judged as the body.
 	Meta   string `json:"meta,omitempty"`
 	Agents string `json:"agents,omitempty"`
+	// IgnoredRobots is set if robots.txt was not asked.
+	IgnoredRobots bool `json:"ignored_robots,omitempty"`
+	// Asker is a hash of the credentials and varied headers that it was asked with, and Filters of the flags that judged its links.
+	Asker   frontier.Key `json:"asker,omitempty"`
+	Filters frontier.Key `json:"filters,omitempty"`
+	// Source is a hash of its bytes as they were sent, and Text a sample of its words.
+	Source uint64        `json:"source,omitempty"`
+	Text   sketch.Sketch `json:"text,omitzero"`
 	// NoFollow is set if its links were not queued.
 	NoFollow bool `json:"nofollow,omitempty"`
 	// Lastmod is a hash of its lastmod in the sitemap, and Fingerprint is for finding traps.
@@ -49,7 +60,7 @@ type savedPage struct {
 
 // savedHeaders are those that a later request, or the judging of a 304, needs.
 var savedHeaders = []string{
-	"Etag", "Last-Modified", "Cache-Control", "Expires", "Date", "Age",
+	"Etag", "Last-Modified", "Cache-Control", "Expires", "Date", "Age", "Vary",
 	"X-Robots-Tag", "Tdm-Reservation", "Tdm-Policy", "Content-Signal", "Content-Usage",
 }
 
@@ -90,30 +101,72 @@ func metaTags(signals optout.Signals, body []byte) (tags string) {
 
 func (c *Crawler) agents() string { return strings.Join(c.cfg.OptOut.Agents, ",") }
 
-func (c *Crawler) savePage(key frontier.Key, page savedPage) error {
-	value, _ := json.Marshal(page)
-	return c.state.PutPage(key, value)
+// filters stands for the flags that drop links. Under others, a page must be downloaded for its links.
+func (c *Crawler) filters() frontier.Key {
+	cfg := c.cfg
+	return frontier.KeyOf("", fmt.Sprint(cfg.Include, cfg.Exclude, cfg.NoParent, cfg.Subdomains, cfg.HTTPSOnly, cfg.MaxDepth))
 }
 
-// recall loads p.saved for the URL that the job has reached. A state of version 1 has no savedPage,
-// so the hash is then taken from the page's file.
-func (c *Crawler) recall(p *page) error {
-	if !c.compares(p) || p.savedFor == p.at.String() {
-		return nil
-	}
-	value, err := c.state.Page(c.pageKey(p.at))
-	if err != nil {
-		return err
-	}
-	if p.saved = (savedPage{}); json.Unmarshal(value, &p.saved) != nil {
-		p.saved = savedPage{} // unknown or damaged, so it is fetched in full
-	}
-	if p.savedFor = p.at.String(); p.saved.SHA256 == "" && p.saved.File == "" && c.pages != nil && lastEndOf(p).Outcome == progress.Read {
-		if name, body := c.pages.Find(p.at, c.cfg.MaxPageSize); name != "" {
-			p.saved.SHA256, p.saved.File, p.saved.FileSize = revalidate.ContentHash(body), name, len(body)
+// asker stands for all in a request that may change the page: the user's credentials, and the headers
+// that the answer's Vary names. It is 0 without any. The URL salts the hash.
+func (c *Crawler) asker(p *page, request, answer http.Header) frontier.Key {
+	own := c.collector.header(p.at)
+	own.Del("User-Agent")
+	for _, name := range revalidate.Vary(answer) {
+		if !strings.EqualFold(name, "Accept-Encoding") { // what is kept is decompressed
+			own["Vary "+strings.ToLower(name)] = request.Values(name)
 		}
 	}
-	return nil
+	if c.cfg.Cookies != nil {
+		own["Cookie file"] = []string{string(c.cfg.Cookies.given)}
+	}
+	if len(own) == 0 {
+		return 0
+	}
+	return frontier.KeyOf(c.canonical(p.at.String()), fmt.Sprintf("%q", own))
+}
+
+// recollection is what the state knows of a job, and what the job gathers for the state.
+type recollection struct {
+	// last is the entry of the job's URL, and saved the page at savedFor.
+	last     entry
+	saved    savedPage
+	savedFor string
+	// asked has the headers of the request as it left.
+	asked http.Header
+
+	text      sketch.Sketch
+	passwords int
+	twin      frontier.Key
+	// content is for the page's file, if hasContent is set.
+	content    []byte
+	hasContent bool
+	noMatch    bool
+}
+
+// recall loads what the state knows of a job, and of the page that it has reached.
+func (c *Crawler) recall(p *page) (err error) {
+	if c.round.Number == 0 || p.savedFor == p.at.String() {
+		return nil
+	}
+	if p.last, err = get[entry](c, statedb.Records, keyText(p.Key)); err != nil || !c.compares(p) {
+		return err
+	}
+	if p.saved, err = get[savedPage](c, statedb.Pages, keyText(c.pageKey(p.at))); err == nil {
+		p.savedFor = p.at.String()
+	}
+	return err
+}
+
+// noteLastmod takes in a sitemap's lastmod. One that gives only a day, a month or a year
+// says nothing until that has ended in every time zone, so until then it matches no other.
+func (c *Crawler) noteLastmod(page *url.URL, lastmod string) {
+	now := time.Now().UTC()
+	westmost, eastmost := now.Add(-12*time.Hour).Format(time.DateOnly), now.Add(14*time.Hour).Format(time.DateOnly)
+	if day := strings.TrimSpace(lastmod); len(day) <= len(westmost) && day >= westmost[:len(day)] && day <= eastmost {
+		lastmod += rand.Text()
+	}
+	c.lastmods.put(c.pageKey(page), lastmod)
 }
 
 // hasFile reports whether a page's file is still there, is current, and has this run's format.
@@ -127,9 +180,12 @@ type savedCopies struct{ *Crawler }
 // Find returns the copy to ask the site about, or nil if the page is needed in full.
 func (c savedCopies) Find(req *http.Request) *revalidate.Copy {
 	p := pageOf(extensions.TaskIn(req.Context()))
+	p.asked = req.Header
 	switch saved := &p.saved; {
 	case c.recall(p) != nil: // deliver meets the error again, and reports it
 	case saved.Header == nil, !saved.YoungerThan(c.cfg.RefreshMaxAge):
+	case saved.Asker != c.asker(p, req.Header, saved.Header), slices.Contains(revalidate.Vary(saved.Header), "*"):
+	case saved.Filters != 0 && saved.Filters != c.filters(), c.reread[siteOf(p.URL)]: // its links are needed
 	case c.pages != nil && !c.hasFile(saved):
 	case saved.Agents != c.agents(), saved.Format != c.cfg.Format.id, saved.NoFollow && c.cfg.IgnoreNofollow: // it was read with other flags
 	case c.pages == nil && c.cfg.Format.converts() && saved.Round == c.round.Number: // a kill may have lost the record that held its text

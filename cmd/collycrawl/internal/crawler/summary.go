@@ -48,17 +48,20 @@ type Summary struct {
 	// Failures holds the commonest kinds, and Hints say why a crawl ended so soon.
 	Failures []Failure `json:"failures,omitempty"`
 	Hints    []string  `json:"hints,omitempty"`
+	RefreshSummary
 }
 
 // Summary returns how the crawl has gone.
 func (c *Crawler) Summary() Summary {
 	s := c.totals()
-	return Summary{
+	summary := Summary{
 		Event: "summary", Read: s.Read, Failed: s.Failed, Skipped: s.Skipped, Queued: s.Queued, Throttled: s.Throttled, Halvings: s.Halvings,
 		FailedBy: s.FailedBy, SkippedBy: s.SkippedBy, Dropped: s.Dropped, Observed: s.Observed, Changes: s.Changes, BytesSaved: s.BytesSaved,
 		Wasted: c.queue.Traps(summaryKinds), SkipsTraps: c.cfg.SkipTraps, Resumed: c.tally.resumed, Resumable: c.store != nil,
 		Failures: c.tally.commonestFailures(), Hints: c.hints(s),
 	}
+	c.summarizeRefresh(&summary)
+	return summary
 }
 
 // Failure is one kind of failure and an example of it. Its texts are safe to print.

@@ -6,8 +6,10 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"mime"
 	"net/url"
@@ -52,26 +54,34 @@ func Open(dir string) (*Store, error) {
 	return s, nil
 }
 
-// Save stores the page at u, replacing an earlier copy, and returns the file's
-// name relative to the directory, with forward slashes.
-func (s *Store) Save(u *url.URL, contentType string, body []byte) (name string, err error) {
-	name = fileName(u, contentType)
-	err = s.write(name, body)
+// Save stores a page under a name from [Name], replacing an earlier copy.
+func (s *Store) Save(name string, body []byte) error {
+	err := s.write(name, body)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Another process that opens the directory clears our unfinished file.
 		err = s.write(name, body)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot save %s in %q: %w", name, s.root.Name(), err)
+		return fmt.Errorf("cannot save %s in %q: %w", name, s.root.Name(), err)
 	}
-	return name, nil
+	s.syncFolder(path.Dir(name))
+	return nil
+}
+
+// syncFolder makes a rename or a removal outlast a power cut. Not every system can sync a folder, so an error is none.
+func (s *Store) syncFolder(name string) {
+	if folder, err := s.root.Open(name); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
 }
 
 func (s *Store) write(name string, body []byte) error {
 	partial := partialPrefix + rand.Text()
 	err := s.writeSynced(partial, body)
-	if err == nil {
+	if err == nil && !s.Exists(path.Dir(name)) {
 		err = s.root.MkdirAll(path.Dir(name), 0o777)
+		s.syncFolder(".")
 	}
 	if err == nil {
 		err = s.root.Rename(partial, name)
@@ -94,24 +104,51 @@ func (s *Store) writeSynced(name string, body []byte) error {
 // Close releases the directory.
 func (s *Store) Close() error { return s.root.Close() }
 
-// Has reports whether the file that Save named is still there, at the size that it had.
+// Has reports whether a file is still there, at the size that it had.
 func (s *Store) Has(name string, size int) bool {
 	info, err := s.root.Lstat(name)
 	return err == nil && info.Mode().IsRegular() && info.Size() == int64(size)
 }
 
-// Remove deletes a file that Save named.
+// Exists reports whether anything has this name.
+func (s *Store) Exists(name string) bool {
+	_, err := s.root.Lstat(name)
+	return err == nil
+}
+
+// Read returns a file's content.
+func (s *Store) Read(name string) ([]byte, error) { return s.root.ReadFile(name) }
+
+// Hash returns the SHA-256 of a file in hex, or "" if it is not a plain file that can be read.
+func (s *Store) Hash(name string) string {
+	if info, err := s.root.Lstat(name); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := s.root.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// Remove deletes a file.
 func (s *Store) Remove(name string) error {
 	if err := s.root.Remove(name); err != nil {
 		return fmt.Errorf("cannot remove %s from %q: %w", name, s.root.Name(), err)
 	}
+	s.syncFolder(path.Dir(name))
 	return nil
 }
 
 // Find returns the file of at most limit bytes that Save wrote for u, when its content type is not known.
 func (s *Store) Find(u *url.URL, limit int) (name string, body []byte) {
 	for _, contentType := range []string{"text/html", mime.TypeByExtension(path.Ext(u.Path)), "text/plain"} {
-		name = fileName(u, contentType)
+		name = Name(u, contentType)
 		if info, err := s.root.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() <= int64(limit) {
 			if body, err = s.root.ReadFile(name); err == nil {
 				return name, body
@@ -134,9 +171,9 @@ var (
 	windowsDevice = regexp.MustCompile(`^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
 )
 
-// fileName uses only lower-case ASCII, which every file system keeps apart.
-// The hash makes the name unique; the rest is for people.
-func fileName(u *url.URL, contentType string) string {
+// Name returns the name of the file for the page at u, relative to the directory and with forward slashes.
+// It uses only lower-case ASCII, which every file system keeps apart. The hash makes the name unique; the rest is for people.
+func Name(u *url.URL, contentType string) string {
 	return path.Join(hostFolder(u), slug(u)+"-"+hash(u)+extension(contentType))
 }
 

@@ -31,6 +31,11 @@ func openStore(t *testing.T, dir string) *Store {
 	return s
 }
 
+func save(s *Store, u *url.URL, contentType string, body []byte) (name string, err error) {
+	name = Name(u, contentType)
+	return name, s.Save(name, body)
+}
+
 func wantFiles(t *testing.T, dir string, want ...string) {
 	t.Helper()
 	var got []string
@@ -48,8 +53,8 @@ func wantFiles(t *testing.T, dir string, want ...string) {
 func TestSaveReplacesTheEarlierCopy(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "out")
 	s, u := openStore(t, dir), must(url.Parse("https://example.com/docs/intro.html"))
-	first := must(s.Save(u, "text/html", []byte("a longer first copy")))
-	second := must(s.Save(u, "text/html", []byte("second")))
+	first := must(save(s, u, "text/html", []byte("a longer first copy")))
+	second := must(save(s, u, "text/html", []byte("second")))
 	wantFiles(t, dir, first)
 	if got := must(os.ReadFile(filepath.Join(dir, second))); string(got) != "second" {
 		t.Errorf("content = %q", got)
@@ -68,7 +73,7 @@ func TestNamesAreReadable(t *testing.T) {
 		{"https://bücher.example/日本", "image/jpeg", "xn--bcher-kva.example/index-*.jpg"},
 	} {
 		u := must(url.Parse(tc[0]))
-		if got, want := fileName(u, tc[1]), strings.Replace(tc[2], "*", hash(u), 1); got != want {
+		if got, want := Name(u, tc[1]), strings.Replace(tc[2], "*", hash(u), 1); got != want {
 			t.Errorf("%s: name = %q, want %q", tc[0], got, want)
 		}
 	}
@@ -87,7 +92,7 @@ func TestEveryURLGetsItsOwnPortableFile(t *testing.T) {
 		"https://../x", "https://./x", "https://[::1]/", "https://.collycrawl-partial-x/",
 		"https://a.test/" + long + "1", "https://a.test/" + long + "2", "https://" + long + ".test/",
 	} {
-		name := must(s.Save(must(url.Parse(text)), "text/html", []byte(text)))
+		name := must(save(s, must(url.Parse(text)), "text/html", []byte(text)))
 		if !portable.MatchString(name) {
 			t.Errorf("%.50s: name %q is not portable", text, name)
 		}
@@ -103,18 +108,18 @@ func TestSymlinksDoNotLeadOutside(t *testing.T) {
 		t.Skip("no symlinks here:", err)
 	}
 	s := openStore(t, dir)
-	if name, err := s.Save(must(url.Parse("https://a.test/")), "text/html", []byte("x")); err == nil {
+	if name, err := save(s, must(url.Parse("https://a.test/")), "text/html", []byte("x")); err == nil {
 		t.Errorf("saved %q through a linked folder", name)
 	}
 	wantFiles(t, dir)
 
 	u := must(url.Parse("https://b.test/"))
-	name := must(s.Save(u, "text/html", nil))
+	name := must(save(s, u, "text/html", nil))
 	file := filepath.Join(dir, name)
 	if os.Remove(file) != nil || os.Symlink(filepath.Join(outside, "victim"), file) != nil {
 		t.Fatal("cannot plant the link")
 	}
-	must(s.Save(u, "text/html", []byte("x")))
+	must(save(s, u, "text/html", []byte("x")))
 	wantFiles(t, dir, name)
 	wantFiles(t, outside)
 }
@@ -153,12 +158,12 @@ func TestReadersNeverSeeAMixOfTwoSaves(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range 16 {
 		group.Go(func() {
-			name := must(s.Save(u, "text/html", bytes.Repeat([]byte{byte(i)}, size)))
+			name := must(save(s, u, "text/html", bytes.Repeat([]byte{byte(i)}, size)))
 			if got := must(os.ReadFile(filepath.Join(dir, name))); len(got) != size || bytes.Count(got, got[:1]) != size {
 				t.Errorf("read %d bytes that are not one whole save", len(got))
 			}
 		})
 	}
 	group.Wait()
-	wantFiles(t, dir, fileName(u, "text/html"))
+	wantFiles(t, dir, Name(u, "text/html"))
 }
