@@ -27,13 +27,15 @@ type Crawl struct {
 	hook        *collyhook.Hook
 	configuring sync.Mutex
 	settings    atomic.Pointer[settings]
+	// outlivesQueues is set for a service's handle and its jobs, which drop a queue once it is cancelled.
+	outlivesQueues bool
 }
 
-// New returns the handle that [Polite] would, with no collector yet. A service that
-// makes a collector for each job calls it once and gives each one to [Crawl.Attach],
-// so that all the jobs keep one pace.
+// New returns the handle that [Polite] would, with no collector yet. A service calls it
+// once, and then [Crawl.Job] for each scrape, so that all of them keep one pace.
 func New(opts ...Option) (*Crawl, error) {
 	cr := newCrawl()
+	cr.outlivesQueues = true
 	if err := cr.configure(nil, fetch.AllRules, opts); err != nil {
 		return nil, err
 	}
@@ -68,6 +70,9 @@ func (cr *Crawl) configure(c *colly.Collector, rules fetch.Rules, opts []Option)
 		}
 		opt(&next)
 	}
+	if next.err == nil {
+		next.err = cr.checkJob(&next)
+	}
 	if next.err == nil && c != nil {
 		next.err = cr.hook.CheckGuard(c, next.guard)
 	}
@@ -93,14 +98,14 @@ func (cr *Crawl) configure(c *colly.Collector, rules fetch.Rules, opts []Option)
 // of pages in its CacheDir, a count of queued URLs, Signals, and notice of a
 // transport or timeout that is set later.
 func (cr *Crawl) Attach(c *colly.Collector) error {
-	owner, err := crawlOf(c)
+	owner, err := collyhook.Find(c)
 	if err != nil {
 		return err
 	}
-	if owner != nil && owner != cr {
-		return ErrOtherCrawl
-	}
 	if err := cr.hook.CheckGuard(c, cr.settings.Load().guard); err != nil {
+		return err
+	}
+	if err := cr.claim(c, owner); err != nil {
 		return err
 	}
 	cr.hook.Attach(c)
@@ -112,15 +117,16 @@ func (cr *Crawl) Attach(c *colly.Collector) error {
 // transport that the options do not allow, the clone's requests fail with that error.
 func (cr *Crawl) Clone(c *colly.Collector) *colly.Collector {
 	clone := c.Clone()
-	owner, err := crawlOf(clone)
+	owner, err := collyhook.Find(clone)
 	if err != nil {
 		return clone // c was never set up, and neither can make a request
 	}
-	owner = cmp.Or(owner, cr)
-	if owner != cr {
+	if cr.claim(clone, owner) == nil {
+		owner = cr.hook
+	} else if owner.Root() != cr.hook.Root() {
 		cr.settings.Load().Log.Warn().Str("event", "other-crawl").Msg("the collector belongs to another Crawl, and so does its clone")
 	}
-	owner.hook.Attach(clone)
+	owner.Attach(clone)
 	return clone
 }
 
@@ -133,6 +139,7 @@ func (cr *Crawl) Signals(r *colly.Response) optout.Signals { return cr.hook.Sign
 func (cr *Crawl) Peek(r *colly.Response, n int) []byte { return cr.hook.Peek(r.Request, n) }
 
 // Stats returns the counts so far. Each URL is counted once, by how it last ended.
+// Those of a job are counted only in its own Stats.
 func (cr *Crawl) Stats() progress.Stats { return cr.hook.Tracker.Stats() }
 
 // Limiter returns the pace that the Crawl keeps, for a scheduler to consult or a

@@ -43,6 +43,8 @@ type sharedQueue struct {
 // ErrInterrupted reaches OnError for a request that is not safe to repeat, such as a
 // POST, and that was in flight when its queue was killed or cancelled. It may have
 // reached the site, so it is not sent again unless OnError calls Retry.
+//
+// It also matches the error of a request that [Crawl.Shutdown] has kept from leaving.
 var ErrInterrupted = collyhook.ErrInterrupted
 
 // ReasonInterrupted is the reason for a failure with ErrInterrupted.
@@ -130,6 +132,12 @@ func (q *Queue) Run(c *colly.Collector) error {
 			c.Wait() // what Async callbacks visited on their own may add more
 		}
 		err = cmp.Or(err, q.jobs.Sync(), ctx.Err())
+		if shutDown := q.crawl.hook.Err(); err == nil && shutDown != nil && !q.IsEmpty() {
+			err = shutDown
+		}
+		if err != nil && q.crawl.outlivesQueues && q.config.Store == nil {
+			q.jobs.CountAsFailed(collyhook.Classify(err).Reason)
+		}
 		q.mu.Lock()
 		running := err == nil && !q.stopped && !q.IsEmpty()
 		q.running = running

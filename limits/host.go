@@ -2,7 +2,6 @@ package limits
 
 import (
 	"cmp"
-	"container/list"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,10 +21,8 @@ type host struct {
 	record pace.Host
 	copy   *hostCopy // nil outside a fleet
 
-	// waiters are the requests in line, in order of arrival. Each has a waiter as its value once it has slept.
-	waiters  list.List
-	queue    *waitingQueue // nil unless the last TryTurn was refused
-	unused   *Turn         // the latest turn from TryTurn, until it is used or cancelled
+	parties  []*party // those who wait, in the order of their turns
+	unused   *Turn    // the latest turn from TryTurn, until it is used or cancelled
 	inFlight int
 
 	// askAgain is the record's last refusal, which saves asking a store in vain. It stands
@@ -48,15 +45,6 @@ type host struct {
 	evicted, expiring bool
 }
 
-// A waiter is a request in a host's line. A value sent to it makes it look again.
-type waiter chan struct{}
-
-// waitingQueue is a caller of TryTurn that was first refused at since. wake is called once, and is then nil.
-type waitingQueue struct {
-	wake  func(host string)
-	since time.Time
-}
-
 // noteLeft makes the next request count its interval from at, if that is later than it would.
 func (h *host) noteLeft(at time.Time) {
 	h.left = pace.Latest(h.left, at)
@@ -67,20 +55,6 @@ func (h *host) noteLeft(at time.Time) {
 func (h *host) wake() {
 	h.woken, h.askAgain = true, time.Time{}
 	h.wakeHead()
-}
-
-// wakeHead tells whoever is first in line to look again.
-func (h *host) wakeHead() {
-	if head := h.waiters.Front(); head != nil {
-		sleeper, _ := head.Value.(waiter)
-		select {
-		case sleeper <- struct{}{}:
-		default:
-		}
-	} else if h.queue != nil && h.queue.wake != nil {
-		go h.queue.wake(h.name) // not under mu
-		h.queue.wake = nil
-	}
 }
 
 // givenUp reports whether requests should fail rather than wait. A sick host still

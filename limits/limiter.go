@@ -14,6 +14,14 @@ import (
 // host name in any letter case, whatever the scheme or port. A Limiter is safe
 // for concurrent use and needs no closing.
 type Limiter struct {
+	*shared
+	job *job // nil unless it is from Job
+
+	throttles, halvings, deferrals, waited atomic.Int64
+}
+
+// shared is what a Limiter and its jobs have in common.
+type shared struct {
 	settings  atomic.Pointer[settings]
 	configure sync.Mutex
 	hosts     hostTable
@@ -21,13 +29,11 @@ type Limiter struct {
 	inFlight    atomic.Int64
 	maxInFlight int64
 	leases      atomic.Uint64 // numbers the turns
-
-	throttles, halvings, deferrals, waited atomic.Int64
 }
 
 // New returns a Limiter with the defaults changed by opts.
 func New(opts ...Option) *Limiter {
-	l := &Limiter{maxInFlight: int64(filelimit.Sockets())}
+	l := &Limiter{shared: &shared{maxInFlight: int64(filelimit.Sockets())}}
 	l.settings.Store(defaultSettings())
 	l.Configure(opts...)
 	return l
@@ -37,6 +43,10 @@ func New(opts ...Option) *Limiter {
 func (l *Limiter) Configure(opts ...Option) {
 	l.configure.Lock()
 	defer l.configure.Unlock()
+	if l.job != nil {
+		l.configureJob(opts)
+		return
+	}
 	next := l.settings.Load().with(opts)
 	if next.join != nil {
 		fleet := joinFleet(l, next.join)
@@ -48,7 +58,7 @@ func (l *Limiter) Configure(opts ...Option) {
 
 // WaitsOutOutages reports whether requests wait for a host that is down, as they do
 // unless WithTransientRetries(0) was given.
-func (l *Limiter) WaitsOutOutages() bool { return l.settings.Load().transientRetries > 0 }
+func (l *Limiter) WaitsOutOutages() bool { return l.own().transientRetries > 0 }
 
 // SetCrawlDelay tells the Limiter what a host's robots.txt asks for. It binds
 // requests that are already waiting. Since a host's origins may disagree, a lower
@@ -144,7 +154,7 @@ func (l *Limiter) Status(hostName string) HostStatus {
 			status.HoldUntil, status.HoldFor, status.HoldReason = hold.Until, hold.Asked, hold.Reason
 		}
 	})
-	return status
+	return l.job.slow(status)
 }
 
 // Restore carries a host's hold, slowed rate and Crawl-delay over from an earlier

@@ -101,9 +101,8 @@ func (s settings) with(opts []Option) *settings {
 	return &s
 }
 
-func (s *settings) forHost(name string) pace.Config {
-	limits := s.general
-	own, hasOwn := s.hosts[name]
+func (s *settings) limitsFor(name string) HostLimits {
+	limits, own := s.general, s.hosts[name]
 	if own.Rate > 0 {
 		limits.Rate, limits.Delay = own.Rate, 0
 	}
@@ -113,6 +112,12 @@ func (s *settings) forHost(name string) pace.Config {
 	if own.Parallel > 0 {
 		limits.Parallel = own.Parallel
 	}
+	return limits
+}
+
+func (s *settings) forHost(name string) pace.Config {
+	limits := s.limitsFor(name)
+	_, hasOwn := s.hosts[name]
 	interval := max(pace.Every(limits.Rate), limits.Delay)
 	if s.unpacedLoopback && isLoopback(name) {
 		interval = time.Microsecond

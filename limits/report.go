@@ -33,6 +33,11 @@ func (l *Limiter) notify(event Event) {
 	for _, observe := range l.settings.Load().observers {
 		observe(event)
 	}
+	if l.job != nil {
+		for _, observe := range l.own().observers {
+			observe(event)
+		}
+	}
 }
 
 // report counts, logs and announces what a reply changed.

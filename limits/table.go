@@ -171,7 +171,7 @@ func (h *host) keepUntil(now time.Time) (until time.Time, forGood bool) {
 	if h.record.Slowed.Rate > 0 || h.record.Streak.Count > 0 {
 		return time.Time{}, true
 	}
-	if h.inFlight > 0 || h.waiters.Len() > 0 {
+	if h.inFlight > 0 || h.hasWaiters(now) {
 		return now.Add(keptIdle), false
 	}
 	until = pace.Latest(h.used, h.booking.at, h.record.Health.RestUntil).Add(keptIdle)

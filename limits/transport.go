@@ -132,7 +132,7 @@ func (t *Transport) attemptsFor(req *http.Request) *retry.Attempts {
 	if _, sentOnce := req.Context().Value(patienceKey{}).(time.Duration); sentOnce {
 		return retry.NewAttempts(req, retry.Page, retry.Limits{})
 	}
-	set := t.Limiter.settings.Load()
+	set := t.Limiter.own()
 	return retry.NewAttempts(req, retry.MarksOf(req.Context()).Kind, retry.Limits{
 		Throttles: set.retries, Failures: set.transientRetries, FailuresChosen: set.transientChosen, Resends: maxResends, Repeatable: set.repeatable,
 	})

@@ -77,6 +77,7 @@ func (l *Limiter) tryTurn(ctx context.Context, h *host, cfg pace.Config, now tim
 		return nil, pace.Latest(h.booking.at, now)
 	}
 	h.inFlight++
+	l.job.note(h.name, 1, time.Time{})
 	l.inFlight.Add(1)
 	return t, time.Time{}
 }
@@ -101,6 +102,7 @@ func (t *Turn) giveBack() {
 func (t *Turn) start() {
 	h := t.host
 	h.booking = booking{}
+	t.limiter.job.note(h.name, 0, time.Now())
 	h.noteLeft(time.Now().Add(-pace.Slack(t.interval)))
 	if every := t.keeper.renewEvery(); every > 0 {
 		t.renewal = time.AfterFunc(every, t.renew)
@@ -135,6 +137,7 @@ func (t *Turn) written() {
 		t.renewal.Reset(0)
 	}
 	h.noteLeft(now.Add(-slack))
+	t.limiter.job.note(h.name, 0, now)
 	if d := t.domain; d != nil {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -196,5 +199,6 @@ func (t *Turn) makeRoom() {
 		t.renewal.Stop()
 	}
 	h.inFlight--
+	t.limiter.job.note(h.name, -1, time.Time{})
 	h.wake()
 }

@@ -1,11 +1,13 @@
 package limits
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"net/http"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
@@ -32,7 +34,11 @@ func (t *Turn) keepPlace(ctx context.Context) *list.Element {
 	}
 	t.host.mu.Lock()
 	defer t.host.mu.Unlock()
-	return t.host.waiters.PushFront(nil)
+	return t.host.joinFirst(t.limiter.callerOf(ctx))
+}
+
+func (l *Limiter) callerOf(ctx context.Context) caller {
+	return caller{limiter: l, client: retry.MarksOf(ctx).Client}
 }
 
 // waitForTurn stands in the host's line until a request may leave. It gives up
@@ -41,23 +47,30 @@ func (t *Turn) keepPlace(ctx context.Context) *list.Element {
 func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time, place *list.Element) (*Turn, error) {
 	h := l.hosts.lock(name)
 	if place == nil {
-		place = h.waiters.PushBack(nil)
+		place = h.join(l.callerOf(ctx))
 	}
 	defer h.leave(place)
+	w := place.Value.(*waiter)
 
 	giveUps := h.giveUps
 	for waited := false; ; waited = true {
 		now, cfg := time.Now(), l.settings.Load().forBlocking(name)
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
+		if err := retry.Ended(ctx); err != nil {
+			return nil, err
 		}
 		if h.giveUps != giveUps || h.givenUp(now, cfg) {
 			return nil, h.gaveUpError(cfg)
 		}
 
 		var wakeAt time.Time
-		first := h.waiters.Front() == place
-		if unused := h.unused; first && unused != nil { // its holder may be waiting for this very request, as a page does for robots.txt
+		leads, first := w.party.waiters.Front() == place, false
+		if leads {
+			next := h.next(now)
+			if first = next == w.party; !first {
+				wakeAt = h.lookAgain(w.party, next, now)
+			}
+		}
+		if unused := h.unused; leads && unused != nil && unused.limiter == l { // its holder may be waiting for this very request, as a page does for robots.txt
 			h.mu.Unlock()
 			taken := unused.use()
 			if h.mu.Lock(); taken {
@@ -69,6 +82,7 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 			var t *Turn
 			if t, wakeAt = l.tryTurn(ctx, h, cfg, now); t != nil {
 				t.start()
+				h.sendToBack(w.party)
 				if waited {
 					l.deferrals.Add(1)
 				}
@@ -84,39 +98,12 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 			}
 		}
 
-		wake := make(waiter, 1)
-		place.Value = wake
 		h.mu.Unlock()
-		sleep(ctx, wakeAt, wake)
-		if first {
+		retry.Sleep(ctx, wakeAt, w.wake)
+		if leads {
 			l.waited.Add(int64(time.Since(now)))
 		}
 		h.mu.Lock()
-	}
-}
-
-// leave takes a request out of the line and unlocks the host.
-func (h *host) leave(place *list.Element) {
-	first := h.waiters.Front() == place
-	h.waiters.Remove(place)
-	if first {
-		h.wakeHead()
-	}
-	h.mu.Unlock()
-}
-
-// sleep is the one place where a request waits. A zero until means no time limit.
-func sleep(ctx context.Context, until time.Time, wake <-chan struct{}) {
-	var timeout <-chan time.Time
-	if !until.IsZero() {
-		timer := time.NewTimer(time.Until(until))
-		defer timer.Stop()
-		timeout = timer.C
-	}
-	select {
-	case <-timeout:
-	case <-wake:
-	case <-ctx.Done():
 	}
 }
 
@@ -164,21 +151,27 @@ func (l *Limiter) TryTurn(ctx context.Context, host string, wake func(host strin
 	}
 	var t *Turn
 	askAgain = now.Add(askAgainAfter)
-	if h.waiters.Len() == 0 && h.unused == nil && h.inFlight < h.record.Parallel(now, cfg) {
+	me := caller{limiter: l, isQueue: true}
+	p := h.partyOf(me)
+	p.lapses = askAgain
+	if next := h.next(now); next != p {
+		if at := h.lookAgain(p, next, now); !at.IsZero() && at.Before(askAgain) {
+			askAgain = at
+		}
+	} else if h.unused == nil && h.inFlight < h.record.Parallel(now, cfg) {
 		t, askAgain = l.tryTurn(ctx, h, cfg, now)
 	}
 	if t == nil {
-		if h.queue == nil {
-			h.queue = &waitingQueue{since: now}
-		}
-		h.queue.wake = wake
+		p = h.partyOf(me) // tryTurn has let go of mu
+		p.since, p.lapses, p.wake = cmp.Or(p.since, now), askAgain.Add(turnLasts), wake
 		return nil, askAgain, nil
 	}
-	if h.queue != nil {
+	if !p.since.IsZero() {
 		l.deferrals.Add(1)
-		l.waited.Add(int64(now.Sub(h.queue.since)))
+		l.waited.Add(int64(now.Sub(p.since)))
 	}
-	h.queue, h.unused = nil, t
+	h.removeParty(p)
+	h.unused = t
 	t.lapse = time.AfterFunc(turnLasts, t.Cancel)
 	return t, time.Time{}, nil
 }

@@ -165,7 +165,7 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.Duration, error) {
 	resp, body, err := sidefile.Fetcher{Transport: transport, MaxSize: maxTDMRepSize, BodyTimeout: bodyTimeout}.Fetch(req)
 	switch {
-	case retry.Deferral(err) != nil:
+	case retry.Deferral(err) != nil, retry.IsIsolated(err):
 		return nil, 0, err
 	case errors.Is(err, redirect.ErrBad):
 		return nil, tdmRepLifetime, err

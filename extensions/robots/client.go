@@ -91,7 +91,7 @@ func (c *Client) Cached(req *http.Request) (Verdict, bool) {
 	}
 	isRobots := req.URL.Path == robotsPath && req.URL.RequestURI() == robotsPath
 	if c.Cache != nil {
-		if e, ok := c.Cache.entries.Peek(originKey(req)); ok && (e.file != nil || !isRobots) {
+		if e, ok := c.Cache.peek(req); ok && (e.file != nil || !isRobots) {
 			return c.judge(e, req), true
 		}
 	}

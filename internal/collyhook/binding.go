@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/collycrawl/collycrawl/internal/fetch"
 )
 
 // binding puts one http.Client under a Hook.
@@ -19,6 +21,7 @@ import (
 // transport, but only changes this one, and the binding passes the change on.
 type binding struct {
 	hook   *Hook
+	id     uint64
 	client *http.Client
 	shell  *http.Transport
 	// base is the user's own transport, or nil for the default.
@@ -54,6 +57,7 @@ func (h *Hook) bind(slot clientSlot) *binding {
 		own := *http.DefaultClient
 		*slot = &own
 	}
+	h.ownClient(slot)
 	client := *slot
 	if client.Timeout > 0 {
 		client.Timeout = parked(client.Timeout)
@@ -82,7 +86,7 @@ func (h *Hook) bindingFor(client *http.Client) *binding {
 }
 
 func newBinding(h *Hook, client *http.Client) *binding {
-	b := &binding{hook: h, client: client, base: client.Transport, schemes: map[string]bool{}}
+	b := &binding{hook: h, id: fetch.NewClientID(), client: client, base: client.Transport, schemes: map[string]bool{}}
 	b.shell = &http.Transport{
 		TLSNextProto: map[string]func(string, *tls.Conn) http.RoundTripper{
 			shellMark: func(string, *tls.Conn) http.RoundTripper { return b },

@@ -4,6 +4,7 @@
 //	reflect.go       Colly has no getter for its client or its callbacks.
 //	binding.go       SetProxy replaces any transport that is not an *http.Transport, and Timeout runs during waits.
 //	family.go        A plain clone has none of our callbacks, and can replace the transport of all.
+//	adopt.go         Clones share one client, and a job needs its own.
 //	route.go         What SetProxy changed must reach the user's own transport.
 //	transport.go     A redirect that is refused ends without the transport's knowledge.
 //	cache.go         A hit in CacheDir never reaches the transport, and cannot be aborted.
@@ -21,6 +22,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"weak"
@@ -40,6 +42,10 @@ type Hook struct {
 	*fetch.Crawl
 	// Handle is the user's side of the Hook, so that Find leads back to it.
 	Handle io.Closer
+
+	// These two are nil unless the Hook is a job's.
+	parent     *Hook
+	ownClients *weakmap.Map[http.Client, struct{}]
 
 	// setup guards changes to the collectors' clients.
 	setup sync.Mutex

@@ -27,7 +27,7 @@ import (
 const ReasonInterrupted = "interrupted"
 
 // ErrInterrupted is a request that is not safe to repeat, and was in flight when its queue was stopped.
-var ErrInterrupted = errors.New("the request was in flight when the crawl stopped and is not safe to repeat, so it was not sent again")
+var ErrInterrupted = retry.ErrInterrupted
 
 // Job is a queue's request, and what came of it.
 type Job struct {

@@ -98,7 +98,7 @@ func instantUntil(err error) (until time.Time, instant bool) {
 	if errors.Is(err, errUnguardable) {
 		return soon, true
 	}
-	return time.Time{}, Classify(err).Outcome == progress.Skipped
+	return time.Time{}, Classify(err).Outcome == progress.Skipped || errors.Is(err, fetch.ErrShutDown)
 }
 
 func (r refusal) holdsFor(ctx context.Context, u *url.URL) bool {

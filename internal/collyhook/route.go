@@ -50,7 +50,7 @@ func (b *binding) changes(g *guard.Guard) changes {
 func (b *binding) chain() (fetch.Chain, error) {
 	sender, err := b.sender()
 	chain := b.hook.Chain(sender, unparked(b.client.Timeout))
-	chain.Jar = b.client.Jar
+	chain.Jar, chain.ClientID = b.client.Jar, b.id
 	return chain, err
 }
 
@@ -123,7 +123,7 @@ func (b *binding) build(want changes) (http.RoundTripper, error) {
 }
 
 // insideKey marks a request that already has its turn.
-type insideKey struct{ hook *Hook }
+type insideKey struct{ crawl *fetch.Crawl }
 
 // insideMarker is a user's transport that may have been wrapped around our own shell.
 // A request that comes back in must pass, or it would wait for its own turn.
@@ -133,7 +133,7 @@ type insideMarker struct {
 }
 
 func (m insideMarker) RoundTrip(req *http.Request) (*http.Response, error) {
-	return m.next.RoundTrip(req.WithContext(context.WithValue(req.Context(), insideKey{m.hook}, true)))
+	return m.next.RoundTrip(req.WithContext(context.WithValue(req.Context(), insideKey{m.hook.Root()}, true)))
 }
 
 // proxyReporter fills in a request's ProxyURL. Colly's proxy switcher leaves it on

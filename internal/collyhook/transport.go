@@ -25,7 +25,7 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 	chain, err := b.chain()
 	switch {
 	case urls.IsWeb(req.URL):
-		if err == nil && req.Context().Value(insideKey{h}) != nil {
+		if err == nil && req.Context().Value(insideKey{h.Root()}) != nil {
 			return chain.Transport.RoundTrip(req)
 		}
 	case h.guard.Load() != nil && urls.IsWeb(first.URL):
@@ -242,6 +242,9 @@ func (h *Hook) watchRedirects(client *http.Client) {
 }
 
 func (w redirectWatch) check(req *http.Request, via []*http.Request) error {
+	if req == nil { // see ownClient
+		return w
+	}
 	if len(via) == 0 || isCollysRobotsCheck(via[0]) {
 		return w.next(req, via)
 	}

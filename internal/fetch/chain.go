@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -33,6 +34,7 @@ var steps = []stepFor{
 	{mendLocation, all},
 	{trustCopy, pages},
 	{takeTurn, all}, // the rest runs again for each attempt, and for a probe of the host's health
+	{noteInFlight, all},
 	{watchAttempt, pages},
 	{watchAddress, files | robotsTxt},
 	{recheckRobots, pages},
@@ -40,6 +42,7 @@ var steps = []stepFor{
 	{askForGzip, all},
 	{askIfChanged, pages},
 	{callOnSend, all},
+	{blameClient, all},
 	{send, all},
 }
 
@@ -69,6 +72,8 @@ type Chain struct {
 	Timeout   time.Duration
 	// Jar, if set, gives each attempt its cookies as it leaves, and takes those of each answer.
 	Jar http.CookieJar
+	// ClientID is from NewClientID, and the same for all chains of one client.
+	ClientID uint64
 
 	set *Settings
 }
@@ -162,8 +167,8 @@ func (h *hop) run(req *http.Request, marks retry.Marks) (*http.Response, error) 
 	h.url = req.URL
 	resp, err := rest{h, h.steps}.RoundTrip(h.mark(req, marks))
 	if err != nil {
-		if marks.Kind != retry.Robots && marks.Kind != retry.TDMRep { // their caches must see that it was stopped
-			err = whyStopped(err)
+		if !isShared(marks.Kind) { // the caches of the others must see whose error it is
+			err = forCaller(req.Context(), err)
 		}
 		return nil, h.set.Publish(err)
 	}
@@ -171,8 +176,25 @@ func (h *hop) run(req *http.Request, marks retry.Marks) (*http.Response, error) 
 	return resp, nil
 }
 
+// forCaller takes off an error what was put around it for the limiter and the caches. If a
+// file that the request needed first was stopped, that is the request's own error too.
+func forCaller(ctx context.Context, err error) error {
+	if errors.Is(err, ErrShutDown) {
+		cancelForShutdown(ctx)
+		return ErrShutDown
+	}
+	if stop, ok := errors.AsType[stopped](err); ok {
+		return stop.error
+	}
+	if own, ok := err.(*retry.ClientError); ok { //nolint:errorlint // What wraps one says more.
+		return own.Err
+	}
+	return err
+}
+
 // mark returns req with these marks, and with those that follow from the settings.
 func (c Chain) mark(req *http.Request, marks retry.Marks) *http.Request {
+	marks.Client, marks.Shutdown = c.ClientID, c.shutdownMarks()
 	marks.NoLogin = c.set.CannotLogIn
 	marks.RobotsPatience = c.Limiter.WaitsOutOutages() && !c.set.FailOpen && c.set.ObeysRobots()
 	return req.WithContext(retry.WithMarks(req.Context(), marks))

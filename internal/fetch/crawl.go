@@ -73,19 +73,33 @@ type Crawl struct {
 	Limiter *limits.Limiter
 	Tracker *progress.Tracker
 
+	*sites
+	parent   *Crawl    // nil unless it is a job
 	steps    []stepFor // a field, since some steps send requests of their own down the list
 	settings atomic.Pointer[Settings]
-	robots   *robots.Cache
-	tdmRep   *optout.TDMRepCache
-	memory   pageMemory
+	underWay *underWay
 	once     *logonce.Log
+}
+
+// sites is what a crawl and its jobs have in common, beside the hosts of their limiters.
+type sites struct {
+	robots *robots.Cache
+	tdmRep *optout.TDMRepCache
+	memory pageMemory
 	// privateHosts has the names that were found to have a private address.
-	privateHosts *sync.Map
+	privateHosts sync.Map
+
+	firstClient    atomic.Uint64
+	severalClients atomic.Bool
 }
 
 // New returns a Crawl with no rule on.
 func New() *Crawl {
-	limiter := limits.New()
+	shared := &sites{robots: robots.NewCache(), tdmRep: optout.NewTDMRepCache(), memory: pageMemory{overdraft: make(chan struct{}, 1)}}
+	return newCrawl(shared, limits.New(), nil)
+}
+
+func newCrawl(shared *sites, limiter *limits.Limiter, parent *Crawl) *Crawl {
 	tracker := progress.NewTracker(progress.Config{
 		Totals: func() progress.Totals {
 			stats := limiter.Stats()
@@ -98,10 +112,7 @@ func New() *Crawl {
 			tracker.Throttle(event.Host)
 		}
 	}))
-	c := &Crawl{
-		Limiter: limiter, Tracker: tracker, steps: steps, robots: robots.NewCache(), tdmRep: optout.NewTDMRepCache(),
-		memory: pageMemory{overdraft: make(chan struct{}, 1)}, once: logonce.New(), privateHosts: &sync.Map{},
-	}
+	c := &Crawl{Limiter: limiter, Tracker: tracker, sites: shared, parent: parent, steps: steps, underWay: newUnderWay(), once: logonce.New()}
 	c.settings.Store(&Settings{})
 	return c
 }
@@ -118,7 +129,7 @@ func paceOf(status limits.HostStatus) progress.Pace {
 func (c *Crawl) Configure(set Settings) {
 	set.IgnoreRobots = set.IgnoreRobots || os.Getenv(ignoreRobotsVariable) == "1"
 	old := c.settings.Swap(&set)
-	if set.Has(Robots) && set.IgnoreRobots && (!old.Has(Robots) || !old.IgnoreRobots) {
+	if c.parent == nil && set.Has(Robots) && set.IgnoreRobots && (!old.Has(Robots) || !old.IgnoreRobots) {
 		set.Log.Warn().Str("event", "ignore-robots").Msg("robots.txt is being ignored; do this only on sites that are yours")
 	}
 }

@@ -67,7 +67,9 @@ func (e *RobotsError) Unwrap() error { return e.Err }
 func (e *RobotsError) Retryable() bool { return true }
 
 // Retryable reports whether a later try may end differently than err did.
-func Retryable(err error) bool { return errors.Is(err, context.Canceled) || retry.MayPass(err) }
+func Retryable(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, ErrShutDown) || retry.MayPass(err)
+}
 
 // RetryableStatus reports whether a later try may get another answer than this error status.
 func RetryableStatus(status int) bool {

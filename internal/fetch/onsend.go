@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"errors"
 	"net/http"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
@@ -35,11 +34,3 @@ func (stopped) Retryable() bool { return false }
 
 // Deferred keeps it out of the caches of robots.txt and tdmrep.json.
 func (stopped) Deferred() bool { return true }
-
-// whyStopped returns the cause if the request, or a file that it needed first, was stopped. Otherwise it returns err.
-func whyStopped(err error) error {
-	if stop, ok := errors.AsType[stopped](err); ok {
-		return stop.error
-	}
-	return err
-}

@@ -95,6 +95,9 @@ func (c Chain) robotsVerdict(req *http.Request) robots.Verdict {
 	if !known {
 		verdict = client.CheckRequest(sideRequest(req))
 	}
+	if errors.Is(verdict.Err, ErrShutDown) {
+		cancelForShutdown(req.Context())
+	}
 	host := urls.Host(req.URL)
 	if verdict.Err != nil && req.Context().Err() == nil && retry.Deferral(verdict.Err) == nil && !refusesOwnAddress(req, verdict.Err) {
 		c.Warn("robots-unreachable", host, "").Bool("fail_open", c.set.FailOpen).Msg(verdict.Err.Error())

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
@@ -68,6 +69,8 @@ type Queue struct {
 	traps     *traps.Learner
 	dropped   keyset.Set[frontier.Key]
 	listed    sync.Map // of the origins whose sitemaps are read or queued
+
+	leftovers atomic.Pointer[leftovers]
 
 	savingPace sync.Mutex
 	stopped    context.Context // ends with Stop
@@ -208,9 +211,14 @@ func (q *Queue) Run(ctx context.Context) error {
 	q.mu.Lock()
 	q.cancel, q.stop, q.stopped = cancel, stop, stopped
 	q.mu.Unlock()
-	if q.fleet != nil {
+	q.reopenLeftovers()
+	undo, shutDown := q.crawl.StopAtShutdown(q.Stop)
+	defer undo()
+	switch {
+	case shutDown != nil:
+	case q.fleet != nil:
 		q.runInFleet(ctx)
-	} else {
+	default:
 		q.runJobs(ctx)
 	}
 	q.mu.Lock()

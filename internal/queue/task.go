@@ -64,6 +64,7 @@ func (q *Queue) run(ctx context.Context, scheduled *scheduler.Task[*Task]) sched
 	t := scheduled.Work
 	ctx, cancel := context.WithCancel(limits.WithLine(ctx, t))
 	defer cancel()
+	ctx = fetch.CancelAtShutdown(ctx, cancel)
 	unwatch := context.AfterFunc(q.stopped, cancel)
 	defer unwatch()
 	t.Job, t.queue, t.scheduled, t.interrupt, t.commit = &scheduled.Job, q, scheduled, cancel, sync.OnceValue(unwatch)

@@ -47,6 +47,9 @@ func (a *Attempt) Send(base http.RoundTripper, req *http.Request) (resp *http.Re
 		}
 	}()
 	resp, err = base.RoundTrip(req.WithContext(&a.clock))
+	if own, ok := err.(*retry.ClientError); ok { //nolint:errorlint // It comes straight from the step below.
+		return nil, &retry.ClientError{Err: a.clock.explain(own.Err), Isolated: own.Isolated}
+	}
 	if err != nil {
 		return nil, a.clock.explain(err)
 	}

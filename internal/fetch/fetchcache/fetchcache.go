@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 	"weak"
+
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 )
 
 // Result is a fetched value and the terms on which it is kept.
@@ -73,7 +75,7 @@ func (c *Cache[V]) Peek(key string) (value V, ok bool) {
 }
 
 // Get returns key's value, from the cache, from the fetch under way, or by
-// starting fetch. It fails only when ctx ends first, with ctx's error.
+// starting fetch. It fails only when ctx ends or its crawl is shut down first.
 func (c *Cache[V]) Get(ctx context.Context, key string, fetch Fetch[V]) (value V, err error) {
 	if err := ctx.Err(); err != nil {
 		return value, err
@@ -102,16 +104,24 @@ func (c *Cache[V]) Get(ctx context.Context, key string, fetch Fetch[V]) (value V
 	default:
 		go c.run(detached, key, f, fetch, previous)
 	}
+	retry.Sleep(ctx, time.Time{}, f.done)
 	select {
 	case <-f.done:
 		if joined && !f.shared {
 			return c.Get(ctx, key, fetch)
 		}
 		return f.value, nil
-	case <-ctx.Done():
+	default:
 		c.leave(key, f)
-		return value, ctx.Err()
+		return value, retry.Ended(ctx)
 	}
+}
+
+// Put keeps a value that was fetched under another key.
+func (c *Cache[V]) Put(key string, result Result[V]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.put(key, result)
 }
 
 func (c *Cache[V]) run(ctx context.Context, key string, f *flight[V], fetch Fetch[V], previous *entry[V]) {

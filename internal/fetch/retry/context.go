@@ -9,6 +9,10 @@ import (
 // in its context. The zero value is an ordinary page.
 type Marks struct {
 	Kind Kind
+	// Client tells apart the clients that send for one crawl, each with its own proxy and certificates.
+	Client uint64
+	// Shutdown ends the request's waits, and leaves it alone once it is in flight.
+	Shutdown Shutdown
 	// Sending, if set, is called before each attempt, when it has its turn. An error stops the request.
 	Sending func() error
 	// BrokeOff, if set, is called when a body has broken off and is about to be asked for again.

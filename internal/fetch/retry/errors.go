@@ -51,7 +51,7 @@ func NotSent(err error) bool {
 
 // FromNetwork tells what a site or the way to it did from what a guard or the user's own transport refused.
 func FromNetwork(err error) bool {
-	if e, ok := errors.AsType[retryable](err); ok && !e.Retryable() {
+	if e, ok := errors.AsType[retryable](err); ok && !e.Retryable() || IsIsolated(err) {
 		return false
 	}
 	return NotSent(err) || is[*net.OpError](err) || Transient(err) || Hopeless(err)

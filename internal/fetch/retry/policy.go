@@ -94,12 +94,9 @@ type Verdict struct {
 // Wait sleeps for the verdict's Pause.
 func (v Verdict) Wait(ctx context.Context) error {
 	if v.Pause > 0 {
-		select {
-		case <-time.After(v.Pause):
-		case <-ctx.Done():
-		}
+		Sleep(ctx, time.Now().Add(v.Pause), nil)
 	}
-	return ctx.Err()
+	return Ended(ctx)
 }
 
 // Attempts is the account of one request's attempts so far.

@@ -246,3 +246,19 @@ func (s *Scheduler[T]) nudge() {
 	default:
 	}
 }
+
+// JobsByHost returns how many jobs wait for each host.
+func (s *Scheduler[T]) JobsByHost() map[string]int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	jobs := map[string]int{}
+	for _, h := range s.hosts {
+		jobs[h.name] += h.jobs
+		for _, task := range slices.Concat(h.front, h.retries) {
+			if task.Lane != "" {
+				jobs[task.Host]++
+			}
+		}
+	}
+	return jobs
+}
