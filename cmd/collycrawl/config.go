@@ -33,7 +33,7 @@ func (f *flags) config() (cfg crawler.Config, err error) {
 	cfg.Exclude, errs[3] = parsePatterns("--exclude", f.exclude)
 	cfg.Accept, errs[4] = crawler.ParseAccept(f.accept)
 	cfg.OptOut, errs[5] = f.policy(cfg.UserAgent)
-	cfg.Format, errs[6] = crawler.ParseFormat(f.format, f.selector)
+	cfg.Format, errs[6] = crawler.ParseFormat(f.format, f.shape)
 	cfg.RootCAs, errs[7] = readCertificates(f.caCert)
 	return cfg, cmp.Or(f.checkValues(), cmp.Or(errs[:]...))
 }

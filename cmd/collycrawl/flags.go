@@ -23,7 +23,8 @@ type flags struct {
 	adaptive, failOnErrors, deleteCrawl, progress, verbose, quiet, json bool
 
 	contact, proxy, urls, listen, redis, redisPrefix, crawlName string
-	format, selector, cookies, caCert, robotsFile               string
+	format, cookies, caCert, robotsFile                         string
+	shape                                                       crawler.Shape
 	agents, purposes, headers, include, exclude, accept         []string
 }
 
@@ -77,7 +78,9 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringSliceVar(&f.accept, "accept", nil, "download these `KINDS` besides HTML and text: pdf, image/*, all")
 	s.StringVarP(&f.cfg.OutDir, "out", "o", "", "save each page that is read in `DIR`")
 	s.StringVar(&f.format, "format", "html", "`FORM` of a page: html as it was sent, or its main content as markdown or text")
-	s.StringVar(&f.selector, "select", "", "take what the selector `CSS` matches for the main content")
+	s.StringArrayVar(&f.shape.Select, "select", nil, "take what the selector `CSS` matches for the main content (repeatable)")
+	s.StringArrayVar(&f.shape.Remove, "remove", nil, "leave what the selector `CSS` matches out of the content (repeatable)")
+	s.BoolVar(&f.shape.FrontMatter, "front-matter", false, "start each converted page with its URL, title and metadata as YAML")
 	s.BoolVar(&f.failOnErrors, "fail-on-errors", false, "exit with status 3 if any URL failed")
 	s.StringVar(&f.cfg.StateDir, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
 	s.BoolVar(&f.cfg.Refresh, "refresh", false, "read the crawl in --state again, downloading only what has changed")

@@ -16,7 +16,7 @@ import (
 var topics = []struct{ title, flags string }{
 	{"Checking", "json robots-file wait"},
 	{"What to crawl", "urls no-parent include exclude subdomains max-depth max-pages no-sitemaps ignore-nofollow skip-traps strip-param keep-param"},
-	{"What to save", "out format select accept max-page-mib"},
+	{"What to save", "out format select remove front-matter accept max-page-mib"},
 	{"Resuming and refreshing", "state refresh prune accept-changes trust-freshness refresh-max-age"},
 	{"Pace", "rate domain-rate delay parallel adaptive-rate-limit max-crawl-delay max-retry-after retries give-up-after timeout"},
 	{"Identity, robots.txt and opt-outs", "contact user-agent robots-agent robots-fail-open ignore-robots purpose respect-noindex no-respect-ai-optout observe-only"},

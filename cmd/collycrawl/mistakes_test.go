@@ -16,6 +16,7 @@ func TestAMistakeGetsASuggestion(t *testing.T) {
 		"--depth=2": "did you mean --max-depth?", "check --jsno": "did you mean --json?", "--nonsense": "--nonsense (see",
 		"chekc a.test": "did you mean check?", "dmeo": "did you mean demo?", "urls.txt": "--urls FILE",
 		"--format md a.test": "html, markdown or text", "--select main a.test": "--select needs --format", "--format text --select [ a.test": "not a CSS selector",
+		"--remove nav a.test": "--remove needs --format", "--format text --remove [ a.test": "--remove: ", "--front-matter a.test": "--front-matter needs --format",
 	} {
 		run(t, strings.Fields(line)...).exits(2, want)
 	}

@@ -5,7 +5,6 @@ package crawler
 import (
 	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -19,13 +18,12 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/content"
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urlid"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
+	"github.com/collycrawl/collycrawl/internal/text/mediatype"
 	"github.com/collycrawl/collycrawl/limits"
 )
 
@@ -111,40 +109,6 @@ func DefaultConfig() Config {
 		Log:           zerolog.Nop(),
 	}
 }
-
-// Format is the form in which pages are delivered. Its zero value is the page as it was sent.
-type Format struct {
-	converter *content.Converter
-	// media is the type of a converted HTML page.
-	media string
-	// id tells a later run whether a saved page has this format.
-	id string
-}
-
-// ParseFormat reads the values of --format and --select, which its errors name.
-func ParseFormat(name, selector string) (f Format, err error) {
-	kind, media := content.Markdown, "text/markdown"
-	switch {
-	case name == "html" && selector != "":
-		return f, errors.New("--select needs --format markdown or --format text")
-	case name == "html":
-		return f, nil
-	case name == "text":
-		kind, media = content.Text, "text/plain"
-	case name != "markdown":
-		return f, fmt.Errorf("--format %q is not html, markdown or text", name)
-	}
-	converter, err := content.New(kind, selector)
-	if err != nil {
-		return f, fmt.Errorf("--select: %w", err)
-	}
-	if selector != "" {
-		name += " " + selector
-	}
-	return Format{converter: converter, media: media, id: name}, nil
-}
-
-func (f Format) converts() bool { return f.converter != nil }
 
 // Accept is the kinds of content to download besides HTML and text.
 type Accept []string

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"net/url"
 
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/content"
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/pagestore"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/sketch"
 	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/content"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
+	"github.com/collycrawl/collycrawl/internal/text/mediatype"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -66,7 +66,7 @@ func (c *Crawler) takeContent(p *page, record *Record) error {
 	body, contentType := p.body, p.contentType
 	converts := c.cfg.Format.converts() && mediatype.IsText(p.media) // a PDF, for one, stays as it is
 	if converts {
-		text, err := c.cfg.Format.converter.Convert(ctx, body, contentType, at)
+		text, err := c.cfg.Format.convert(body, contentType, at)
 		switch {
 		case errors.Is(err, content.ErrEmpty), errors.Is(err, content.ErrNoMatch):
 			record.Outcome, record.Reason, record.Evidence = progress.Skipped, reasonNoContent, errorText(err)

@@ -4,15 +4,16 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/content"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/extensions/content"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
 func (r *rig) convertTo(format, selector string) {
 	var err error
-	r.Format, err = crawler.ParseFormat(format, selector)
+	r.Format, err = crawler.ParseFormat(format, crawler.Shape{Select: []string{selector}})
 	must(r.t, err)
 }
 
@@ -68,7 +69,7 @@ func TestARepeatedContentTypeIsReadAsItsFirst(t *testing.T) {
 func TestAPageWithoutContentGetsAClearRecordAndStillLeadsOn(t *testing.T) {
 	site := testsite.Routes{
 		"/":     testsite.HTML(linksTo("/deep", "/noai")),
-		"/deep": testsite.HTML(linksTo("/good") + strings.Repeat("<div>", content.MaxDepth) + "<p class=x>lost"),
+		"/deep": testsite.HTML(linksTo("/good") + strings.Repeat("<div>", 256) + "<p class=x>lost"),
 		"/noai": testsite.HTML(`<meta name=robots content=noai><p class=x>private`),
 		"/good": testsite.HTML(`<p>other<p class=x>wanted`),
 	}
@@ -77,7 +78,7 @@ func TestAPageWithoutContentGetsAClearRecordAndStillLeadsOn(t *testing.T) {
 		res := r.crawl(home)
 		res.want(ends{"/": "no-content", "/deep": "not-converted", "/noai": "noai", "/good": "read"})
 		equal(t, "evidence", res.record("/").Evidence, "the selector matches nothing on the page: p.x")
-		equal(t, "error", res.record("/deep").Error, content.ErrTooDeep.Error())
+		equal(t, "error", res.record("/deep").Error, content.ErrTooComplex.Error()+": its elements are nested more than 256 deep")
 		equal(t, "text", res.record("/noai").Text+res.record("/good").Text, "wanted\n")
 	})
 }
@@ -114,5 +115,32 @@ func TestARefreshInAnotherFormatConvertsEveryPageAgain(t *testing.T) {
 		res, _ := r.refresh()
 		res.want(ends{"/": "no-content"})
 		equal(t, "files", len(filesIn(t, r.OutDir)), 3)
+	})
+}
+
+func TestSelectorsAndFrontMatterShapeAFileThatStaysTheSame(t *testing.T) {
+	site := testsite.Routes{"/": testsite.HTML(`<html lang=en><title>A: b</title><p class=x>one<i>ad</i><p>other<p class=y>two`)}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		var err error
+		r.Format, err = crawler.ParseFormat("markdown", crawler.Shape{Select: []string{".y", ".x"}, Remove: []string{"i"}, FrontMatter: true})
+		must(t, err)
+		r.crawlToKeep()
+		time.Sleep(48 * time.Hour)
+		res, _ := r.refresh()
+		res.wantChanges(1, changes{})
+		equal(t, "the file", r.saved(res.record("/").File), "---\nurl: \"http://a.test/\"\ntitle: \"A: b\"\nlanguage: \"en\"\n---\n\none\n\ntwo\n")
+	})
+}
+
+func TestTheLinksOfAMarkdownPageAreFollowed(t *testing.T) {
+	site := testsite.Routes{
+		"/llms.txt": testsite.Reply(200, "# Docs\n\n- [Guide](/guide): how to", "Content-Type", "text/plain"),
+		"/guide":    testsite.Reply(200, "See [more](more).", "Content-Type", "text/markdown"),
+		"/more":     testsite.HTML("more"),
+	}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		res := r.crawl(home + "llms.txt")
+		res.want(ends{"/llms.txt": "read", "/guide": "read", "/more": "read"})
+		equal(t, "title", res.record("/llms.txt").Title, "Docs")
 	})
 }

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/htmlpage"
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urlid"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/text/mediatype"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
@@ -87,8 +87,10 @@ func (c *Crawler) parse(p *page) (parsed htmlpage.Page) {
 		parsed.Links = c.entries(p)
 	case mediatype.IsHTML(p.media):
 		parsed = htmlpage.Parse(p.body, p.contentType, p.at)
+	case htmlpage.IsMarkdown(p.media, p.at):
+		parsed = htmlpage.ParseMarkdown(p.body, p.contentType, p.at)
 	case mediatype.IsText(p.media):
-		_, parsed.Charset = htmlpage.Charset(p.body, p.contentType)
+		_, parsed.Charset = mediatype.Charset(p.body, p.contentType)
 	}
 	if refresh := p.header.Get("Refresh"); refresh != "" {
 		if link, found := htmlpage.RefreshLink(refresh, p.at); found {

@@ -10,11 +10,11 @@ import (
 	"sync"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/htmlpage"
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/sitemap"
 	"github.com/collycrawl/collycrawl/internal/text/href"
+	"github.com/collycrawl/collycrawl/internal/text/mediatype"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )

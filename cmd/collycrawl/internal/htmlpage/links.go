@@ -58,7 +58,7 @@ func (s *linkSet) resolve(base href.Base) (links []Link, truncated bool) {
 	for _, ref := range s.refs {
 		i, isRepeat := index[ref.text]
 		if !isRepeat {
-			text := encodeQuery(ref.text, s.queryCharset)
+			text := href.EncodeQuery(ref.text, s.queryCharset)
 			if spent += base.Cost(text); spent > MaxLinkBytes {
 				return links, true
 			}
@@ -84,7 +84,7 @@ func (s *linkSet) baseFor(pageURL *url.URL) href.Base {
 	if s.base == nil {
 		return page
 	}
-	u, err := page.Resolve(encodeQuery(*s.base, s.queryCharset))
+	u, err := page.Resolve(href.EncodeQuery(*s.base, s.queryCharset))
 	scheme := href.Scheme(strings.TrimSpace(*s.base))
 	switch {
 	case err == nil:
@@ -125,7 +125,7 @@ func relations(rel string) []string {
 func RefreshLink(header string, pageURL *url.URL) (link Link, found bool) {
 	target := refreshTarget(header)
 	if !utf8.ValidString(target) { // a header has no charset, so its bytes are kept
-		target = escapeBytes(withoutFragment(target))
+		target = href.EscapeBytes(withoutFragment(target))
 	}
 	var set linkSet
 	set.add(target, "")

@@ -1,21 +1,17 @@
-// Package htmlpage reads the title and the links of an HTML page.
+// Package htmlpage reads the title and the links of an HTML or Markdown page.
 package htmlpage
 
 import (
-	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
-	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 
+	"github.com/collycrawl/collycrawl/internal/text/href"
 	"github.com/collycrawl/collycrawl/internal/text/markup"
+	"github.com/collycrawl/collycrawl/internal/text/mediatype"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
@@ -35,7 +31,7 @@ const (
 type Page struct {
 	// Title is one line, safe to print.
 	Title string
-	// Charset is the name that the function Charset gives.
+	// Charset is the name that mediatype.Charset gives.
 	Charset string
 	// Canonical is the URL that its first rel="canonical" link names, if any.
 	Canonical string
@@ -58,20 +54,15 @@ type Link struct {
 // Parse reads body, which was served from pageURL as contentType. It accepts
 // any bytes and does not change them.
 func Parse(body []byte, contentType string, pageURL *url.URL) Page {
-	encoding, charset := Charset(body, contentType)
-	if charset != "utf-8" || !utf8.Valid(body) { // needless decoding would take a quarter of the time
-		body, _ = encoding.NewDecoder().Bytes(body) // replaces what it cannot read, and never fails
-	}
+	body, encoding, charset := mediatype.Decode(body, contentType)
 	p := parser{tokens: markup.New(body, "href", "src", "rel", "type", "http-equiv", "content")}
-	if !strings.HasPrefix(charset, "utf-") {
-		p.links.queryCharset = encoding
-	}
+	p.links.queryCharset = href.QueryCharset(encoding, charset)
 	p.run()
 	base := p.links.baseFor(pageURL)
 	page := Page{Title: p.title, Charset: charset}
 	page.Links, page.Truncated = p.links.resolve(base)
 	if p.canonical != "" {
-		page.Canonical, _, _ = base.ResolveString(encodeQuery(p.canonical, p.links.queryCharset))
+		page.Canonical, _, _ = base.ResolveString(href.EncodeQuery(p.canonical, p.links.queryCharset))
 	}
 	return page
 }
@@ -140,51 +131,4 @@ func (p *parser) startTag(tag atom.Atom, hasContent bool) {
 // foldTitle makes one line of a title. It looks only at the start, since an unclosed title holds the whole page.
 func foldTitle(text string) string {
 	return safetext.Clean(strings.Join(strings.Fields(text[:min(len(text), 64<<10)]), " "), MaxTitle)
-}
-
-// Charset returns the encoding of a page and its standard name. It goes by the HTML
-// standard's rules, but a page that is valid UTF-8 and declares no charset is UTF-8.
-func Charset(body []byte, contentType string) (encoding.Encoding, string) {
-	ofPage, name, _ := charset.DetermineEncoding(body, contentType)
-	// The library returns charmap.Windows1252 itself only as a guess from the first KiB.
-	// A declared charset, like one from Lookup, has an encoder that encodeQuery can use.
-	if ofPage != charmap.Windows1252 {
-		return ofPage, name
-	}
-	if utf8.Valid(body) {
-		name = "utf-8"
-	}
-	return charset.Lookup(name)
-}
-
-var (
-	nonASCII     = regexp.MustCompile(`[^\x00-\x7f]+`)
-	notInCharset = regexp.MustCompile(`&#(\d+);`)
-)
-
-// encodeQuery spells the query of ref in the page's charset, as a browser does.
-// The path stays UTF-8. whatwg-url's own override would change the path too, and
-// knows only charsets of one byte a character.
-func encodeQuery(ref string, charset encoding.Encoding) string {
-	before, query, hasQuery := strings.Cut(ref, "?")
-	if charset == nil || !hasQuery {
-		return ref
-	}
-	return before + "?" + nonASCII.ReplaceAllStringFunc(query, func(text string) string {
-		text, _ = charset.NewEncoder().String(text) // writes "&#N;" for what the charset lacks
-		return escapeBytes(notInCharset.ReplaceAllString(text, "%26%23$1%3B"))
-	})
-}
-
-// escapeBytes percent-encodes the bytes that a URL parser would not take for data.
-func escapeBytes(s string) string {
-	var out []byte
-	for _, c := range []byte(s) {
-		if c < ' ' || c >= utf8.RuneSelf || c == '#' {
-			out = fmt.Appendf(out, "%%%02X", c)
-		} else {
-			out = append(out, c)
-		}
-	}
-	return string(out)
 }

@@ -18,7 +18,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/mediatype"
+	"github.com/collycrawl/collycrawl/internal/text/mediatype"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 

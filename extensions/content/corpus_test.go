@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -18,13 +19,13 @@ import (
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/content"
+	"github.com/collycrawl/collycrawl/extensions/content"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
 const (
 	manual   = "/usr/share/doc/python3.11/html"
-	articles = "../../../../../shared/articles"
+	articles = "../../../shared/articles"
 )
 
 var wholeManual = flag.Bool("whole-manual", false, "convert every page of Python's manual, not a sample")
@@ -91,7 +92,8 @@ func TestPythonsManualKeepsEveryCodeBlockAndNoSidebar(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		markdown, text := mustConvert(t, content.Markdown, "", page), mustConvert(t, content.Text, "", page)
+		parsed := mustParse(t, page)
+		markdown, text := parsed.Markdown(), parsed.Text()
 		fenced := fencedBlocks(markdown)
 		pages++
 		for _, pre := range cascadia.MustCompile("pre").MatchAll(doc) {
@@ -142,7 +144,7 @@ func TestArticlesReachTheirScore(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, gotTotal := runsOfFourWords(mustConvert(t, content.Text, "", string(page)))
+		got, gotTotal := runsOfFourWords(mustParse(t, string(page)).Text())
 		want, wantTotal := runsOfFourWords(truth[name].ArticleBody)
 		var shared float64
 		for run, n := range got {
@@ -160,25 +162,21 @@ func TestArticlesReachTheirScore(t *testing.T) {
 	}
 }
 
-// BenchmarkConvert converts 50 KB of a manual by its landmark, and by Readability once that is gone.
+// BenchmarkConvert converts 50 KB of a manual, and the same at ten and a hundred times the size.
 func BenchmarkConvert(b *testing.B) {
 	page := readFile(b, manual+"/library/bisect.html", "Debian's python3.11-doc")
-	converter, err := content.New(content.Markdown, "")
-	if err != nil {
-		b.Fatal(err)
-	}
-	for name, page := range map[string][]byte{
-		"landmark":    page,
-		"readability": bytes.ReplaceAll(page, []byte(`role="main"`), nil),
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.SetBytes(int64(len(page)))
-			b.ReportAllocs()
-			for b.Loop() {
-				if _, err := converter.Convert(b.Context(), page, htmlType, pageURL); err != nil {
-					b.Fatal(err)
+	bare := []byte(strings.NewReplacer(`role="main"`, "", `name="generator"`, "").Replace(string(page)))
+	for _, times := range []int{1, 10, 100} {
+		for name, page := range map[string][]byte{"landmark": bytes.Repeat(page, times), "none": bytes.Repeat(bare, times)} {
+			b.Run(fmt.Sprintf("%s/x%d", name, times), func(b *testing.B) {
+				b.SetBytes(int64(len(page)))
+				b.ReportAllocs()
+				for b.Loop() {
+					if _, err := content.Parse(page, htmlType, pageURL); err != nil {
+						b.Fatal(err)
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 }

@@ -1,16 +1,14 @@
-// Package mediatype is the command's one reading of a Content-Type header.
+// Package mediatype reads a Content-Type header, and the charset that a page declares.
 package mediatype
 
-import (
-	"mime"
-	"strings"
-)
+import "strings"
 
 // First returns the first of the Content-Type headers that a proxy has joined with commas.
 func First(contentType string) string {
-	if first, _, hasComma := strings.Cut(contentType, ","); hasComma {
-		if _, _, err := mime.ParseMediaType(contentType); err != nil { // one that parses has its comma in quotes
-			return first
+	quoted := false
+	for i, c := range contentType {
+		if quoted = quoted != (c == '"'); c == ',' && !quoted {
+			return contentType[:i]
 		}
 	}
 	return contentType
@@ -23,7 +21,10 @@ func Of(contentType string) string {
 }
 
 // IsHTML reports whether a media type is that of HTML or XHTML.
-func IsHTML(media string) bool { return media == "text/html" || media == "application/xhtml+xml" }
+func IsHTML(media string) bool { return media == "text/html" || IsXHTML(media) }
+
+// IsXHTML reports whether a media type is that of XHTML.
+func IsXHTML(media string) bool { return media == "application/xhtml+xml" }
 
 // IsText reports whether a media type is HTML or any kind of text.
 func IsText(media string) bool { return strings.HasPrefix(media, "text/") || IsHTML(media) }
