@@ -35,7 +35,8 @@ func (f *flags) config() (cfg crawler.Config, err error) {
 	cfg.OptOut, errs[5] = f.policy(cfg.UserAgent)
 	cfg.Format, errs[6] = crawler.ParseFormat(f.format, f.shape)
 	cfg.RootCAs, errs[7] = readCertificates(f.caCert)
-	return cfg, cmp.Or(f.checkValues(), cmp.Or(errs[:]...))
+	cfg.Sign, f.keyDirectory, err = f.sign.load()
+	return cfg, cmp.Or(f.checkValues(), cmp.Or(errs[:]...), err)
 }
 
 func (f *flags) checkValues() error {

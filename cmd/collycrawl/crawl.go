@@ -94,7 +94,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 		_ = c.Close()
 		return err
 	}
-	err = serveAndRun(ctx, c, listen, &cfg.Log)
+	err = a.serveAndRun(ctx, c, listen, &cfg.Log)
 
 	display.Stop()
 	summary := c.Summary()
@@ -125,9 +125,9 @@ func (f *flags) listenAddress() (string, error) {
 	return address, nil
 }
 
-func serveAndRun(ctx context.Context, c *crawler.Crawler, listen string, log *zerolog.Logger) error {
+func (a *app) serveAndRun(ctx context.Context, c *crawler.Crawler, listen string, log *zerolog.Logger) error {
 	if listen != "" {
-		bound, stop, err := admin.Serve(listen, admin.Handler(c, os.Getenv(admin.TokenVariable)))
+		bound, stop, err := admin.Serve(listen, admin.Handler(c, os.Getenv(admin.TokenVariable), a.flags.keyDirectory))
 		if err != nil {
 			return fmt.Errorf("--listen: cannot listen: %w", err)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,10 @@ const defaultContact = "https://github.com/collycrawl/collycrawl"
 type flags struct {
 	// cfg holds the flags that a crawl takes as they are. The method config adds the rest.
 	cfg crawler.Config
+
+	sign signFlags
+	// keyDirectory serves the public keys of --sign-key, once the method config has read them.
+	keyDirectory http.Handler
 
 	rate, domainRate                                       float64
 	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, wait time.Duration
@@ -54,6 +59,7 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 	s.BoolVarP(&f.quiet, "quiet", "q", false, "log only errors; no bar and no summary")
 	_ = cmd.MarkFlagFilename("cookies")
 	_ = cmd.MarkFlagFilename("ca-cert")
+	f.sign.add(cmd)
 	complete(cmd, "purpose", "search", "ai-input", "ai-train")
 	noFileCompletion(cmd)
 }

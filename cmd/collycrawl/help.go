@@ -21,6 +21,7 @@ var topics = []struct{ title, flags string }{
 	{"Pace", "rate domain-rate delay parallel adaptive-rate-limit max-crawl-delay max-retry-after retries give-up-after timeout"},
 	{"Identity, robots.txt and opt-outs", "contact user-agent robots-agent robots-fail-open ignore-robots purpose respect-noindex no-respect-ai-optout observe-only"},
 	{"Access and network", "header cookies ca-cert proxy https-only allow-private"},
+	{"Signed requests", "sign-key sign-agent sign-form"},
 	{"Several processes", "redis redis-prefix crawl delete-crawl"},
 	{"Reporting", "fail-on-errors progress listen verbose quiet"},
 }

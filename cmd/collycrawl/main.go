@@ -130,7 +130,7 @@ func (a *app) command() *cobra.Command {
 	root.SetErr(a.stderr)
 	a.flags.addPolite(root)
 	a.flags.addCrawl(root)
-	root.AddCommand(a.checkCommand(), a.listCommand(), a.demoCommand())
+	root.AddCommand(a.checkCommand(), a.listCommand(), a.demoCommand(), a.keyCommand())
 	return root
 }
 

@@ -53,7 +53,7 @@ func TestEnqueueExistsOnlyWithATokenAndNeedsIt(t *testing.T) {
 		{"key", "Bearer key", 200}, {"key", "bearer key", 200}, {"key\r\n", "Bearer key", 200}, {" ", "Bearer ", 404},
 	} {
 		var running crawl
-		status, _ := post(admin.Handler(&running, c.token), route, c.authorization, oneURL)
+		status, _ := post(admin.Handler(&running, c.token, nil), route, c.authorization, oneURL)
 		if status != c.want || len(running.accepted) > 0 != (c.want == 200) {
 			t.Errorf("%+v: got %d, accepted %v", c, status, running.accepted)
 		}
@@ -69,7 +69,7 @@ func TestTheLaneIsDiscoveredUnlessTheBodyOrTheQuerySaysBulk(t *testing.T) {
 		{"", `{"urls":["a.test/x"],"lane":" Bulk"}`, true}, {"?lane=bulk", `{"urls":["a.test/x"],"lane":"discovered"}`, false},
 	} {
 		var running crawl
-		post(admin.Handler(&running, "key"), route+c.query, "Bearer key", c.body)
+		post(admin.Handler(&running, "key", nil), route+c.query, "Bearer key", c.body)
 		if !slices.Equal(running.accepted, []string{fmt.Sprint("https://a.test/x bulk=", c.bulk)}) {
 			t.Errorf("%+v: accepted %v", c, running.accepted)
 		}
@@ -77,7 +77,7 @@ func TestTheLaneIsDiscoveredUnlessTheBodyOrTheQuerySaysBulk(t *testing.T) {
 }
 
 func TestTheReplySaysWhyEachOtherURLWasDropped(t *testing.T) {
-	_, got := post(admin.Handler(&crawl{}, "key"), route, "Bearer key", `{"urls":["a.test","http://me:pw@b.test/","ftp://me:pw@a.test/"]}`)
+	_, got := post(admin.Handler(&crawl{}, "key", nil), route, "Bearer key", `{"urls":["a.test","http://me:pw@b.test/","ftp://me:pw@a.test/"]}`)
 	want := `{"accepted":1,"lane":"discovered","dropped":[{"index":1,"url":"http://b.test/","reason":"out-of-scope"},` +
 		`{"index":2,"reason":"invalid","error":"\"ftp://me:xxxxx@a.test/\": only http and https URLs can be crawled"}]}`
 	if got != want {
@@ -101,7 +101,7 @@ func TestABadBodyIsRefusedWholeWithItsCause(t *testing.T) {
 		{`{"urls":["` + strings.Repeat("a", 4<<20) + `"]}`, 413, "is over"},
 	} {
 		var running crawl
-		status, reply := post(admin.Handler(&running, "key"), route, "Bearer key", c.body)
+		status, reply := post(admin.Handler(&running, "key", nil), route, "Bearer key", c.body)
 		if status != c.status || !strings.Contains(reply, c.want) || running.accepted != nil {
 			t.Errorf("%.40s: got %d %s, accepted %d", c.body, status, reply, len(running.accepted))
 		}
@@ -109,7 +109,7 @@ func TestABadBodyIsRefusedWholeWithItsCause(t *testing.T) {
 }
 
 func TestURLsThatCouldNotBeSavedAreNotCalledAccepted(t *testing.T) {
-	status, reply := post(admin.Handler(&crawl{syncErr: errors.New("disk full")}, "key"), route, "Bearer key", oneURL)
+	status, reply := post(admin.Handler(&crawl{syncErr: errors.New("disk full")}, "key", nil), route, "Bearer key", oneURL)
 	if status != 500 || reply != `{"error":"disk full"}` {
 		t.Errorf("got %d %s", status, reply)
 	}

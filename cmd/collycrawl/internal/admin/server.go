@@ -22,6 +22,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urllist"
+	"github.com/collycrawl/collycrawl/extensions/botauth"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/progress"
 	"github.com/collycrawl/collycrawl/progress/metrics"
@@ -39,9 +40,12 @@ type Crawl interface {
 	Sync() error
 }
 
-// Handler serves /stats and /metrics, and /admin/crawl-enqueue if there is a token.
-func Handler(crawl Crawl, token string) http.Handler {
+// Handler serves /stats and /metrics, /admin/crawl-enqueue if there is a token, and the directory of public keys if there is one.
+func Handler(crawl Crawl, token string, keyDirectory http.Handler) http.Handler {
 	mux := http.NewServeMux()
+	if keyDirectory != nil {
+		mux.Handle(botauth.DirectoryPath, keyDirectory)
+	}
 	mux.Handle("GET /stats", metrics.StatsHandler(crawl.Stats))
 	mux.Handle("GET /metrics", metrics.PrometheusHandler(crawl.Stats))
 	// A token read from a file ends in a line break, which no header could match.

@@ -56,6 +56,7 @@ func (cfg *Config) options() []extensions.Option {
 		}
 	}
 	addIf(!slices.Contains(policy.Agents, ""), extensions.WithRobotsAgent(policy.Agents...))
+	addIf(cfg.Sign != nil, extensions.OnSend(cfg.Sign))
 	addIf(cfg.IgnoreRobots, extensions.WithIgnoreRobots())
 	addIf(cfg.FailOpen, extensions.WithRobotsFailOpen())
 	addIf(cfg.ObserveOnly, extensions.WithObserveOnly())

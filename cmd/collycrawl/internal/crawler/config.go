@@ -49,6 +49,8 @@ type Config struct {
 	AllowPrivate bool
 	// Cookies holds the user's cookies, and may be nil.
 	Cookies *CookieJar
+	// Sign signs each request as it leaves, and may be nil.
+	Sign func(*http.Request) error
 	// RootCAs are the certificates to trust. Nil means the system's.
 	RootCAs *x509.CertPool
 	// Proxy chooses a request's proxy, and may be nil.
