@@ -95,8 +95,7 @@ func (cr *Crawl) configure(c *colly.Collector, rules fetch.Rules, opts []Option)
 // one twice changes nothing.
 //
 // A plain c.Clone() obeys the rules without this. Attach also gives it the check
-// of pages in its CacheDir, a count of queued URLs, Signals, and notice of a
-// transport or timeout that is set later.
+// of pages in its CacheDir, a count of queued URLs, Signals, and a refusal's ThrottleError.
 func (cr *Crawl) Attach(c *colly.Collector) error {
 	owner, err := collyhook.Find(c)
 	if err != nil {
@@ -138,7 +137,7 @@ func (cr *Crawl) Signals(r *colly.Response) optout.Signals { return cr.hook.Sign
 // to Abort the download. It returns fewer if the page ends or fails, and none for one from CacheDir.
 func (cr *Crawl) Peek(r *colly.Response, n int) []byte { return cr.hook.Peek(r.Request, n) }
 
-// Stats returns the counts so far. Each URL is counted once, by how it last ended.
+// Stats returns the counts so far. Each visit is counted once, by how it last ended.
 // Those of a job are counted only in its own Stats.
 func (cr *Crawl) Stats() progress.Stats { return cr.hook.Tracker.Stats() }
 

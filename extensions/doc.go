@@ -37,8 +37,7 @@
 // CheckRedirect no longer hold your values; http.DefaultClient is copied first. You
 // may wrap the transport that you then find there. Of its fields only Proxy,
 // DisableKeepAlives and TLSClientConfig have an effect, so set the others on a
-// transport of your own. A timeout that is set after the call also runs during
-// waits, if only plain clones visit.
+// transport of your own.
 //
 // A request carries the cookies that the jar has when it leaves. The visited set is
 // checked and marked in one step, so Async goroutines fetch a URL once. A body with
@@ -80,9 +79,10 @@
 //
 // # Counts
 //
-// Outside a [Queue], a URL that Colly's own filters refuse inside Visit reaches no
+// Each visit is counted once, by how it last ended: a Retry takes back the failure
+// that it repeats. Outside a [Queue], a URL that Colly's own filters refuse inside Visit reaches no
 // plugin and is not counted, and a sitemap entry that an OnRequest aborts stays in
-// the total. A plain clone counts a page whose body breaks off as read. With
+// the total. With
 // CheckHead, a URL counts as read after its HEAD, which is taken back if its GET
 // fails or is skipped. A page whose charset DetectCharset cannot find gets no
 // callback from Colly, and stays queued until [Crawl.Close].

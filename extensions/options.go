@@ -124,8 +124,8 @@ func WithIgnoreAIOptOut() Option { return func(s *settings) { s.OptOut.IgnoreAI 
 func WithObserveOnly() Option { return func(s *settings) { s.ObserveOnly = true } }
 
 // WithMaxPageSize makes a page of more than n bytes fail with ErrPageTooLarge,
-// where Colly's MaxBodySize, which it replaces, would cut it short and say
-// nothing. Bodies with a Content-Encoding and .xml.gz files are inflated, and
+// where Colly's MaxBodySize, which it replaces, would cut it short.
+// Bodies with a Content-Encoding and .xml.gz files are inflated, and
 // count at their inflated size.
 func WithMaxPageSize(n int) Option {
 	return func(s *settings) {

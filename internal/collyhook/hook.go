@@ -7,10 +7,15 @@
 //	adopt.go         Clones share one client, and a job needs its own.
 //	route.go         What SetProxy changed must reach the user's own transport.
 //	transport.go     A redirect that is refused ends without the transport's knowledge.
+//	page.go          The transport sees a page one hop at a time.
+//	earlyheaders.go  OnResponseHeaders may stop a download, but opt-outs are in the body.
+//	body.go          MaxBodySize cuts a page without a word, and only the body shows how a plain clone's request ends.
+//	refusal.go       OnError gets a response or the transport's error, and never both.
+//	status.go        Colly's error for a status has no type.
 //	cache.go         A hit in CacheDir never reaches the transport, and cannot be aborted.
 //	reentryguard.go  Many programs call Retry for every error, also for a skip.
 //	visits.go        Ctx is shared with a page's children, and after a panic Colly calls no more callbacks.
-//	counter.go       A URL may be visited many times, and is counted once.
+//	counter.go       A Retry looks like another visit.
 //	visited.go       The visited set is checked and marked in two steps.
 //	gzip.go          Colly fails a body whose Content-Encoding is wrong.
 //	job.go           A queue must know when a page's callbacks have returned, and Async does not say.
