@@ -50,7 +50,7 @@ func setAll(site testsite.Routes, paths []string, handler http.HandlerFunc) {
 }
 
 func format(t *testing.T, name, selector string) crawler.Format {
-	f, err := crawler.ParseFormat(name, selector)
+	f, err := crawler.ParseFormat(name, crawler.Shape{Select: []string{selector}})
 	must(t, err)
 	return f
 }
