@@ -162,7 +162,7 @@ func TestPackagesLinkOnlyWhatTheyNeed(t *testing.T) {
 	if _, err := exec.LookPath("go"); err != nil {
 		testsite.Missing(t, "the go command")
 	}
-	heavy := []string{"redis", "prometheus", "bbolt", "cobra", "x/term", "mpb"}
+	heavy := []string{"redis", "prometheus", "bbolt", "cobra", "x/term", "mpb", "chromedp"}
 	noColly := append([]string{"gocolly"}, heavy...)
 	for pkg, banned := range map[string][]string{
 		".": heavy, "../limits": noColly, "../progress": noColly, "./robots": noColly, "./optout": noColly, "./sitemap": noColly,

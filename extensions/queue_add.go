@@ -71,11 +71,10 @@ func (q *Queue) Follow(from *colly.Request, link string) error {
 	if from == nil || from.URL == nil {
 		return errors.New("extensions: Follow needs the request of the page that has the link")
 	}
-	u, err := url.Parse(from.AbsoluteURL(link))
+	u, err := url.Parse(q.absoluteURL(from, link))
 	if err != nil || !urls.IsWeb(u) && u.Scheme != from.URL.Scheme {
 		return nil //nolint:nilerr // Like "#top" and "mailto:", what is no URL leads to no page.
 	}
-	u.Fragment, u.RawFragment = "", ""
 	req := collyhook.Request{Collector: cmp.Or(q.name, q.nameOf(from)), Values: collyhook.ValuesOf(from.Ctx)}
 	_, err = q.admit(offer{Link: Link{URL: u.String(), Depth: from.Depth + 1}, request: req, from: q.Task(from)})
 	return err
@@ -147,7 +146,7 @@ func (q *Queue) admit(o offer) (reason string, err error) {
 	if !o.given {
 		o.URL = q.canonical(o.URL)
 	}
-	c, key := q.collector(o.request.Collector), o.request.Key(o.URL)
+	c, key := q.collector(o.request.Collector), o.request.Key(q.pageName(o.URL))
 	repeat := c != nil && c.AllowURLRevisit && !q.once && !o.listed
 	if reason = ReasonDuplicate; repeat || !q.jobs.Seen(key) {
 		reason, err = q.admitNew(o, c, key, repeat)

@@ -71,7 +71,7 @@ func (q *Queue) runJob(ctx context.Context, task *queue.Task) (queue.End, error)
 	}
 	job := &collyhook.Job{
 		Task: task, Request: req, Ctx: t.Ctx, Revisits: c.AllowURLRevisit && !q.once || task.Start && q.maxDepth > 0,
-		Key: func(u *url.URL) frontier.Key { return req.Key(q.canonical(u.String())) },
+		Key: func(u *url.URL) frontier.Key { return req.Key(q.pageName(q.canonical(u.String()))) },
 	}
 	if err := q.crawl.hook.Run(context.WithValue(ctx, taskKey{}, t), c, job); err != nil {
 		return queue.End{}, err

@@ -56,7 +56,7 @@ func (c *counter) identify(u *url.URL, body io.Reader) pageID {
 	if content, ok := body.(io.ReaderAt); ok {
 		start, _ = io.ReadAll(io.NewSectionReader(content, 0, identifyingBytes))
 	}
-	key := maphash.Comparable(c.seed, [...]string{u.Scheme, u.Host, u.EscapedPath(), u.RawQuery, string(start)})
+	key := maphash.Comparable(c.seed, [...]string{u.Scheme, u.Host, u.EscapedPath(), u.RawQuery, urls.Route(u), string(start)})
 	return pageID{key, cmp.Or(urls.Host(u), u.Scheme)}
 }
 

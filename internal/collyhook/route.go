@@ -149,7 +149,7 @@ func (p proxyReporter) Wrapped() http.RoundTripper { return p.next }
 func (p proxyReporter) RoundTrip(req *http.Request) (*http.Response, error) {
 	sent := req.Context()
 	resp, err := p.next.RoundTrip(req)
-	if req.Context() == sent { // the switcher would have replaced it
+	if req.Context() == sent || fetch.IsResource(req) { // the switcher would have replaced it
 		return resp, err
 	}
 	if proxyURL, ok := req.Context().Value(colly.ProxyURLKey).(string); ok {

@@ -29,6 +29,7 @@ var steps = []stepFor{
 	{obeySiteSignals, pages},
 	{obeyOptOuts, pages},
 	{askBeforeLongRead, pages},
+	{renderPage, pages},
 	{obeyHiddenRedirects, pages},
 	{limitSize, pages},
 	{mendLocation, all},
@@ -108,6 +109,8 @@ type Findings struct {
 	Landed *http.Request
 	// EndTurn lets the host's next request go while the body is still unread. It is nil if nothing was sent.
 	EndTurn func()
+	// Rendered is set if the body comes from the Renderer.
+	Rendered bool
 }
 
 // hop is one request on its way through the steps. Each redirect is a hop of its own.

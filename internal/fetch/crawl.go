@@ -58,6 +58,8 @@ type Settings struct {
 	OnSend      []func(*http.Request) error
 	OnSkip      []func(*Skip)
 	OnSignals   []func(url string, signals optout.Signals)
+	// Rendering, if set, runs the scripts of pages.
+	Rendering *Rendering
 	// Publish gives this package's errors the types that the user knows.
 	Publish func(error) error
 }

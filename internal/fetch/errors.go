@@ -106,6 +106,8 @@ func Classify(err error) Result {
 		return Failed(ReasonGaveUp)
 	case errors.Is(err, limits.ErrThrottled):
 		return Failed(ReasonThrottled)
+	case errors.Is(err, ErrNotRendered):
+		return Failed(ReasonNotRendered)
 	case errors.Is(err, ErrPageTooLarge):
 		return Failed(ReasonTooLarge)
 	case errors.Is(err, context.Canceled):

@@ -72,9 +72,11 @@ func obeyOptOuts(h *hop, req *http.Request, next rest) (_ *http.Response, err er
 			_ = resp.Body.Close()
 		}
 	}()
-	if h.Signals, err = h.signalsOf(resp, req); err != nil {
+	signals, err := h.signalsOf(resp, req)
+	if err != nil {
 		return nil, err
 	}
+	h.Signals = joinSignals(signals, h.Signals) // renderPage may have found some in the shell or the data
 	switch skip := h.skipFor(req.URL, h.Signals); {
 	case skip == nil:
 		h.ReportSignals(req.URL, h.Signals)

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // version is the format of a Dir. docs/refresh.md describes it.
@@ -216,7 +217,7 @@ func (d *Dir) hash(text string) string {
 func (d *Dir) urlKey(req *http.Request) string {
 	u := *req.URL
 	u.User, u.Fragment = nil, ""
-	return d.hash(u.String())
+	return d.hash(u.String() + urls.Route(req.URL))
 }
 
 // userKey takes any header for a credential, unless it is known to be none.
