@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/gocolly/colly/v2"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/collyhook"
 	"github.com/collycrawl/collycrawl/internal/queue"
 )
@@ -19,8 +21,8 @@ import (
 // uses a bounded number of goroutines and sockets. With a store it survives any stop.
 //
 // Each URL and body is queued once for each collector, unless that has AllowURLRevisit.
-// As with Colly's queue, callbacks run on several goroutines at once: those of different
-// hosts and, with Async or WithParallel, those of one host too. See [WithQueueWorkers].
+// As with Colly's queue, callbacks run on several goroutines at once, those of one host
+// too, so that slow ones cost no pace. See [WithQueueWorkers].
 //
 // A Queue is safe for concurrent use, also from callbacks.
 type Queue struct {
@@ -38,6 +40,7 @@ type sharedQueue struct {
 	mu               sync.Mutex
 	collectors       map[string]*colly.Collector
 	running, stopped bool
+	early            earlyOffers
 }
 
 // ErrInterrupted reaches OnError for a request that is not safe to repeat, such as a
@@ -49,6 +52,9 @@ var ErrInterrupted = collyhook.ErrInterrupted
 
 // ReasonInterrupted is the reason for a failure with ErrInterrupted.
 const ReasonInterrupted = "interrupted"
+
+// ReasonCrashed is the reason for a request that is set aside because its callbacks have panicked twice.
+const ReasonCrashed = "crashed"
 
 // Queue returns a queue under the Crawl's rules. It keeps each host's pace, whichever plugins are on.
 func (cr *Crawl) Queue(opts ...QueueOption) (_ *Queue, err error) {
@@ -121,8 +127,14 @@ func (q *Queue) Run(c *colly.Collector) error {
 		q.mu.Unlock()
 		return errors.New("extensions: the queue is running already; to add a second collector, use For")
 	}
-	q.running, q.stopped, q.collectors[""] = true, false, c
+	if q.stopped {
+		q.stopped = false
+		q.mu.Unlock()
+		return nil
+	}
+	q.running, q.collectors[""] = true, c
 	q.mu.Unlock()
+	q.settleEarly(c)
 	for ctx := collyhook.Context(c); ; {
 		err := q.jobs.Run(ctx)
 		q.mu.Lock()
@@ -140,7 +152,7 @@ func (q *Queue) Run(c *colly.Collector) error {
 		}
 		q.mu.Lock()
 		running := err == nil && !q.stopped && !q.IsEmpty()
-		q.running = running
+		q.running, q.stopped = running, false
 		q.mu.Unlock()
 		if !running {
 			return err
@@ -149,14 +161,21 @@ func (q *Queue) Run(c *colly.Collector) error {
 }
 
 // Stop makes Run start no more requests, and return once those in flight have finished.
+// If the queue is not running, it makes the next Run return at once.
 func (q *Queue) Stop() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.running {
-		q.stopped = true
+	if q.stopped = true; q.running {
 		q.jobs.Stop()
 	}
 }
+
+// Failed lists what the queue has given up on, with its Reason and Error. With a store that covers
+// earlier runs too, apart from passing failures, which a new process queues again by itself.
+func (q *Queue) Failed() iter.Seq2[frontier.Result, error] { return q.jobs.Failed() }
+
+// RetryFailed queues again all that Failed lists, a POST that may have arrived too. Call Run afterwards.
+func (q *Queue) RetryFailed() error { return q.jobs.RetryFailed() }
 
 // A Trap is a kind of link that has cost requests and given nothing.
 type Trap struct {

@@ -61,23 +61,27 @@ func (q *Queue) AddRequest(r *colly.Request) error {
 }
 
 // Follow is from.Visit(link) through the queue: it queues a link of from's page, one
-// level deeper, with a copy of its Ctx whose values keep their types. With a store,
-// types of your own need gob.Register. On the handle from [Crawl.Queue] the link goes
-// to from's own collector.
+// level deeper, with a copy of its Ctx whose values keep their types. In another process,
+// a value whose type gob does not know comes back as from JSON. On the handle from
+// [Crawl.Queue] the link goes to from's own collector.
 //
 // A link that was queued before or leads to no page is passed over, and one that the
 // collector's filters or MaxDepth refuse is counted as dropped. Neither is an error.
+// An error also ends Run, so that a program which ignores it does not lose links unawares.
 func (q *Queue) Follow(from *colly.Request, link string) error {
 	if from == nil || from.URL == nil {
 		return errors.New("extensions: Follow needs the request of the page that has the link")
 	}
 	u, err := url.Parse(q.absoluteURL(from, link))
-	if err != nil || !urls.IsWeb(u) && u.Scheme != from.URL.Scheme {
+	if err != nil || !urls.IsWeb(u) && u.Scheme != from.URL.Scheme || len(u.Host) > urls.MaxLength {
 		return nil //nolint:nilerr // Like "#top" and "mailto:", what is no URL leads to no page.
+	}
+	if u.Fragment, u.RawFragment = "", ""; q.codec.Durable {
+		u.User = nil // a store keeps no credentials
 	}
 	req := collyhook.Request{Collector: cmp.Or(q.name, q.nameOf(from)), Values: collyhook.ValuesOf(from.Ctx)}
 	_, err = q.admit(offer{Link: Link{URL: u.String(), Depth: from.Depth + 1}, request: req, from: q.Task(from)})
-	return err
+	return q.jobs.Fail(err)
 }
 
 // nameOf returns the name of the collector that r belongs to, or "".
@@ -148,9 +152,10 @@ func (q *Queue) admit(o offer) (reason string, err error) {
 	}
 	c, key := q.collector(o.request.Collector), o.request.Key(q.pageName(o.URL))
 	repeat := c != nil && c.AllowURLRevisit && !q.once && !o.listed
-	if reason = ReasonDuplicate; repeat || !q.jobs.Seen(key) {
+	if reason = ReasonDuplicate; repeat || !q.jobs.Seen(key) && !q.visitedEarlier(c, o.request, o.URL) {
 		reason, err = q.admitNew(o, c, key, repeat)
 	}
+	q.noteIfEarly(o, c, key, reason)
 	if o.from != nil && o.from.task != nil && o.Drop == "" && (reason == "" || reason == ReasonDuplicate) {
 		o.from.task.Linked(o.URL, reason == "")
 	}

@@ -19,6 +19,7 @@ type queueSettings struct {
 	onLastmod     func(*url.URL, string)
 	maxDepth      int
 	canonical     func(string) string
+	backPressure  bool
 	once          bool
 	filter        func(Link, *url.URL) string
 	onEnd         func(*Task) error
@@ -117,3 +118,7 @@ func OnQueueResult(f func(frontier.Result)) QueueOption {
 func OnQueueNote(f func(topic, name string, value []byte) error) QueueOption {
 	return func(s *queueSettings) { s.config.Restored.Note = f }
 }
+
+// WithQueueBackPressure makes a host's next request wait until the callbacks of its last have returned,
+// or have called [Task.LeaveHost]. It is for a program that must not hold many pages at once.
+func WithQueueBackPressure() QueueOption { return func(s *queueSettings) { s.backPressure = true } }

@@ -16,10 +16,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gocolly/colly/v2"
+
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier/boltstore"
 	"github.com/collycrawl/collycrawl/internal/testsite"
-	"github.com/gocolly/colly/v2"
 )
 
 // restart runs use with a new collector, crawl and queue on the store in dir, as a new process would.
@@ -109,6 +110,7 @@ func TestAStoreRefusesCredentialsAndValuesThatItCannotKeep(t *testing.T) {
 			wantError(r.T, q.AddRequest(req), `"done"`, "cannot be stored")
 			wantError(r.T, q.Follow(req, "/a"), `"done"`, "cannot be stored")
 			equal(r.T, "empty", q.IsEmpty(), true)
+			wantError(r.T, q.Run(r.c), `"done"`, "cannot be stored") // for a program that ignores what Follow returns
 		})
 	})
 }

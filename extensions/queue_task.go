@@ -2,14 +2,18 @@ package extensions
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/url"
+	"strings"
 
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/collyhook"
 	"github.com/collycrawl/collycrawl/internal/queue"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -34,6 +38,10 @@ type Task struct {
 
 type taskKey struct{}
 
+const maxPanics = 2
+
+var errCrashed = errors.New("its callbacks have panicked twice, so it is set aside")
+
 // Task returns the task of a request while its callbacks run, or nil if no queue has made it.
 func (q *Queue) Task(r *colly.Request) *Task {
 	if ctx := q.crawl.hook.JobContext(r); ctx != nil {
@@ -48,7 +56,7 @@ func TaskIn(ctx context.Context) *Task {
 	return t
 }
 
-// LeaveHost lets the host's next request start while this one's callbacks still run, as Async does for all.
+// LeaveHost lets the host's next request start while this one's callbacks still run, under [WithQueueBackPressure].
 func (t *Task) LeaveHost() {
 	if t.task != nil {
 		t.task.LeaveHost()
@@ -70,18 +78,40 @@ func (q *Queue) runJob(ctx context.Context, task *queue.Task) (queue.End, error)
 		t.Ctx.Put(key, value)
 	}
 	job := &collyhook.Job{
-		Task: task, Request: req, Ctx: t.Ctx, Revisits: c.AllowURLRevisit && !q.once || task.Start && q.maxDepth > 0,
-		Key: func(u *url.URL) frontier.Key { return req.Key(q.pageName(q.canonical(u.String()))) },
+		Task: task, Request: req, Ctx: t.Ctx, KeepsHost: q.backPressure,
+		Revisits: c.AllowURLRevisit && !q.once || task.Reopened > 0 || task.Start && q.maxDepth > 0,
+		Key:      func(u *url.URL) frontier.Key { return req.Key(q.pageName(q.canonical(u.String()))) },
 	}
-	if err := q.crawl.hook.Run(context.WithValue(ctx, taskKey{}, t), c, job); err != nil {
+	switch {
+	case task.Panics >= maxPanics:
+		job.Outcome, job.Reason, job.Err = progress.Failed, ReasonCrashed, errCrashed
+	case q.visitedBeforeRun(c, req, task):
+		job.Outcome, job.Reason = progress.Skipped, ReasonDuplicate
+	default:
+		err = q.crawl.hook.Run(context.WithValue(ctx, taskKey{}, t), c, job)
+	}
+	if dial, ok := errors.AsType[*net.OpError](job.Err); ok && task.Shared() && (dial.Op == "proxyconnect" || strings.HasPrefix(dial.Op, "socks") && isDialError(dial.Err)) {
+		err = fmt.Errorf("this worker cannot reach its proxy, and leaves the crawl to the others: %w", dial)
+	}
+	if err != nil {
 		return queue.End{}, err
+	}
+	if job.Outcome == progress.Failed && job.Err != nil {
+		job.Error = safetext.Clean(job.Err.Error(), 500)
 	}
 	job.Job = t.Job
 	t.Result, t.Again, t.Fingerprint, t.Err, t.Status = job.Result, job.Again, job.Fingerprint, job.Err, job.Status
-	err = q.onEnd(t)
+	if task.Panics <= maxPanics { // or else it is OnQueueEnd that panics
+		err = q.onEnd(t)
+	}
 	return queue.End{Result: t.Result, Again: t.Again, Fingerprint: t.Fingerprint, Noindex: job.Noindex}, err
 }
 
 func (q *Queue) endOverCap(job frontier.Job) error {
 	return q.onEnd(&Task{Result: frontier.Result{Job: job, Outcome: progress.Skipped, Reason: ReasonMaxPages}, Again: true, Ctx: colly.NewContext()})
+}
+
+func isDialError(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "dial"
 }

@@ -297,7 +297,6 @@ func TestStopLetsRequestsFinishAndCancellingLosesNone(t *testing.T) {
 			r.polite()
 			q := r.queue()
 			r.add(q, testsite.Numbered("/", 10)...)
-			q.Stop() // before Run it does nothing, as in Colly
 			time.AfterFunc(2500*time.Millisecond, map[bool]func(){true: q.Stop, false: cancel}[stop])
 			equal(r.T, "the error", q.Run(r.c), map[bool]error{false: context.Canceled}[stop])
 			size, _ := q.Size()

@@ -38,6 +38,10 @@ type Job struct {
 	Start bool `json:"start,omitempty"`
 	// Sent is set while a request that is not safe to repeat may have reached its site.
 	Sent bool `json:"sent,omitempty"`
+	// Panics counts the runs in which one of its callbacks panicked.
+	Panics int `json:"panics,omitempty"`
+	// Reopened counts the times that it had failed for good, and was queued again.
+	Reopened int `json:"reopened,omitempty"`
 	// Data is the rest of the request, in a form that only its reader knows.
 	Data []byte `json:"data,omitempty"`
 }

@@ -38,6 +38,8 @@ type Job struct {
 	// set, the job ends as a duplicate at a page that another job has fetched.
 	Key      func(*url.URL) frontier.Key
 	Revisits bool
+	// KeepsHost makes the host's next job wait for this one's callbacks.
+	KeepsHost bool
 
 	queue.End
 	// Err is what the job ended with, and Status that of the last answer on its way.
@@ -196,14 +198,9 @@ func (j *Job) onResponse(r *colly.Response) {
 	if r.Request != j.visit.request {
 		return
 	}
-	if j.collector.Async {
+	if !j.KeepsHost {
 		j.Task.LeaveHost()
 	}
-	j.learnFrom(r)
-}
-
-// learnFrom tells the queue what a page holds.
-func (j *Job) learnFrom(r *colly.Response) {
 	if r.StatusCode/100 == 2 {
 		j.Fingerprint = j.Task.Fingerprint(r.Request.URL, r.Body, strings.Contains(r.Headers.Get("Content-Type"), "html"))
 		j.Noindex = slices.ContainsFunc(j.visit.Signals, func(s optout.Signal) bool { return s.Name == optout.NoIndex })
@@ -220,7 +217,7 @@ func (j *Job) onError(r *colly.Response, err error) {
 			j.changed, j.retry = true, new(j.Request)
 			return
 		}
-		j.learnFrom(r)
+		j.onResponse(r)
 		setCollector(r.Request, j.runner) // so that a Retry comes to onRequest before the job ends
 		defer setCollector(r.Request, j.collector)
 	}

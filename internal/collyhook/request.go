@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/gocolly/colly/v2"
@@ -38,9 +38,11 @@ type Request struct {
 	Method    string      `json:"method,omitempty"` // empty for GET
 	Header    http.Header `json:"header,omitzero"`  // nil for the collector's own
 	Body      []byte      `json:"body,omitempty"`
-	// Ctx is in gob, which keeps the values' types. In memory, CtxID names them instead.
-	Ctx   []byte `json:"ctx,omitempty"`
-	CtxID uint64 `json:"ctx_id,omitempty"`
+	// Ctx has the values that gob can keep with their types, and Plain the others, as JSON gives them
+	// back. CtxID names the values themselves, which the process that added the request still has.
+	Ctx   []byte                     `json:"ctx,omitempty"`
+	Plain map[string]json.RawMessage `json:"plain,omitempty"`
+	CtxID uint64                     `json:"ctx_id,omitempty"`
 
 	// URL is set once the request is decoded, and Values are those of its Ctx.
 	URL    *url.URL `json:"-"`
@@ -110,7 +112,6 @@ func (req Request) Key(address string) frontier.Key {
 type Codec struct {
 	// Durable is set if the Data outlives the process.
 	Durable bool
-	lastID  atomic.Uint64
 	inUse   sync.Map // of values by CtxID, until they are released
 }
 
@@ -132,41 +133,47 @@ func (c *Codec) Check(req Request, u *url.URL) error {
 }
 
 // Encode returns the Data for req. Release frees it.
-func (c *Codec) Encode(req Request) ([]byte, error) {
+func (c *Codec) Encode(req Request) (data []byte, err error) {
 	maps.DeleteFunc(req.Values, func(_ string, value any) bool { return value == nil }) // Ctx gives nil for a missing key too
-	switch {
-	case len(req.Values) == 0:
-	case c.Durable:
-		var encoded bytes.Buffer
-		if err := gob.NewEncoder(&encoded).Encode(req.Values); err != nil {
-			return nil, unstorable(req.Values, err)
+	if c.Durable && len(req.Values) > 0 {
+		if req.Ctx, req.Plain, err = storable(req.Values); err != nil {
+			return nil, err
 		}
-		req.Ctx = encoded.Bytes()
-	default:
-		req.CtxID = c.lastID.Add(1)
+	}
+	if len(req.Values) > 0 && (!c.Durable || req.Plain != nil) {
+		req.CtxID = rand.Uint64() | 1 // no other process will have it
 		c.inUse.Store(req.CtxID, req.Values)
 	}
-	data, err := json.Marshal(req)
-	if string(data) == "{}" {
+	if data, err = json.Marshal(req); string(data) == "{}" {
 		data = nil
 	}
 	return data, err
 }
 
-// unstorable names the value that gob could not encode.
-func unstorable(ctx values, cause error) error {
-	for key, value := range ctx {
+// storable splits values into the gob of those that gob knows, and the JSON of the others.
+func storable(all values) (typed []byte, plain map[string]json.RawMessage, err error) {
+	var encoded bytes.Buffer
+	if gob.NewEncoder(&encoded).Encode(all) == nil {
+		return encoded.Bytes(), nil, nil
+	}
+	known, plain := maps.Clone(all), map[string]json.RawMessage{}
+	for key, value := range all {
 		if gob.NewEncoder(io.Discard).Encode(values{key: value}) != nil {
-			return fmt.Errorf("extensions: the Ctx value %q, a %T, cannot be stored (a type of your own needs gob.Register): %w", key, value, cause)
+			delete(known, key)
+			if plain[key], err = json.Marshal(value); err != nil {
+				return nil, nil, fmt.Errorf("extensions: the Ctx value %q, a %T, cannot be stored: %w", key, value, err)
+			}
 		}
 	}
-	return cause
+	encoded.Reset()
+	err = gob.NewEncoder(&encoded).Encode(known)
+	return encoded.Bytes(), plain, err
 }
 
 // Release frees the values that a job's Data names.
 func (c *Codec) Release(job frontier.Job) {
 	var req Request
-	if !c.Durable && json.Unmarshal(job.Data, &req) == nil {
+	if len(job.Data) > 0 && json.Unmarshal(job.Data, &req) == nil {
 		c.inUse.Delete(req.CtxID)
 	}
 }
@@ -181,9 +188,14 @@ func (c *Codec) Decode(job frontier.Job) (req Request, err error) {
 	}
 	if kept, ok := c.inUse.Load(req.CtxID); ok {
 		req.Values = kept.(values)
-	}
-	if err == nil && req.Ctx != nil {
+	} else if err == nil && req.Ctx != nil {
+		req.Values = values{}
 		err = gob.NewDecoder(bytes.NewReader(req.Ctx)).Decode(&req.Values)
+		for key, text := range req.Plain {
+			var value any
+			err = cmp.Or(err, json.Unmarshal(text, &value))
+			req.Values[key] = value
+		}
 	}
 	if err != nil {
 		return req, fmt.Errorf("extensions: cannot read the stored request for %s: %w", safetext.Clean(job.URL, 200), err)

@@ -258,7 +258,10 @@ func (m *countMirror) update(store sharedstore.Store) error {
 		added := now.Queued - before.Queued
 		for ending, n := range now.Ended {
 			if !first && ending.Outcome != "" {
-				added += max(n-before.Ended[ending], 0)
+				added += n - before.Ended[ending]
+				for range before.Ended[ending] - n {
+					m.tracker.Reopen(now.Host, ending.Outcome, ending.Reason)
+				}
 			}
 		}
 		for range added {

@@ -5,7 +5,6 @@ package queue
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -50,7 +49,7 @@ type Config struct {
 	Page func(ctx context.Context, t *Task) (End, error)
 	// OverCap is given each named URL that MaxPages leaves out. Those count as skipped, and others as dropped.
 	OverCap func(frontier.Job) error
-	// Left is told of each job that will not run again in this process.
+	// Left is told of each job that will not run again in this process, as one that has failed may.
 	Left func(frontier.Job)
 	// Listing prepares the reading of an origin's sitemaps.
 	Listing func(origin *url.URL) (fetch.Chain, *fetch.Listing, error)
@@ -72,6 +71,7 @@ type Queue struct {
 
 	leftovers atomic.Pointer[leftovers]
 
+	failures   failures
 	savingPace sync.Mutex
 	stopped    context.Context // ends with Stop
 
@@ -153,7 +153,7 @@ func (q *Queue) Drop(job frontier.Job, reason string) {
 		return
 	}
 	if q.cfg.Store != nil && q.fleet == nil {
-		_ = q.Fail(q.store.PutNote(topicDropped, fmt.Sprintf("%016x %s", uint64(job.Key), reason), nil))
+		_ = q.Fail(q.store.PutNote(topicDropped, keyName(job.Key)+" "+reason, nil))
 	}
 	q.crawl.Tracker.Drop(reason, 1)
 	// Links to other sites need no attention, and a line for each host would bury what does.
@@ -210,6 +210,9 @@ func (q *Queue) Run(ctx context.Context) error {
 	defer stop()
 	q.mu.Lock()
 	q.cancel, q.stop, q.stopped = cancel, stop, stopped
+	if q.err != nil { // from before it ran
+		cancel()
+	}
 	q.mu.Unlock()
 	q.reopenLeftovers()
 	undo, shutDown := q.crawl.StopAtShutdown(q.Stop)

@@ -18,6 +18,7 @@ import (
 const (
 	topicHosts    = "hosts"
 	topicListings = "listings"
+	topicReopened = "reopened"
 	topicDropped  = "dropped"
 	topicKinds    = "kinds"
 )
@@ -36,7 +37,7 @@ type savedPace struct {
 func (q *Queue) resume() error {
 	limiter, tracker := q.crawl.Limiter, q.crawl.Tracker
 	var withTotal []string
-	done, pending := 0, 0
+	done, pending, reopened := 0, 0, map[string]int{}
 	err := q.store.Load(frontier.Loader{
 		Note: func(topic, name string, value []byte) error {
 			switch topic {
@@ -58,6 +59,8 @@ func (q *Queue) resume() error {
 				if saved.Found {
 					withTotal = append(withTotal, urls.Host(origin))
 				}
+			case topicReopened:
+				reopened[name], _ = strconv.Atoi(string(value))
 			case topicDropped:
 				hex, reason, _ := strings.Cut(name, " ")
 				if key, err := strconv.ParseUint(hex, 16, 64); err == nil && q.dropped.Add(frontier.Key(key)) {
@@ -69,7 +72,11 @@ func (q *Queue) resume() error {
 			return nil
 		},
 		Result: func(r frontier.Result) {
+			if len(reopened) > 0 && r.Reopened < reopened[keyName(r.Key)] {
+				return // its job was queued again since
+			}
 			done++
+			q.failures.add(r, false)
 			tracker.Restore(r.Host, r.Outcome, r.Reason)
 			q.cfg.Restored.Result(r)
 			if r.Change != "" {
@@ -79,7 +86,7 @@ func (q *Queue) resume() error {
 				q.traps.RestoreContent(r.Host, r.URL, r.Content)
 			}
 			if r.Requested {
-				q.scheduler.CountTowardCap(r.Host)
+				q.scheduler.CountTowardCap(r.Host, 1)
 			}
 		},
 		Lane: func(host, lane string, jobs int) {

@@ -29,6 +29,7 @@ type Task struct {
 	interrupt context.CancelFunc
 	// commit keeps Stop from interrupting it, and reports false if that comes too late.
 	commit    func() bool
+	runs      int
 	requested bool
 	attempts  int // since it was last known not to have been acted on
 	retrying  bool
@@ -86,11 +87,21 @@ func (q *Queue) run(ctx context.Context, scheduled *scheduler.Task[*Task]) sched
 // runPage saves a job's end after its caller has dealt with it, so that a kill in
 // between repeats a page rather than loses one.
 func (q *Queue) runPage(ctx context.Context, t *Task) (scheduler.Next, error) {
+	t.runs++
+	returned := false
+	defer func() {
+		if !returned { // the panic goes on, and ends the process
+			t.Panics++
+			_ = cmp.Or(q.store.Update(*t.Job), q.store.Sync())
+		}
+	}()
 	end, err := q.cfg.Page(ctx, t)
-	if err != nil {
+	if returned = true; err != nil {
 		return scheduler.Again, err
 	}
-	q.cfg.Left(*t.Job)
+	if end.Outcome != progress.Failed {
+		q.cfg.Left(*t.Job)
+	}
 	end.Job, end.Marks, end.Content = *t.Job, t.marks, q.learn(t, end)
 	end.Requested = t.requested || end.Outcome != progress.Skipped
 	if end.Change != "" {
@@ -105,6 +116,7 @@ func (q *Queue) runPage(ctx context.Context, t *Task) (scheduler.Next, error) {
 	}
 	_ = q.Sync()
 	q.crawl.Tracker.Finish(t.Host, end.Outcome, end.Reason)
+	q.failures.add(end.Result, end.Again)
 	if !end.Requested {
 		return scheduler.Unrequested, nil
 	}
@@ -209,3 +221,9 @@ func (q *Queue) countOverCap(job frontier.Job) {
 		q.crawl.Tracker.Drop(fetch.ReasonMaxPages, 1)
 	}
 }
+
+// Shared reports whether other processes may take the job.
+func (t *Task) Shared() bool { return t.queue.fleet != nil }
+
+// IsFirstRun is false for a job that a stop has interrupted, or that has failed before.
+func (t *Task) IsFirstRun() bool { return t.runs == 1 && t.Reopened == 0 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -26,16 +27,23 @@ var (
 	errGone = fmt.Errorf("%w, in whole or in part, so the crawl is not complete; delete what is left of it and start again", ErrDataLost)
 )
 
+// neededACL is enough for a shared crawl and its pace, with the default prefix.
+const neededACL = "~collycrawl:* resetchannels &collycrawl:* +@read +@write +@scripting +@pubsub +@connection +info +time +cluster"
+
 // passing are the errors of a server that is starting, failing over or busy.
 var passing = []string{"LOADING", "CLUSTERDOWN", "TRYAGAIN", "MASTERDOWN", "READONLY", "BUSY", "MOVED", "ASK", "NOREPLICAS", "max number of clients"}
 
 // explain turns an error of go-redis into one of ours.
 func explain(err error) error {
-	is := func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) }
-	_, fromServer := errors.AsType[redis.Error](err)
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
+	}
+	_, fromServer := errors.AsType[redis.Error](err)
+	// Redis 6 puts the code of a command that fails inside a script after the script's name and line.
+	is := func(code string) bool {
+		return redis.HasErrorPrefix(err, code) || fromServer && strings.Contains(err.Error(), " -"+code)
+	}
+	switch {
 	case is("GONE"):
 		return errGone
 	case is("ROLLEDBACK"):
@@ -43,6 +51,8 @@ func explain(err error) error {
 			"once all workers have stopped, a new run goes on from what is left", ErrDataLost)
 	case is("OOM"), is("MISCONF"):
 		return fmt.Errorf("%w, so the crawl is not complete; make room and run it again (%s)", ErrFull, err.Error())
+	case is("NOPERM"), fromServer && strings.Contains(err.Error(), "can't run this command"):
+		return fmt.Errorf("the Redis user needs the ACL %q: %w", neededACL, err)
 	case errors.Is(err, redis.ErrClosed), fromServer && !slices.ContainsFunc(passing, is):
 		return fmt.Errorf("cannot use the shared queue: %w", err)
 	}

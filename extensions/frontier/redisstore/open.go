@@ -98,7 +98,10 @@ func (s *store) findOrCreate(ctx context.Context) error {
 
 // refuseEviction fails for a server that would make room by dropping parts of the crawl without a word.
 func refuseEviction(ctx context.Context, node *redis.Client) error {
-	info := node.Info(ctx, "memory").Val() // a server that does not say is trusted
+	info, err := node.Info(ctx, "memory").Result()
+	if err != nil {
+		return fmt.Errorf("cannot ask it by INFO whether it would evict the crawl's keys: %w", explain(err))
+	}
 	if strings.Contains(info, "maxmemory_policy:allkeys") && !strings.Contains(info, "\nmaxmemory:0\r") {
 		return errors.New("it evicts keys when it is full, which would lose URLs; set maxmemory-policy to noeviction")
 	}

@@ -34,6 +34,7 @@ var (
 	updateScript = script("shard", "update")
 	notesScript  = script("shard", "notes")
 	countsScript = script("shard", "counts")
+	failedScript = script("shard", "failed")
 	sizeScript   = script("shard", "size")
 )
 

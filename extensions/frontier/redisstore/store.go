@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -150,7 +151,13 @@ func (s *store) Postpone(result frontier.Result) error { return s.put(s.end(resu
 
 func (s *store) end(r frontier.Result, postpone bool) change {
 	shard, _ := s.leaveHost(r.Job, 0)
-	return change{stepEnd, shard, []string{"finish", text(r.ID), string(r.Outcome) + "/" + r.Reason, flag(r.Requested), flag(postpone)}}
+	var failure, reopened string
+	if r.Outcome == progress.Failed {
+		result, _ := json.Marshal(r)
+		failure, reopened = string(result), encodeKey(r.Key)+encodeJob(sharedstore.Reopened(r.Job))
+	}
+	ending := string(r.Outcome) + "/" + r.Reason
+	return change{stepEnd, shard, []string{"finish", text(r.ID), ending, flag(r.Requested), flag(postpone), failure, reopened}}
 }
 
 // PutNote implements frontier.Store.

@@ -317,8 +317,35 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		t.Errorf("skipping traps gave the error %v", err)
 	}
 
-	do(t, server, "CONFIG SET maxmemory 1gb maxmemory-policy allkeys-lru")
+	do(t, server, "CONFIG SET maxmemory 1gb")
+	do(t, server, "CONFIG SET maxmemory-policy allkeys-lru")
 	if _, err = Open(t.Context(), server.URL(), "test"); err == nil || !strings.Contains(err.Error(), "noeviction") {
 		t.Errorf("a server that evicts gave the error %v", err)
 	}
 }
+
+func TestARedisThatIsAReplicaForNowIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	server := testsite.StartRedis(t)
+	w := join(t, server)
+	nobody, err := testsite.FreeAddress()
+	must(t, err)
+	do(t, server, "REPLICAOF "+strings.Replace(nobody, ":", " ", 1))
+	must(t, w.AddOnce(jobAt("a.test/1")))
+	wantError(t, w.Sync(), sharedstore.ErrUnavailable)
+	do(t, server, "REPLICAOF NO ONE")
+	if size, err := w.Size(); size != 1 || err != nil {
+		t.Errorf("%d wait, %v", size, err)
+	}
+}
+
+func TestRedis6sWordsForAnErrorInAScriptAreUnderstood(t *testing.T) {
+	const inScript = "ERR Error running script (call to f_1): @user_script:9: @user_script: 9: "
+	wantError(t, explain(serverError(inScript+"-OOM command not allowed when used memory > 'maxmemory'.")), ErrFull)
+	wantError(t, explain(serverError(inScript+"-READONLY You can't write against a read only replica.")), sharedstore.ErrUnavailable)
+}
+
+type serverError string
+
+func (e serverError) Error() string { return string(e) }
+func (serverError) RedisError()     {}

@@ -103,7 +103,7 @@ func (l *packedLane) push(job frontier.Job) {
 		}
 	}
 	chunk := binary.BigEndian.AppendUint64(l.chunks[len(l.chunks)-1], uint64(job.Key))
-	for _, field := range [...]int{job.Depth, flags, shared, len(job.URL) - shared, len(job.Data), len(foundOn)} {
+	for _, field := range [...]int{job.Depth, flags, shared, len(job.URL) - shared, len(job.Data), len(foundOn), job.Reopened} {
 		chunk = binary.AppendVarint(chunk, int64(field))
 	}
 	l.chunks[len(l.chunks)-1] = append(append(append(chunk, foundOn...), job.URL[shared:]...), job.Data...)
@@ -113,7 +113,7 @@ func (l *packedLane) push(job frontier.Job) {
 
 func (l *packedLane) take() frontier.Job {
 	key, chunk := frontier.Key(binary.BigEndian.Uint64(l.chunks[0])), l.chunks[0][8:]
-	var fields [6]int64
+	var fields [7]int64
 	for i := range fields {
 		var width int
 		fields[i], width = binary.Varint(chunk)
@@ -129,7 +129,7 @@ func (l *packedLane) take() frontier.Job {
 		l.chunks[0], l.chunks = nil, l.chunks[1:]
 	}
 	l.len--
-	job := frontier.Job{Key: key, URL: l.lastTake, Depth: int(depth), FoundOn: l.takenFoundOn, Named: flags&1 != 0, Start: flags&2 != 0}
+	job := frontier.Job{Key: key, URL: l.lastTake, Depth: int(depth), FoundOn: l.takenFoundOn, Named: flags&1 != 0, Start: flags&2 != 0, Reopened: int(fields[6])}
 	job.Data = append(job.Data, chunk[rest:rest+data]...)
 	return job
 }

@@ -160,12 +160,12 @@ func (s *Scheduler[T]) SetLast(host, lane string, last bool) {
 	}
 }
 
-// CountTowardCap counts a page of an earlier run.
-func (s *Scheduler[T]) CountTowardCap(host string) {
+// CountTowardCap counts n more pages of earlier runs, or fewer.
+func (s *Scheduler[T]) CountTowardCap(host string, n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if sc := s.scope(host); sc != nil {
-		sc.started++
+		sc.started += n
 	}
 }
 

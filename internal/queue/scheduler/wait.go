@@ -109,10 +109,10 @@ func (s *Scheduler[T]) countStalled(n int) {
 	s.nudge()
 }
 
-// LeaveHost lets the host's next task start while this one is still running.
+// LeaveHost lets the host's next task start while this one is still running. From then on
+// it counts against Config.Workers however long it takes, so that answers cannot pile up.
 func (t *Task[T]) LeaveHost() {
-	t.grant.turn.Cancel()
-	t.grant = grant{}
+	t.endRun()
 	t.scheduler.mu.Lock()
 	defer t.scheduler.mu.Unlock()
 	t.leaveHost()

@@ -4,6 +4,7 @@ package sharedstore
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
@@ -38,6 +39,9 @@ type Store interface {
 	LeaveHost(frontier.Job, HostPace)
 	// Postpone is Finish for a job that the crawl's next run tries again.
 	Postpone(frontier.Result) error
+	// Failed lists the results that are failures, and RetryFailed queues their jobs again, as Reopened returns them.
+	Failed() iter.Seq2[frontier.Result, error]
+	RetryFailed() error
 	// Counts returns those of the hosts that have changed since it was last called.
 	Counts() ([]HostCounts, error)
 	// Size returns how many pages wait to be claimed.
@@ -73,4 +77,10 @@ type HostCounts struct {
 type Ending struct {
 	Outcome progress.Outcome
 	Reason  string
+}
+
+// Reopened returns a job that has failed as it is queued again, with a clean record.
+func Reopened(job frontier.Job) frontier.Job {
+	job.Sent, job.Panics, job.Reopened = false, 0, job.Reopened+1
+	return job
 }

@@ -41,6 +41,7 @@ end
 
 function changes.finish()
   local id, ending, requested, postpone = arg(), arg(), arg() == '1', arg() == '1'
+  local failure, reopened = arg(), arg() -- both empty unless it has failed
   local lease = lease_of(id)
   if not lease then return end
   call('HDEL', leases, id)
@@ -52,9 +53,11 @@ function changes.finish()
     lease.ending = ending
     call('HINCRBY', base .. 'host:' .. lease.host, ending, 1)
   end
-  if postpone then
-    lease.counted = lease.counted and requested
-    call('RPUSH', base .. 'postponed', cmsgpack.pack(lease))
+  lease.counted, lease.failed = lease.counted and requested, failure ~= '' and id
+  if postpone then call('RPUSH', base .. 'postponed', cmsgpack.pack(lease)) end
+  if lease.failed then
+    lease.job, lease.failure = reopened, failure
+    call('HSET', base .. 'failed', id, cmsgpack.pack(lease))
   end
 end
 

@@ -13,12 +13,8 @@ local left = tonumber(call('HGET', meta, 'to_requeue')) or 0
 local n = math.min(left, 2000)
 for _, packed in ipairs(n > 0 and call('LPOP', base .. 'postponed', n) or {}) do
   local lease = cmsgpack.unpack(packed)
-  local h = host(lease.host)
-  call('RPUSH', lane_key(lease.host, lease.lane), lease.job)
-  count_job(h, lease.lane, 1)
-  count_waiting(h, lease.lane, 1)
-  if lease.counted then count_cap(h, -1, 0) end
-  if lease.ending then call('HINCRBY', base .. 'host:' .. lease.host, lease.ending, -1) end
+  -- A failure that is no longer listed has been queued again already.
+  if not lease.failed or call('HDEL', base .. 'failed', lease.failed) == 1 then requeue(lease) end
 end
 call('HSET', meta, 'to_requeue', left - n)
 save_hosts()

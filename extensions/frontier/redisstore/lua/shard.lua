@@ -79,6 +79,16 @@ local function count_cap(h, started, open)
   if open ~= 0 and call('HINCRBY', base .. 'open', h.scope, open) == 0 then call('HDEL', base .. 'open', h.scope) end
 end
 
+-- requeue takes back the end of a job, and puts it at the back of its lane.
+local function requeue(lease)
+  local h = host(lease.host)
+  call('RPUSH', lane_key(lease.host, lease.lane), lease.job)
+  count_job(h, lease.lane, 1)
+  count_waiting(h, lease.lane, 1)
+  if lease.counted then count_cap(h, -1, 0) end
+  if lease.ending then call('HINCRBY', base .. 'host:' .. lease.host, lease.ending, -1) end
+end
+
 -- dismiss removes a worker, and puts its jobs back at the front of their lanes.
 local function dismiss(name)
   call('ZREM', base .. 'workers', name)
