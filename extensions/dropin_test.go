@@ -138,8 +138,8 @@ func TestTheTimeoutCoversEachAttemptButNotTheWait(t *testing.T) {
 			r.visit("/a", "/b", "/slow")
 			r.wantRead("/a", "/b")
 			r.wantReasons("timeout")
-			wantPace(r.T, r.pages(), 6, 30*time.Second) // with two retries and a probe
-			equal(r.T, "time until the timeout", time.Since(r.pages()[5].At), 2*time.Second)
+			wantPace(r.T, r.pages(), 5, 30*time.Second) // with two retries
+			equal(r.T, "time until the timeout", time.Since(r.pages()[4].At), 2*time.Second)
 		})
 	})
 }

@@ -29,6 +29,7 @@ const (
 	ReasonGaveUp            = "gave-up"
 	ReasonBlocked           = "blocked"   // given up on, since its host answers 403 to everything
 	ReasonChallenge         = "challenge" // a bot check came in place of the page
+	ReasonPaymentRequired   = "payment-required"
 	ReasonHTTPStatus        = "http-status"
 	ReasonTooLarge          = "too-large"
 	ReasonTimeout           = "timeout"
@@ -77,7 +78,7 @@ func (e *RobotsError) Unwrap() error { return e.Err }
 // Retryable reports whether a later try may work, which it always may.
 func (e *RobotsError) Retryable() bool { return true }
 
-// ThrottleError is a URL that ran out of retries, that got a bot check, or whose host was given up on.
+// ThrottleError is a URL that ran out of retries, that got a bot check or a 402, or whose host was given up on.
 // It carries the status.
 type ThrottleError = limits.Error
 

@@ -31,8 +31,12 @@ func WithHost(name string, own HostLimits) Option { return WithLimits(limits.Wit
 // WithMaxCrawlDelay sets what a longer Crawl-delay is cut to. The default is 2 minutes.
 func WithMaxCrawlDelay(d time.Duration) Option { return WithLimits(limits.WithMaxCrawlDelay(d)) }
 
-// WithMaxRetryAfter sets the longest that a host is held. The default is 5 minutes.
+// WithMaxRetryAfter cuts every hold to d, even a wait that the site has stated. By default none is cut.
 func WithMaxRetryAfter(d time.Duration) Option { return WithLimits(limits.WithMaxRetryAfter(d)) }
+
+// WithStallTimeout sets how long an attempt may make no progress: without an answer, or with a body
+// that is slower than 1 KiB a second. The default is 10 s. A timeout that is set on the collector replaces it.
+func WithStallTimeout(d time.Duration) Option { return func(s *settings) { s.StallTimeout = d } }
 
 // WithRetries sets how often a throttled request is sent again. The default is 3.
 func WithRetries(n int) Option { return WithLimits(limits.WithRetries(n)) }
@@ -55,11 +59,12 @@ func WithRepeatable(pick func(*http.Request) bool) Option {
 }
 
 // WithUnpacedLoopback lifts the rate and the delay for localhost and loopback addresses, so that
-// tests against httptest run at once. It cannot speed up any real site.
+// tests against httptest run at once, and shortens the waits after their failures. It cannot speed up any real site.
 func WithUnpacedLoopback() Option { return WithLimits(limits.WithUnpacedLoopback()) }
 
 // WithGiveUpAfter sets how long a host may be down or refuse everything before its waiting URLs
-// fail. The default is 15 minutes, and 3 for a host that is down outside a Queue. Zero means never.
+// fail. A longer Retry-After fails them at once. The default is 15 minutes; outside a Queue it is 3 for
+// a host that is down, and 5 for a Retry-After. Zero means never.
 func WithGiveUpAfter(d time.Duration) Option { return WithLimits(limits.WithGiveUpAfter(d)) }
 
 // WithAdaptiveRateLimit lets a halved pace climb back to just under the rate that was refused.

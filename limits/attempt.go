@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,7 @@ type result struct {
 	// cancelled is set if the caller's context had ended.
 	cancelled bool
 	attempt   *attempt.Attempt
+	body      *bodyEnd
 }
 
 // maxRefusalBody is how much of an answer that is not delivered is kept for its error.
@@ -59,7 +61,8 @@ func (r result) isOurs() bool {
 func (t *Transport) send(req *http.Request, turn *Turn) (r result) {
 	ctx := WithLine(req.Context(), nil) // the base transport may make requests of its own
 	w := &wireWatch{turn: turn, base: t.base(), started: time.Now(), answers: turn.host.answers.Load()}
-	w.attempt = attempt.Start(httptrace.WithClientTrace(ctx, w.trace()), t.Timeout, turn.end)
+	w.attempt = attempt.Start(httptrace.WithClientTrace(ctx, w.trace()), attempt.Limit{Whole: t.Timeout, Stall: t.StallTimeout}, w.end)
+	r.body = &w.body
 	r.resp, r.err = w.attempt.Send(w, req)
 	r.took, r.challenge, r.attempt, r.cancelled = w.took, w.challenge, w.attempt, req.Context().Err() != nil
 	switch {
@@ -92,6 +95,39 @@ type wireWatch struct {
 	awaiting, resent atomic.Bool  // it is written but not answered; net/http has tried to send it again
 	took             time.Duration
 	challenge        bool
+	body             bodyEnd
+}
+
+// end lets the host's record learn how the body has ended before the next request can leave.
+func (w *wireWatch) end(err error) {
+	w.body.end(err)
+	w.turn.end()
+}
+
+// bodyEnd joins the end of a body to the function that judges it, whichever comes first.
+type bodyEnd struct {
+	mu    sync.Mutex
+	ended bool
+	err   error
+	judge func(error)
+}
+
+func (b *bodyEnd) end(err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.ended {
+		if b.ended, b.err = true, err; b.judge != nil {
+			b.judge(err)
+		}
+	}
+}
+
+func (b *bodyEnd) then(judge func(error)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.judge = judge; b.ended {
+		judge(b.err)
+	}
 }
 
 func (w *wireWatch) trace() *httptrace.ClientTrace {
@@ -131,13 +167,19 @@ func (w *wireWatch) trace() *httptrace.ClientTrace {
 func (w *wireWatch) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := w.base.RoundTrip(req)
 	if err != nil || resp == nil {
-		return nil, err
+		return nil, retry.ExplainTunnel(err)
 	}
 	w.took = time.Since(w.started) - time.Duration(w.connecting.Load())
 	w.challenge = challenge.InHeader(resp.Header)
 	if !w.challenge && resp.Body != nil && resp.StatusCode >= http.StatusOK && challenge.MayBeInBody(resp.Header) {
 		body := peek.NewBody(resp.Body)
-		start, _ := body.Peek(challenge.BodySize) // the reader meets any error in its place
+		var start []byte
+		// It reads in steps, so that a slow body is seen to make progress. The reader meets any error in its place.
+		for size := attempt.MinSpeed; size <= challenge.BodySize && len(start) == size-attempt.MinSpeed; size += attempt.MinSpeed {
+			had := len(start)
+			start, _ = body.Peek(int64(size))
+			w.attempt.Credit(len(start) - had)
+		}
 		w.challenge, resp.Body = challenge.InBody(resp.Header, start), body
 	}
 	return resp, nil

@@ -19,7 +19,6 @@ type body struct {
 	transport *Transport
 	req       *http.Request
 	status    int
-	header    http.Header
 	host      *host
 	attempts  *retry.Attempts
 
@@ -28,19 +27,15 @@ type body struct {
 	err  error
 
 	// As with net/http's bodies, Close may be called while a Read is blocked.
-	mu            sync.Mutex
-	whole, closed bool
+	mu     sync.Mutex
+	closed bool
 }
 
 func (b *body) Read(p []byte) (n int, err error) {
 	for n == 0 && b.err == nil {
 		n, b.err = b.ReadCloser.Read(p)
 		b.read, b.sum = b.read+int64(n), crc32.Update(b.sum, crc32.IEEETable, p[:n])
-		if errors.Is(b.err, io.EOF) {
-			b.mu.Lock()
-			b.whole = true
-			b.mu.Unlock()
-		} else if b.err != nil {
+		if b.err != nil && !errors.Is(b.err, io.EOF) {
 			b.err = b.retry(b.err)
 		}
 		if len(p) == 0 {
@@ -57,7 +52,14 @@ func (b *body) retry(cause error) error {
 	b.mu.Lock()
 	unwanted := b.closed || ctx.Err() != nil || b.status/100 != 2
 	b.mu.Unlock()
-	if unwanted || b.attempts.Judge(retry.Answer{Err: cause, Served: true}).Action != retry.Again {
+	if unwanted {
+		return cause
+	}
+	b.host.mu.Lock()
+	sick := b.host.record.Health.Sick != ""
+	b.host.mu.Unlock()
+	if b.attempts.Judge(retry.Answer{Err: cause, Served: true, Free: sick && retry.Transient(cause)}).Action != retry.Again {
+		b.host.noteFailure(b.req, b.attempts)
 		return cause
 	}
 	if brokeOff := retry.MarksOf(ctx).BrokeOff; brokeOff != nil {
@@ -89,11 +91,8 @@ func (b *body) retry(cause error) error {
 
 func (b *body) Close() error {
 	b.mu.Lock()
-	source, delivered := b.ReadCloser, b.whole && !b.closed
+	source := b.ReadCloser
 	b.closed = true
 	b.mu.Unlock()
-	if marks := retry.MarksOf(b.req.Context()); delivered && marks.Kind == retry.Page && (marks.Skipped == nil || !marks.Skipped.Load()) {
-		b.host.noteServed(b.req, b.status, b.header)
-	}
 	return source.Close()
 }

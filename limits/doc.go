@@ -42,9 +42,8 @@
 // same bytes. HTTP/2's ENHANCE_YOUR_CALM is a passing failure, and an HTTP/2
 // connection that has gone silent is replaced.
 //
-// A probe asks, with Cache-Control: no-cache, for "/" if that was delivered, or else
-// for another page that came with 200 and has no query. One is sent after two bad
-// answers in a row, and after the hold of a 503 that names no wait. One also goes before
+// A probe asks for "/", with Cache-Control: no-cache. One is sent after two bad answers
+// in a row, and after the hold of a 503 that names no wait. One also goes before
 // a URL's last try, unless another page has succeeded since the URL last failed. If the
 // host proves sick, its requests get their retries back, up to ten times.
 //
@@ -53,5 +52,5 @@
 // A host is forgotten after 5 s without requests, unless a hold is running, it has
 // given bad answers (kept for 10 minutes), has a Crawl-delay (a day) or has throttled
 // a request (for good). [Limiter.Status] and [Limiter.Restore] carry a host's pace
-// across a restart.
+// and health across a restart.
 package limits

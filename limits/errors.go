@@ -13,13 +13,15 @@ import (
 var (
 	// ErrThrottled means that the site refused the request and no retry is left.
 	ErrThrottled = errors.New("throttled")
-	// ErrGaveUp means that the host has refused everything for too long.
+	// ErrGaveUp means that the host has refused everything for too long, or has asked for too long a wait.
 	ErrGaveUp = errors.New("gave up on a host that only refuses")
 	// ErrBlocked means that it has answered 403 to everything for that long. It matches ErrGaveUp too.
 	ErrBlocked error = gaveUpError{errors.New("gave up on a host that answers 403 to everything")}
 	// ErrChallenge means that the site sent a bot check in place of the page. If it has
 	// done so for every page for too long, the error matches ErrGaveUp too.
 	ErrChallenge = errors.New("the site sends a bot check, which is never solved")
+	// ErrPaymentRequired means that the site has answered 402, to this URL or to all that it was asked for.
+	ErrPaymentRequired = errors.New("the site asks for payment, which is never made")
 	// ErrDeferred means that the host's turn is further off than [WithPatience] allows.
 	ErrDeferred = errors.New("deferred until the host is due")
 )
@@ -46,6 +48,8 @@ type Error struct {
 	Attempts   int
 	// RetryAt is when the host is due again.
 	RetryAt time.Time
+	// Price is what a site that asks for payment has stated, if anything. It is safe to print.
+	Price string
 
 	header *http.Header // a pointer keeps Error comparable
 	body   string
@@ -53,10 +57,14 @@ type Error struct {
 
 // Error names the host, the reason and the status.
 func (e *Error) Error() string {
-	if e.StatusCode == 0 {
-		return fmt.Sprintf("%s: %v", e.Host, e.Reason)
+	text := fmt.Sprintf("%s: %v", e.Host, e.Reason)
+	if e.Price != "" {
+		text += " (price: " + e.Price + ")"
 	}
-	return fmt.Sprintf("%s: %v: %d %s (attempts: %d)", e.Host, e.Reason, e.StatusCode, http.StatusText(e.StatusCode), e.Attempts)
+	if e.StatusCode == 0 {
+		return text
+	}
+	return fmt.Sprintf("%s: %d %s (attempts: %d)", text, e.StatusCode, http.StatusText(e.StatusCode), e.Attempts)
 }
 
 // Header returns the header of the last refusal, or nil.
@@ -67,8 +75,13 @@ func (e *Error) Header() http.Header {
 	return *e.header
 }
 
-// Body returns the first 64 KiB of the last refusal's body. It is empty for a challenge.
-func (e *Error) Body() []byte { return []byte(e.body) }
+// Body returns the first 64 KiB of the last refusal's body. A challenge has none.
+func (e *Error) Body() []byte {
+	if e.body == "" && e.StatusCode < http.StatusBadRequest { // an empty body with such a status would pass for a page
+		return nil
+	}
+	return []byte(e.body)
+}
 
 // Unwrap returns the Reason.
 func (e *Error) Unwrap() error { return e.Reason }

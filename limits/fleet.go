@@ -25,6 +25,7 @@ type fleet struct {
 	limiter *Limiter
 	store   Store
 	member  string
+	joined  time.Time
 
 	mu   sync.Mutex
 	link link
@@ -39,7 +40,7 @@ type hostCopy struct {
 }
 
 func joinFleet(l *Limiter, store Store) *fleet {
-	f := &fleet{limiter: l, store: store, link: link{seat: pace.GuessSeat()}}
+	f := &fleet{limiter: l, store: store, joined: time.Now(), link: link{seat: pace.GuessSeat()}}
 	// The store must not keep alive a Limiter that its owner has dropped.
 	limiter := weak.Make(l)
 	f.member = store.Join(func(name string) {
@@ -68,6 +69,9 @@ func (f *fleet) updateHost(ctx context.Context, t *Turn, change step[pace.Host])
 	link, asked := f.readLink(), time.Now()
 	ok := !link.lost && f.succeeded(ctx, h.name, update(ctx, f, h.name, func(record *pace.Host, now time.Time) Change {
 		stored, seen = record, h.copy.seen.next(record.Header, asked, now)
+		if h.copy.seen.born == 0 && record.Last.Before(seen.onStore(f.joined)) { // nobody has asked the host during this run
+			record.Restart()
+		}
 		at, news = seen.local(now), h.contribute(record, cfg, seen, link)
 		change(t, record, now)
 		return Change{Keep: record.Keep(now, cfg), Wake: record.Next(now, cfg)}

@@ -47,6 +47,7 @@ func TestOneProbeGoesForAllAfterWaitsThatDouble(t *testing.T) {
 	} {
 		for _, size := range []int{1, 2, 8} {
 			aloneAndInFleets(t, size, downFor(outage), func(t *testing.T, members []*rig) {
+				members[0].read("http://a.test/")
 				readTogether(members, func(i int) []string { return testsite.Numbered(fmt.Sprint("http://a.test/", i, "/"), 200/size) })
 				// Two bad answers and the first probe come at the usual pace, and so does the page after the last probe.
 				want := slices.Concat([]time.Duration{50 * ms, 50 * ms}, probeWaits, []time.Duration{50 * ms})

@@ -2,6 +2,7 @@ package limits
 
 import (
 	"cmp"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,8 +34,13 @@ type host struct {
 
 	// left is when our latest request left, and used when the host was last needed.
 	left, used time.Time
-	served     servedPages
 	latency    pace.Latency
+	failed     map[string]failure // by method and URL
+
+	// behind counts the requests that have gone to the back of a Line, and toPass those that will, so that the next probe is a later one.
+	behind atomic.Int32
+	toPass int
+	outage outage
 
 	answers atomic.Uint32 // how many responses it has sent
 	giveUps uint16        // how often the host was given up on; a request that waits through one fails
@@ -60,11 +66,15 @@ func (h *host) wake() {
 // givenUp reports whether requests should fail rather than wait. A sick host still
 // gets its probe when that is due.
 func (h *host) givenUp(now time.Time, cfg pace.Config) bool {
-	return h.record.GivenUp(now) || h.record.Health.SickFor(cfg.OutageLimit) && (now.Before(h.record.Hold.Until) || h.inFlight > 0)
+	return h.record.GivenUp(now, cfg) || h.record.Health.SickFor(cfg.OutageLimit) && (now.Before(h.record.Hold.Until) || h.inFlight > 0)
 }
 
 func (h *host) gaveUpError(cfg pace.Config) *Error {
-	return &Error{Reason: cmp.Or(gaveUpReasons[h.record.Health.Sick], ErrGaveUp), Host: h.name, RetryAt: h.due(cfg)}
+	reason := cmp.Or(gaveUpReasons[h.record.Health.Sick], ErrGaveUp)
+	if h.record.AsksTooLong(time.Now(), cfg) {
+		reason = gaveUpError{fmt.Errorf("gave up on a host that asks for no requests until %s", h.record.Hold.Until.UTC().Format(time.RFC3339))}
+	}
+	return &Error{Reason: reason, Host: h.name, RetryAt: h.due(cfg)}
 }
 
 // refusalStands reports whether the record would only repeat its last refusal.

@@ -12,31 +12,28 @@ import (
 // read says what an attempt's result tells of the host.
 func (t *Turn) read(req *http.Request, sent result) (reply pace.Reply) {
 	if sent.err != nil {
-		return pace.Reply{Trouble: pace.Down}
+		return pace.Reply{Trouble: pace.Down, NoConnection: retry.NotSent(sent.err)}
 	}
 	status := sent.resp.StatusCode
 	reply.Reply = rateheader.Read(time.Now(), status, sent.resp.Header, t.limiter.settings.Load().statedLimits)
+	if reply.Limit.Stated {
+		reply.Key = quotaKey(req)
+	}
 	switch {
 	case sent.challenge && (reply.Unavailable || !reply.Throttle):
 		reply.Trouble, reply.Throttle, reply.Unavailable = pace.Challenge, false, false
 	case reply.Throttle && !reply.Unavailable: // a host that says "slow down" is not sick
 	case status >= http.StatusInternalServerError:
 		reply.Trouble = pace.Down
-	case status == http.StatusForbidden && mayLogIn(req, sent.resp):
-		reply.Inconclusive = true
 	case status == http.StatusForbidden:
 		reply.Trouble = pace.Blocked
+	case isUnpaid(req, sent.resp):
+		reply.Unpaid = pace.Unpaid{Folder: pace.FolderOf(req.URL), Price: priceIn(sent.resp.Header), IsRoot: isRoot(req)}
 	default:
 		reply.Served = status < http.StatusBadRequest
+		reply.Root = rootIn(req, sent.resp)
 	}
 	return reply
-}
-
-// mayLogIn reports whether a 403 may only mean that the program's login has expired.
-func mayLogIn(req *http.Request, resp *http.Response) bool {
-	hasLogin := func(h http.Header) bool { return h.Get("Cookie") != "" || h.Get("Authorization") != "" }
-	// The response's request has what transports below us have added.
-	return !retry.MarksOf(req.Context()).NoLogin && (hasLogin(req.Header) || hasLogin(resp.Request.Header))
 }
 
 // judge reads an attempt's result once. The retry policy says what becomes of the request,
@@ -46,43 +43,97 @@ func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) r
 	h := t.host
 	if sent.isOurs() {
 		h.mu.Lock()
-		answer.Served = h.served.gavePage
+		answer.Served = h.record.Served
 		h.mu.Unlock()
 		return attempts.Judge(answer)
 	}
-	reply, kind := t.read(req, sent), retry.MarksOf(req.Context()).Kind
-	reply.Served = reply.Served && kind == retry.Page
+	reply, isPage := t.read(req, sent), retry.MarksOf(req.Context()).Kind == retry.Page
 	if sent.resp != nil {
 		answer.Status, answer.Header, answer.Spent = sent.resp.StatusCode, sent.resp.Header, reply.Limit.Spent()
-	}
-
-	h.mu.Lock()
-	now := time.Now()
-	if sent.resp != nil {
 		h.answers.Add(1)
 	}
-	if reply.Served && answer.Status/100 == 2 && req.ContentLength == 0 {
+	if !isPage { // robots.txt and the like often answer through a ban or an outage
+		reply.Served, reply.Root, reply.Inconclusive = false, pace.Root{}, reply.Trouble == ""
+	}
+	reply.Pending = reply.Served && answer.Status/100 == 2
+
+	h.mu.Lock()
+	if reply.Pending && req.ContentLength == 0 {
 		reply.Rest = h.latency.Observe(sent.took)
 	}
-	h.served.gavePage = h.served.gavePage || reply.Served
-	// A request that goes to a sick host, for want of a page to probe, is the probe.
-	reply.Probe = h.record.Health.Sick != ""
-	reply.CanProbe = h.served.best.url != "" && attempts.MayProbe()
-	answer.Served, answer.Free = h.served.gavePage, h.record.AwaitsReset(now, reply) || reply.Probe && reply.Trouble != ""
+	if reply.Trouble == pace.Blocked && mayLogIn(req, sent.resp, h.record.Health.Bad > 0) {
+		reply.Trouble, reply.Inconclusive = "", true
+	}
+	answer.Served, answer.Company = h.record.Served, h.hasCompany(req)
+	h.weigh(req, &reply, attempts)
+	answer.Free = h.record.AwaitsReset(time.Now(), reply) || reply.Probe && reply.Trouble != ""
 	h.mu.Unlock()
 
-	// Some bad answers must not make the host suspect: those to a request that may not probe, as
-	// robots.txt may not, and a 403 for a sitemap or the like, which often only means that there is none.
-	if !reply.Probe && (!attempts.MayProbe() || kind != retry.Page && reply.Trouble == pace.Blocked) {
-		reply.Inconclusive = reply.Inconclusive || reply.Trouble != ""
-		reply.Trouble, reply.CanProbe = "", false
-	}
-	reply.Repeated, reply.Blamed = attempts.WasUnavailable()
-	answer.Throttle, answer.Unavailable, answer.CanProbe, answer.Bad = reply.Throttle, reply.Unavailable, reply.CanProbe, reply.Trouble != ""
+	answer.Throttle, answer.Unavailable, answer.CanProbe = reply.Throttle, reply.Unavailable, reply.CanProbe
+	answer.Bad, answer.Unpaid = reply.Trouble != "", reply.Unpaid.Folder != ""
 	verdict := attempts.Judge(answer)
+	failed := verdict.Action != retry.Again && isPage && attempts.MayProbe() && (answer.Bad || reply.Inconclusive)
 	// Failed URLs slow a host down to spare it, which is pointless if no connection was ever made.
-	nobodyThere := !answer.Served && retry.NotSent(sent.err)
-	reply.EndsURL = verdict.Action != retry.Again && kind == retry.Page && attempts.MayProbe() && (answer.Bad || reply.Inconclusive) && !nobodyThere
-	t.observe(reply)
+	reply.EndsURL = failed && (answer.Served || !retry.NotSent(sent.err))
+	t.observeFor(reply, attempts)
+	if failed || verdict.Action == retry.Fail {
+		h.noteFailure(req, attempts)
+	}
+	if reply.Pending {
+		sent.body.then(func(err error) { t.judgeBody(req, reply, err, attempts) })
+	}
 	return verdict
+}
+
+// judgeBody tells the record of the end of a page's body. A host whose bodies all stall or break off is down, whatever its headers say.
+func (t *Turn) judgeBody(req *http.Request, head pace.Reply, err error, attempts *retry.Attempts) {
+	if !retry.Transient(err) || req.Context().Err() != nil {
+		t.observe(pace.Reply{AfterBody: true, Served: true, Root: head.Root, CanProbe: head.CanProbe, Blamed: head.Blamed})
+		return
+	}
+	reply := pace.Reply{AfterBody: true, Trouble: pace.Down}
+	t.host.mu.Lock()
+	t.host.weigh(req, &reply, attempts)
+	t.host.mu.Unlock()
+	t.observeFor(reply, attempts)
+}
+
+// observeFor is observe, and notes the spell of bad answers in which a request has failed.
+func (t *Turn) observeFor(reply pace.Reply, attempts *retry.Attempts) {
+	t.observe(reply)
+	if reply.Trouble != "" {
+		t.host.mu.Lock()
+		defer t.host.mu.Unlock()
+		attempts.Spell = t.host.record.Health.Spells
+	}
+}
+
+// weigh says how much a reply counts for the host's health. It needs h.mu.
+func (h *host) weigh(req *http.Request, reply *pace.Reply, attempts *retry.Attempts) {
+	health := &h.record.Health
+	// Any request that goes to a sick host is a probe.
+	reply.Probe, reply.CanProbe = health.Sick != "", h.record.Root.URL != "" && attempts.MayProbe()
+	reply.Repeated, reply.Blamed = attempts.WasUnavailable()
+	if reply.Served && attempts.Spell != 0 && (attempts.Spell == h.outage.spell || reply.Probe) {
+		h.outage.real = true
+	}
+	if reply.Trouble == "" || reply.Probe {
+		return
+	}
+	// A 403 for a sitemap or the like often only means that there is none.
+	noSuchFile := reply.Trouble == pace.Blocked && retry.MarksOf(req.Context()).Kind != retry.Page
+	if noSuchFile || !attempts.MayProbe() || h.isBrokenURL(attempts) {
+		reply.Trouble, reply.Inconclusive, reply.CanProbe = "", true, false
+		return
+	}
+	// A lone request would be its host's only probe. If its URL is broken, the caller would wait in vain and lose all that follow.
+	lone := reply.Vague() && !h.hasCompany(req)
+	nobodyThere := reply.NoConnection && !h.record.Served
+	firstInSpell := health.Bad == 0 || health.Spells != attempts.Spell
+	reply.NewURL, reply.NoConnection = firstInSpell && !lone && !nobodyThere, reply.NoConnection && !nobodyThere
+}
+
+// hasCompany reports whether other requests may go to the host before req's next try. It needs h.mu.
+func (h *host) hasCompany(req *http.Request) bool {
+	return lineOf(req.Context()) != nil || h.waiting() > 0
 }

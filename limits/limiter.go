@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,7 @@ type shared struct {
 	inFlight    atomic.Int64
 	maxInFlight int64
 	leases      atomic.Uint64 // numbers the turns
+	behind      atomic.Int64  // the sum of the hosts'
 }
 
 // New returns a Limiter with the defaults changed by opts.
@@ -59,6 +61,15 @@ func (l *Limiter) Configure(opts ...Option) {
 // WaitsOutOutages reports whether requests wait for a host that is down, as they do
 // unless WithTransientRetries(0) was given.
 func (l *Limiter) WaitsOutOutages() bool { return l.own().transientRetries > 0 }
+
+// RobotsPatience returns how long a server error on a host's robots.txt should be waited out.
+func (l *Limiter) RobotsPatience(hostName string) time.Duration {
+	if !l.WaitsOutOutages() {
+		return 0
+	}
+	cfg := l.settings.Load().forHost(urls.HostName(hostName))
+	return min(cfg.Own(robotsPatience), cmp.Or(cfg.OutageLimit, robotsPatience))
+}
 
 // SetCrawlDelay tells the Limiter what a host's robots.txt asks for. It binds
 // requests that are already waiting. Since a host's origins may disagree, a lower
@@ -107,74 +118,6 @@ func (l *Limiter) Stats() Stats {
 		Deferrals: int(l.deferrals.Load()),
 		Waited:    time.Duration(l.waited.Load()),
 	}
-}
-
-// HostStatus is the pace in force for one host.
-type HostStatus struct {
-	Host string
-	// Interval is the time from one request's start to the next.
-	Interval time.Duration
-	// Parallel is how many requests may be in flight.
-	Parallel int
-	// Due is the earliest time for the next request. It may be past.
-	Due time.Time
-	// CrawlDelay is the delay that robots.txt asks for, after the cut.
-	CrawlDelay time.Duration
-	// HoldUntil ends the latest hold, which lasts HoldFor. HoldReason is
-	// "retry-after", "back-off", "quota", or for a sick host "down", "blocked" or "challenge". All
-	// are zero when no hold is running.
-	HoldUntil  time.Time
-	HoldFor    time.Duration
-	HoldReason string
-	// SlowedRate is the rate that refusals led to, or 0, and RefusedRate the
-	// one that an adaptive pace stays under.
-	SlowedRate, RefusedRate float64
-	// GaveUp is set while requests fail with ErrGaveUp.
-	GaveUp bool
-}
-
-// Event tells an observer of a throttle or of a change to a host's pace.
-type Event struct {
-	HostStatus
-	// Throttled is set when the site has just refused a request.
-	Throttled bool
-}
-
-// Status returns a host's pace. A scheduler can use it to start only what is due.
-func (l *Limiter) Status(hostName string) HostStatus {
-	name := urls.HostName(hostName)
-	cfg, now := l.settings.Load().forHost(name), time.Now()
-	status := HostStatus{Host: name, Interval: cfg.Interval, Parallel: cfg.Parallel}
-	l.hosts.ifKnown(name, func(h *host) {
-		record := &h.record
-		status.Interval, status.Parallel, status.Due = record.Interval(cfg), record.Parallel(now, cfg), h.due(cfg)
-		status.CrawlDelay, status.GaveUp = record.CrawlDelay.Delay, h.givenUp(now, cfg)
-		status.SlowedRate, status.RefusedRate = record.Slowed.Rate, record.Slowed.Refused
-		if hold := record.Held(); hold.Until.After(now) {
-			status.HoldUntil, status.HoldFor, status.HoldReason = hold.Until, hold.Asked, hold.Reason
-		}
-	})
-	return l.job.slow(status)
-}
-
-// Restore carries a host's hold, slowed rate and Crawl-delay over from an earlier
-// run. That run may have sent a request a moment ago, so one interval passes first.
-func (l *Limiter) Restore(saved HostStatus) {
-	set, now := l.settings.Load(), time.Now()
-	// A wall clock that was set back must not stretch the hold.
-	left := min(saved.HoldUntil.Sub(now), set.maxRetryAfter)
-	state := pace.State{
-		CrawlDelay: pace.CrawlDelay{Delay: min(saved.CrawlDelay, set.maxCrawlDelay), Seen: now},
-		Slowed:     pace.Slowed{Rate: saved.SlowedRate, Refused: max(saved.RefusedRate, saved.SlowedRate), Since: now},
-	}
-	if left > 0 {
-		state.Hold = pace.Hold{Until: now.Add(left), Asked: saved.HoldFor, Reason: saved.HoldReason}
-	}
-	h := l.hosts.lock(urls.HostName(saved.Host))
-	defer h.mu.Unlock()
-	h.record.Merge(state)
-	h.interval, h.askAgain = h.record.Interval(set.forHost(h.name)), time.Time{}
-	h.noteLeft(now)
 }
 
 // Shared reports whether the Limiter keeps its pace in a [Store].

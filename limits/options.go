@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"net/netip"
@@ -21,15 +22,22 @@ const (
 	MaxParallel          = 8
 	DefaultRetries       = 3
 	DefaultMaxCrawlDelay = 2 * time.Minute
-	DefaultMaxRetryAfter = 5 * time.Minute
+	DefaultMaxRetryAfter = longestSetting // which cuts nothing
 	DefaultGiveUpAfter   = 15 * time.Minute
 	DefaultDomainRate    = 50
 )
 
 const defaultTransientRetries = 2
 
-// A request that blocks its caller waits only this long for a sick host, unless WithGiveUpAfter says otherwise.
-const blockingOutageLimit = 3 * time.Minute
+// Unless WithGiveUpAfter says otherwise, some waits end sooner than DefaultGiveUpAfter.
+const (
+	// A request that blocks its caller waits only this long for a sick host, or for a Retry-After.
+	blockingOutageLimit, blockingWaitLimit = 3 * time.Minute, 5 * time.Minute
+	// A few requests wait only this long for a host that may be well; see host.adjust.
+	vagueLimit = time.Minute
+	// Every page of an origin waits for its robots.txt.
+	robotsPatience = time.Minute
+)
 
 // An Option changes one setting of a Limiter. A value out of bounds is clamped,
 // with a warning.
@@ -52,7 +60,7 @@ type settings struct {
 	retries          int
 	transientRetries int
 	transientChosen  bool
-	outageLimit      time.Duration // for blocking requests
+	giveUpChosen     bool
 	domainRate       float64
 	adaptive         bool
 	statedLimits     bool
@@ -81,7 +89,6 @@ func defaultSettings() *settings {
 		retries:          DefaultRetries,
 		statedLimits:     true,
 		transientRetries: defaultTransientRetries,
-		outageLimit:      blockingOutageLimit,
 		domainRate:       DefaultDomainRate,
 		log:              zerolog.Nop(),
 		keeper:           memory{},
@@ -119,7 +126,8 @@ func (s *settings) forHost(name string) pace.Config {
 	limits := s.limitsFor(name)
 	_, hasOwn := s.hosts[name]
 	interval := max(pace.Every(limits.Rate), limits.Delay)
-	if s.unpacedLoopback && isLoopback(name) {
+	brief := s.unpacedLoopback && isLoopback(name)
+	if brief {
 		interval = time.Microsecond
 	}
 	cfg := pace.Config{
@@ -128,20 +136,36 @@ func (s *settings) forHost(name string) pace.Config {
 		MaxHold:     s.maxRetryAfter,
 		GiveUpAfter: s.giveUpAfter,
 		Adaptive:    s.adaptive,
-		OutageLimit: s.giveUpAfter,
+		Brief:       brief,
 		OwnLimits:   hasOwn,
 	}
+	if s.giveUpChosen {
+		cfg.WaitLimit, cfg.OutageLimit, cfg.VagueLimit = s.giveUpAfter, s.giveUpAfter, s.giveUpAfter
+	} else {
+		cfg.WaitLimit, cfg.OutageLimit, cfg.VagueLimit = s.waitLimit(s.giveUpAfter), cfg.Own(s.giveUpAfter), cfg.Own(vagueLimit)
+	}
+	cfg.BackOffLimit = cfg.OutageLimit
 	if s.domainRate > 0 {
 		cfg.DomainInterval, cfg.DomainParallel = pace.Every(s.domainRate), max(MaxParallel, int(s.domainRate*MaxParallel/DefaultDomainRate))
 	}
 	return cfg
 }
 
-// forBlocking is forHost for a request that blocks its caller, which waits less long for a sick host.
-func (s *settings) forBlocking(name string) pace.Config {
+// forRequest is forHost for one request. If that blocks its caller, it waits less long.
+func (s *settings) forRequest(ctx context.Context, name string) pace.Config {
 	cfg := s.forHost(name)
-	cfg.OutageLimit = s.outageLimit
+	if blocks := ctx.Value(lineKey{}) == nil; blocks && !s.giveUpChosen {
+		cfg.WaitLimit, cfg.OutageLimit = s.waitLimit(blockingWaitLimit), cfg.Own(blockingOutageLimit)
+	}
 	return cfg
+}
+
+// waitLimit lengthens a default for a user who has said how long a Retry-After may be.
+func (s *settings) waitLimit(usual time.Duration) time.Duration {
+	if s.maxRetryAfter < DefaultMaxRetryAfter {
+		return max(usual, s.maxRetryAfter)
+	}
+	return usual
 }
 
 func isLoopback(name string) bool {
@@ -200,8 +224,8 @@ func WithMaxCrawlDelay(d time.Duration) Option {
 	return func(s *settings) { s.maxCrawlDelay = clamp(s, "max-crawl-delay", d, 0, longestSetting) }
 }
 
-// WithMaxRetryAfter sets the longest hold, whether it comes from Retry-After, a
-// stated limit or the fallback.
+// WithMaxRetryAfter cuts every hold to d, although the host is then asked before the time that it has
+// stated. By default no stated wait is cut; see [WithGiveUpAfter]. Our own back-off never passes 5 minutes.
 func WithMaxRetryAfter(d time.Duration) Option {
 	return func(s *settings) { s.maxRetryAfter = clamp(s, "max-retry-after", d, 0, longestSetting) }
 }
@@ -240,16 +264,19 @@ func WithRepeatable(pick func(*http.Request) bool) Option {
 
 // WithUnpacedLoopback lifts the rate and the delay for localhost and loopback addresses, so that
 // tests run at once. It goes by the name in the URL, and so cannot speed up any real site.
+// Waits after failures, and the default times for giving up, are a hundredth of the usual.
 // What the test's server asks for, such as a Crawl-delay or a Retry-After, still holds.
 func WithUnpacedLoopback() Option { return func(s *settings) { s.unpacedLoopback = true } }
 
-// WithGiveUpAfter sets how long a host may be down, or refuse everything at least ten times,
-// before the requests that wait for it fail. Zero means never. The default is 15 minutes,
-// and 3 for a host that is down if its requests block their caller, as all but a queue's do.
+// WithGiveUpAfter sets how long a host may be down, or refuse everything, before the requests
+// that wait for it fail. A Retry-After that is longer fails them at once. Zero means never.
+//
+// The default is 15 minutes. Requests that block their caller, as all but a queue's do, wait
+// 3 minutes for a host that is down, and 5 for a Retry-After.
 func WithGiveUpAfter(d time.Duration) Option {
 	return func(s *settings) {
 		s.giveUpAfter = clamp(s, "give-up-after", d, 0, longestSetting)
-		s.outageLimit = s.giveUpAfter
+		s.giveUpChosen = true
 	}
 }
 

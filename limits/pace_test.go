@@ -215,7 +215,7 @@ func TestEachKindOfEventWarnsOnceAHost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
 		site := testsite.InTurn(testsite.Throttle("900"), testsite.Throttle("900"), testsite.Page())
-		r := newRig(t, site, limits.WithRate(99), limits.WithLogger(zerolog.New(&log).Level(zerolog.WarnLevel)))
+		r := newRig(t, site, limits.WithRate(99), limits.WithMaxRetryAfter(time.Minute), limits.WithLogger(zerolog.New(&log).Level(zerolog.WarnLevel)))
 		r.read(pages(1)...)
 		r.limiter.SetCrawlDelay("a.test", time.Hour)
 		r.limiter.SetCrawlDelay("a.test", time.Hour)

@@ -1,11 +1,12 @@
 package limits
 
 import (
-	"cmp"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
 	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
@@ -13,134 +14,98 @@ import (
 	"github.com/collycrawl/collycrawl/internal/fetch/sidefile"
 	"github.com/collycrawl/collycrawl/internal/text/redirect"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/limits/internal/pace"
 )
 
-// servedPages are pages that a host delivered lately, to be asked for again as probes.
-type servedPages struct {
-	gavePage bool // the host has served a page, even if none is fit to be a probe
-	// Two, so that one which breaks does not make a healthy host look sick.
-	best, other servedPage
-}
-
-type servedPage struct {
-	url  string
-	rank int
-}
-
-// The ranks of a page as a probe.
 const (
-	rankCached = iota // a CDN would answer for it although the host is down
-	rankRedirected
-	rankPage
-	rankRoot
+	// A probe has passed once this much of its body has come, which must be within probeBodyTime.
+	probeBodySize, probeBodyTime = 1 << 20, time.Minute
+	// A run's first probe, and one in so many after it, is a waiting request, in case only the root is broken.
+	waitingProbeEvery = 5
 )
 
-func rankOf(req *http.Request, header http.Header) int {
-	switch {
-	case rateheader.FromCache(header) || strings.Contains(strings.ToUpper(header.Get("Cf-Cache-Status")+header.Get("X-Cache")), "HIT"):
-		return rankCached
-	case req.URL.Path == "/" || req.URL.Path == "":
-		return rankRoot
-	case req.Response != nil:
-		return rankRedirected
-	}
-	return rankPage
+func isRoot(req *http.Request) bool {
+	u := req.URL
+	return (u.Path == "/" || u.Path == "") && u.RawQuery == "" && (req.Method == http.MethodGet || req.Method == "") && (req.Host == "" || req.Host == u.Host)
 }
 
-func (p *servedPages) add(page servedPage) {
-	switch {
-	case page.url == p.best.url:
-		p.best = page
-	case page.rank >= p.best.rank:
-		p.best, p.other = page, p.best
-	case page.rank >= p.other.rank || page.url == p.other.url:
-		p.other = page
+// rootIn returns the host's root, if resp shows that it is fit to be a probe. One from a CDN's cache would answer although the host is down.
+func rootIn(req *http.Request, resp *http.Response) pace.Root {
+	if !isRoot(req) || resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusNotModified || rateheader.FromCache(resp.Header) ||
+		strings.Contains(strings.ToUpper(resp.Header.Get("Cf-Cache-Status")+resp.Header.Get("X-Cache")), "HIT") {
+		return pace.Root{}
 	}
-	if p.other.rank > p.best.rank {
-		p.best, p.other = p.other, p.best
+	key, cookies := credentialsOf(req, resp)
+	for name := range req.Header {
+		key = key || strings.HasPrefix(name, "X-") // any such header may be what lets the request in
 	}
+	return pace.Root{URL: urls.Origin(req.URL) + "/", Private: key || cookies}
 }
 
-func (p *servedPages) remove(address string) {
-	if p.other.url == address {
-		p.other = servedPage{}
-	}
-	if p.best.url == address {
-		p.best, p.other = p.other, servedPage{}
-	}
-}
-
-// next returns the page for a probe after so many have failed. Every fourth is the other one.
-func (p *servedPages) next(failed int) string {
-	if failed%4 == 3 && p.other.url != "" && p.other.rank != rankCached {
-		return p.other.url
-	}
-	return p.best.url
-}
-
-// noteServed remembers a page that was delivered whole.
-func (h *host) noteServed(req *http.Request, status int, header http.Header) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	isGet := req.Method == http.MethodGet || req.Method == ""
-	if isGet && status == http.StatusOK && req.URL.RawQuery == "" && !req.URL.ForceQuery {
-		page := url.URL{Scheme: req.URL.Scheme, Host: req.URL.Host, Path: req.URL.Path, RawPath: req.URL.RawPath}
-		h.served.add(servedPage{page.String(), rankOf(req, header)})
-	}
-}
-
-// probeFor returns the page to ask for in this turn in place of the request, or "".
-func (t *Turn) probeFor(attempts *retry.Attempts) string {
+// probeFor returns the root to ask for in this turn in place of the request, or one with no URL.
+func (t *Turn) probeFor(attempts *retry.Attempts) pace.Root {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	health := &h.record.Health
 	attempts.Refund(health.Outages)
-	if page := h.served.next(health.Probes); page != "" && attempts.NeedsProbe(health.NeedsProbe(), health.Bad > 0) {
-		return page
+	firstOfRun := health.Sick != "" && health.Probes == 0
+	goesItself := (firstOfRun || health.Probes%waitingProbeEvery == waitingProbeEvery-1) && attempts.Repeatable()
+	// After a long run of 402s, the root shows whether the whole site now asks for payment.
+	if !goesItself && !attempts.CannotProbe && attempts.NeedsProbe(health.NeedsProbe() || h.record.Paywall.Full(), health.Bad > 0) {
+		return h.record.Root
 	}
-	return ""
+	return pace.Root{}
 }
 
-// probe uses req's turn to ask for page. It carries req's credentials only to the same origin.
-// The answer goes to the host's record, and not to the caller.
-func (t *Transport) probe(req *http.Request, page string, turn *Turn, attempts *retry.Attempts) {
-	u, _ := url.Parse(page) // noteServed has written it
-	probe := sidefile.NewGet(u)
-	probe.Header = redirect.OnlyUserAgent(req.Header)
-	if urls.Origin(u) == urls.Origin(req.URL) {
-		probe = sidefile.NewRequest(req, "")
-		probe.URL = u
+// probe uses req's turn to ask for root. Of req's headers it takes only the user agent, since req
+// may be another job's. The answer goes to the host's record, and not to the caller.
+func (t *Transport) probe(req *http.Request, root pace.Root, turn *Turn, attempts *retry.Attempts) {
+	u, err := url.Parse(root.URL)
+	if err != nil || urls.Host(u) != turn.host.name || u.RequestURI() != "/" { // it may have come from a store
+		turn.observe(pace.Reply{LostRoot: true, Inconclusive: true})
+		turn.end()
+		return
 	}
-	probe.Header = probe.Header.Clone()
-	probe.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))
+	probe, marks := sidefile.NewGet(u), retry.MarksOf(req.Context())
+	probe.Header = redirect.OnlyUserAgent(req.Header).Clone()
+	probe.Header.Set("Accept", "*/*")
 	probe.Header.Set("Cache-Control", "no-cache")
-	probe = probe.WithContext(req.Context())
+	marks.Kind, marks.Probe = retry.Page, true
+	probe = probe.WithContext(retry.WithMarks(req.Context(), marks))
 
 	sent := t.send(probe, turn)
 	defer sent.discard()
 	if sent.isOurs() {
 		if !sent.cancelled && !errors.Is(sent.err, retry.ErrUnanswered) && !filelimit.Exhausted(sent.err) {
-			turn.host.dropServed(page) // the user's transport will not send it
+			attempts.CannotProbe = true // this client cannot send it, but another may
 		}
 		return
 	}
 	reply := turn.read(probe, sent)
-	reply.Probe, reply.Served, reply.Inconclusive = true, false, false
-	turn.observe(reply)
-	if reply.Trouble != "" || reply.Throttle {
+	reply.Probe, reply.CanProbe, reply.Served = true, true, false
+	if reply.Trouble == pace.Blocked && root.Private {
+		turn.observe(pace.Reply{LostRoot: true, Inconclusive: true})
 		return
 	}
-	attempts.ProbePassed()
-	if sent.resp.StatusCode == http.StatusOK {
-		turn.host.noteServed(probe, http.StatusOK, sent.resp.Header)
+	passed := reply.Trouble == "" && !reply.Throttle
+	reply.LostRoot = passed && reply.Root.URL == ""
+	if reply.Root.URL == "" {
+		turn.observe(reply)
 	} else {
-		turn.host.dropServed(page)
+		sent.body.then(func(err error) {
+			if retry.Transient(err) {
+				reply.Trouble, reply.Root = pace.Down, pace.Root{}
+			}
+			if req.Context().Err() == nil {
+				turn.observe(reply)
+			}
+		})
+		defer time.AfterFunc(probeBodyTime, sent.attempt.Cancel).Stop()
+		_, err := io.CopyN(io.Discard, sent.resp.Body, probeBodySize)
+		passed = err == nil || err == io.EOF //nolint:errorlint // A wrapped EOF is a failure.
 	}
-}
-
-func (h *host) dropServed(page string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.served.remove(page)
+	if passed {
+		attempts.ProbePassed()
+	}
 }

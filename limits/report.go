@@ -20,6 +20,7 @@ const (
 	warnedGaveUp
 	warnedSick
 	warnedCrawling
+	warnedKey
 )
 
 // firstTime needs h.mu.
@@ -64,13 +65,16 @@ func (l *Limiter) report(h *host, statusCode int, throttled bool, effect pace.Ef
 	}
 	switch {
 	case effect.Sick:
-		event("sick", warnedSick).Int("status", statusCode).Str("reason", status.HoldReason).
-			Msg("a page that the host served before fails too, so its URLs wait until it is back")
+		event("sick", warnedSick).Int("status", statusCode).Str("reason", status.Sick).
+			Msg("the host fails whatever it is asked for, so its URLs wait until it is back")
 	case effect.StillSick:
 		log.Debug().Str("event", "probe").Str("host", h.name).Int("status", statusCode).Msg("the host is not back yet")
 	case effect.Held:
 		event("hold", warnedHold).Int("status", statusCode).Str("reason", status.HoldReason).
 			Float64("wait_s", status.HoldFor.Seconds()).Msg("holding every request to the host")
+	}
+	if effect.KeyHeld {
+		event("hold", warnedKey).Int("status", statusCode).Str("reason", pace.ReasonQuota).Msg("a key has spent its quota, so the requests with it wait")
 	}
 	if effect.Cut {
 		event("clamp", warnedHoldCut).Float64("used_s", status.HoldFor.Seconds()).
@@ -89,7 +93,7 @@ func (l *Limiter) report(h *host, statusCode int, throttled bool, effect pace.Ef
 		event("failing", warnedCrawling).Msg("50 URLs in a row have failed, so the host gets one request a second until one succeeds")
 	}
 	if effect.GaveUp {
-		event("give-up", warnedGaveUp).Msg("the host has been down or refusing for too long, so its waiting URLs fail")
+		event("give-up", warnedGaveUp).Msg("the host has been down or refusing for too long, or asks for too long a wait, so its waiting URLs fail")
 	}
 	l.notify(Event{HostStatus: status, Throttled: throttled})
 }

@@ -152,3 +152,11 @@ func (h *host) wakeParty(p *party) {
 
 // hasWaiters reports whether any request, or any queue that has not lost its place, waits for the host.
 func (h *host) hasWaiters(now time.Time) bool { return h.next(now) != nil || len(h.parties) > 0 }
+
+// waiting counts the requests in line. A queue's are not among them.
+func (h *host) waiting() (n int) {
+	for _, p := range h.parties {
+		n += p.waiters.Len()
+	}
+	return n
+}

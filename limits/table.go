@@ -30,8 +30,8 @@ type hostTable struct {
 	expiries timeheap.Heap[*host]
 	timer    *time.Timer
 	domains  map[string]*domain
-	// served keeps the probe pages of forgotten hosts. When it is full, it replaces servedBefore.
-	served, servedBefore map[string]servedPages
+	// served keeps what forgotten hosts had shown of themselves. When it is full, it replaces servedBefore.
+	served, servedBefore map[string]pace.Known
 }
 
 // lock returns the named host, locked, and adds it if it is new.
@@ -60,7 +60,7 @@ func (t *hostTable) add(name string) *host {
 		}
 		// The name is often part of a whole URL, which it would keep alive.
 		h = &host{name: strings.Clone(name)}
-		h.served = cmp.Or(t.served[name], t.servedBefore[name])
+		h.record.Known = cmp.Or(t.served[name], t.servedBefore[name])
 		t.byName[h.name] = h
 		if name := urls.Domain(h.name); name != "" {
 			if t.domains[name] == nil {
@@ -155,11 +155,11 @@ func (t *hostTable) remove(h *host) {
 			delete(t.domains, h.domain.name)
 		}
 	}
-	if h.served.gavePage {
+	if h.record.Known != (pace.Known{}) {
 		if t.served == nil || len(t.served) == servedKept {
-			t.served, t.servedBefore = map[string]servedPages{}, t.served
+			t.served, t.servedBefore = map[string]pace.Known{}, t.served
 		}
-		t.served[h.name] = h.served
+		t.served[h.name] = h.record.Known
 	}
 	if len(t.byName) == 0 { // maps and slices never give memory back by themselves
 		t.byName, t.domains, t.expiries = nil, nil, timeheap.Heap[*host]{}
@@ -175,8 +175,8 @@ func (h *host) keepUntil(now time.Time) (until time.Time, forGood bool) {
 		return now.Add(keptIdle), false
 	}
 	until = pace.Latest(h.used, h.booking.at, h.record.Health.RestUntil).Add(keptIdle)
-	until = pace.Latest(until, h.record.Last.Add(h.interval), h.record.Hold.Until, h.record.Quota.Reset, h.record.Reset)
-	if health := h.record.Health; health.Bad > 0 || health.Failed > 0 || health.Outages > 0 {
+	until = pace.Latest(until, h.record.Last.Add(h.interval), h.record.Hold.Until, h.record.Quota.Reset, h.record.Reset, h.record.Keys.End())
+	if health := h.record.Health; health.Bad > 0 || health.Failed > 0 || health.Outages > 0 || h.record.Paywall.Paid != "" {
 		until = pace.Latest(until, h.used.Add(sicknessKept))
 	}
 	if h.record.CrawlDelay.Delay > 0 {

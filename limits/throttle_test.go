@@ -27,14 +27,14 @@ func TestRetryAfterInEveryForm(t *testing.T) {
 		"Monday, 05-Jan-26 09:30:00 GMT": 40 * time.Second,
 		"Mon Jan  5 09:30:00 2026":       40 * time.Second,
 		"Mon, 05 Jan 2026 09:00:00 GMT":  200 * ms,
-		"Fri, 31 Dec 9999 23:59:59 GMT":  5 * time.Minute,
+		"Fri, 31 Dec 9999 23:59:59 GMT":  5 * time.Minute, // the cut that this test asks for
 		strings.Repeat("9", 400):         5 * time.Minute,
 		"-4":                             5 * time.Second,
 		"soon":                           5 * time.Second,
 	} {
 		bubble(t, value[:min(len(value), 30)], func(t *testing.T) {
 			refusal := testsite.Reply(http.StatusTooManyRequests, "", "retry-after", value, "Date", serverClock)
-			r := newRig(t, testsite.InTurn(refusal, testsite.Page()))
+			r := newRig(t, testsite.InTurn(refusal, testsite.Page()), limits.WithMaxRetryAfter(5*time.Minute))
 			r.read(pages(1)...)
 			wantGaps(t, r.Arrivals(), want)
 		})
@@ -79,7 +79,7 @@ func TestASuccessResetsTheFallback(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, testsite.InTurn(unavailable, testsite.Page(), unavailable, testsite.Page()))
 		r.read(pages(2)...)
-		wantGaps(t, r.Arrivals(), 5*time.Second, 200*ms, 5*time.Second, 400*ms) // the second hold ends with a probe
+		wantGaps(t, r.Arrivals(), 5*time.Second, 200*ms, 5*time.Second)
 	})
 }
 
@@ -163,8 +163,8 @@ func TestGivingUpOnAHostIsNeverForGood(t *testing.T) {
 	})
 }
 
-func TestGivingUpNeedsTenRefusalsAndCanBeSwitchedOff(t *testing.T) {
-	for after, want := range map[time.Duration]int{15 * time.Minute: 10, 0: 31} {
+func TestGivingUpComesWithTheWaitThatPassesTheLimitAndCanBeSwitchedOff(t *testing.T) {
+	for after, want := range map[time.Duration]int{15 * time.Minute: 4, 0: 31} {
 		bubble(t, after.String(), func(t *testing.T) {
 			r := newRig(t, testsite.Throttle("300"), limits.WithRetries(30), limits.WithGiveUpAfter(after))
 			if err := r.get("http://a.test/"); len(r.Arrivals()) != want || errors.Is(err, limits.ErrGaveUp) != (after > 0) {

@@ -14,7 +14,7 @@ import (
 
 // Transport is an http.RoundTripper that sends each request in its host's turn.
 // It retries a throttle or a passing failure, and waits for a host that is down. A
-// throttle with no retry left, or a challenge, gives an [*Error] instead of the response.
+// throttle with no retry left, a challenge, or a 402 to a plain GET gives an [*Error] instead of the response.
 // A request is in flight until its body is read to the end or closed, or the attempt times out.
 type Transport struct {
 	// Limiter keeps the pace, and may serve many transports. It is required.
@@ -24,6 +24,9 @@ type Transport struct {
 	// Timeout limits each attempt, from when it is sent until its body is read.
 	// Waiting for a turn does not count. Zero means no limit.
 	Timeout time.Duration
+	// StallTimeout applies if Timeout is zero. It limits the wait for the answer, and then lets the
+	// body take any time, unless it stops for that long or falls that far behind 1 KiB a second.
+	StallTimeout time.Duration
 }
 
 // maxResends is more than HTTP/2 makes on its own, and than a host has idle connections that it may have closed.
@@ -54,7 +57,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	resp.Request = req
-	resp.Body = &body{ReadCloser: resp.Body, transport: t, req: req, status: resp.StatusCode, header: resp.Header, host: h, attempts: attempts}
+	resp.Body = &body{ReadCloser: resp.Body, transport: t, req: req, status: resp.StatusCode, host: h, attempts: attempts}
 	return resp, nil
 }
 
@@ -70,16 +73,18 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 		}
 	}()
 	for {
-		turn, err := t.Limiter.turnFor(req, place, behind)
+		turn, err := t.Limiter.turnFor(req, attempts, place, behind)
 		place, behind = nil, false
 		if err != nil {
 			attempt.Abandon(req)
 			return nil, nil, withAttempts(err, attempts)
 		}
-		h = turn.host
-		if page := turn.probeFor(attempts); page != "" {
+		if h = turn.host; attempts.Count == 0 {
+			h.recallFailure(req, attempts)
+		}
+		if root := turn.probeFor(attempts); root.URL != "" {
 			place = turn.keepPlace(ctx)
-			t.probe(req, page, turn, attempts)
+			t.probe(req, root, turn, attempts)
 			continue
 		}
 		if sending := retry.MarksOf(ctx).Sending; sending != nil {
@@ -102,7 +107,7 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 			attempts.RefusalBody = body
 		}
 		if verdict.Action == retry.Fail {
-			return nil, nil, withAttempts(turn.refusal(sent), attempts)
+			return nil, nil, withAttempts(turn.refusal(req, sent), attempts)
 		}
 		if err := verdict.Wait(ctx); err != nil {
 			return nil, nil, err
@@ -114,7 +119,7 @@ func (t *Transport) exchange(req *http.Request, attempts *retry.Attempts) (_ *ht
 }
 
 // refusal is the error for a request that has no retry left.
-func (t *Turn) refusal(sent result) *Error {
+func (t *Turn) refusal(req *http.Request, sent result) *Error {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -122,6 +127,8 @@ func (t *Turn) refusal(sent result) *Error {
 	switch {
 	case sent.challenge:
 		err.Reason = ErrChallenge
+	case isUnpaid(req, sent.resp):
+		err.Reason, err.Price = ErrPaymentRequired, priceIn(sent.resp.Header)
 	case !h.givenUp(time.Now(), t.cfg):
 		err.Reason = ErrThrottled
 	}

@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"strconv"
@@ -168,12 +169,16 @@ func (t *Turn) apply(reply pace.Reply) (effect pace.Effect) {
 		held = record.Held().Until.Sub(now)
 	})
 	if t.inDomain && reply.Throttle && effect.Held {
+		held := min(held, cmp.Or(t.cfg.WaitLimit, held)) // the domain's other hosts would wait, however long it is
 		t.keeper.updateDomain(ctx, t, func(t *Turn, d *pace.Domain, now time.Time) { d.Throttle(now, t.host.name, now.Add(held)) })
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if effect.GaveUp && h.record.Streak.GaveUp && held > 0 {
 		h.giveUps++
+	}
+	if effect.Sick || effect.StillSick || effect.Recovered {
+		h.chooseNextProbe()
 	}
 	h.wake()
 	return effect

@@ -11,21 +11,6 @@ import (
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
-// turnFor waits for req's turn, in its own Line or else in the host's. kept may be a place from keepPlace.
-func (l *Limiter) turnFor(req *http.Request, kept *list.Element, behind bool) (*Turn, error) {
-	ctx, name := req.Context(), urls.Host(req.URL)
-	for line := lineOf(ctx); line != nil; behind = false {
-		if t, err := line.Wait(name, behind); err != nil || t.use() {
-			return t, err
-		}
-	}
-	var deadline time.Time
-	if patience, ok := ctx.Value(patienceKey{}).(time.Duration); ok && patience >= 0 && req.Response == nil {
-		deadline = time.Now().Add(patience)
-	}
-	return l.waitForTurn(ctx, name, deadline, kept)
-}
-
 // keepPlace puts a blocking request at the head of the line while its turn still keeps
 // the others out. The place must be given to turnFor or to leave.
 func (t *Turn) keepPlace(ctx context.Context) *list.Element {
@@ -44,8 +29,8 @@ func (l *Limiter) callerOf(ctx context.Context) caller {
 // waitForTurn stands in the host's line until a request may leave. It gives up
 // with ErrDeferred at the deadline, if there is one, or as soon as the turn is
 // known to come after it.
-func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Time, place *list.Element) (*Turn, error) {
-	h := l.hosts.lock(name)
+func (l *Limiter) waitForTurn(req *http.Request, name string, deadline time.Time, place *list.Element) (*Turn, error) {
+	ctx, h := req.Context(), l.hosts.lock(name)
 	if place == nil {
 		place = h.join(l.callerOf(ctx))
 	}
@@ -54,12 +39,15 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 
 	giveUps := h.giveUps
 	for waited := false; ; waited = true {
-		now, cfg := time.Now(), l.settings.Load().forBlocking(name)
+		now, cfg := time.Now(), h.adjust(l.settings.Load().forRequest(ctx, name))
 		if err := retry.Ended(ctx); err != nil {
 			return nil, err
 		}
 		if h.giveUps != giveUps || h.givenUp(now, cfg) {
 			return nil, h.gaveUpError(cfg)
+		}
+		if err := h.bars(req, now); err != nil {
+			return nil, err
 		}
 
 		var wakeAt time.Time
@@ -81,6 +69,13 @@ func (l *Limiter) waitForTurn(ctx context.Context, name string, deadline time.Ti
 		if first && h.inFlight < h.record.Parallel(now, cfg) {
 			var t *Turn
 			if t, wakeAt = l.tryTurn(ctx, h, cfg, now); t != nil {
+				if h.bars(req, now) != nil { // only now has the fleet told us
+					h.mu.Unlock()
+					t.giveBack()
+					t.makeRoom()
+					h.mu.Lock()
+					continue
+				}
 				t.start()
 				h.sendToBack(w.party)
 				if waited {
@@ -126,11 +121,17 @@ type lineKey struct{}
 
 // WithLine makes the requests with the returned context wait in line. With nil they wait in the Limiter's own.
 func WithLine(ctx context.Context, line Line) context.Context {
-	if line == nil && lineOf(ctx) == nil {
-		return ctx
+	switch {
+	case line != nil:
+		return context.WithValue(ctx, lineKey{}, line)
+	case lineOf(ctx) != nil:
+		return context.WithValue(ctx, lineKey{}, outOfLine{})
 	}
-	return context.WithValue(ctx, lineKey{}, line)
+	return ctx
 }
+
+// outOfLine marks a request that a queue needs, such as that for robots.txt. It has no Line, but blocks no caller either.
+type outOfLine struct{}
 
 func lineOf(ctx context.Context) Line {
 	line, _ := ctx.Value(lineKey{}).(Line)
@@ -145,7 +146,7 @@ func lineOf(ctx context.Context) Line {
 func (l *Limiter) TryTurn(ctx context.Context, host string, wake func(host string)) (_ *Turn, askAgain time.Time, _ error) {
 	h := l.hosts.lock(urls.HostName(host))
 	defer h.mu.Unlock()
-	now, cfg := time.Now(), l.settings.Load().forHost(h.name)
+	now, cfg := time.Now(), h.adjust(l.settings.Load().forHost(h.name))
 	if h.givenUp(now, cfg) {
 		return nil, now, h.gaveUpError(cfg)
 	}

@@ -106,7 +106,10 @@ func (f *flags) policy(userAgent string) (optout.Policy, error) {
 func (f *flags) limits() []limits.Option {
 	opts := []limits.Option{
 		limits.WithRate(f.rate), limits.WithDelay(f.delay), limits.WithMaxCrawlDelay(f.maxCrawlDelay),
-		limits.WithMaxRetryAfter(f.maxRetryAfter), limits.WithGiveUpAfter(f.giveUpAfter), limits.WithDomainRate(f.domainRate),
+		limits.WithMaxRetryAfter(f.maxRetryAfter), limits.WithDomainRate(f.domainRate),
+	}
+	if f.giveUpAfter != limits.DefaultGiveUpAfter { // by default, some waits end sooner
+		opts = append(opts, limits.WithGiveUpAfter(f.giveUpAfter))
 	}
 	if f.adaptive {
 		opts = append(opts, limits.WithAdaptiveRateLimit())

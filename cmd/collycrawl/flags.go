@@ -41,7 +41,7 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 	s.Float64Var(&f.domainRate, "domain-rate", limits.DefaultDomainRate, "at most `N` requests a second to all the hosts of one domain (0: no limit)")
 	s.DurationVar(&f.delay, "delay", 0, "least time between requests to a host, such as 2s")
 	s.DurationVar(&f.maxCrawlDelay, "max-crawl-delay", limits.DefaultMaxCrawlDelay, "cut a longer Crawl-delay to this")
-	s.DurationVar(&f.cfg.Timeout, "timeout", defaults.Timeout, "limit for each attempt, from when it is sent (0: none)")
+	s.DurationVar(&f.cfg.Timeout, "timeout", defaults.Timeout, "fail an attempt that makes no progress for this long (0: never)")
 	s.StringVar(&f.contact, "contact", defaultContact, "`URL` or email address for site owners, sent in the user agent")
 	s.StringVar(&f.cfg.UserAgent, "user-agent", "", "send this `TEXT` as the whole user agent")
 	s.StringSliceVar(&f.agents, "robots-agent", nil, "`NAMES` to look for in robots.txt; the first with a group counts")
@@ -97,7 +97,8 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.IntVar(&f.cfg.Parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
 	s.IntVar(&f.cfg.Retries, "retries", defaults.Retries, "try a throttled URL `N` more times")
 	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")
-	s.DurationVar(&f.giveUpAfter, "give-up-after", limits.DefaultGiveUpAfter, "give up on a host that is down or only refuses for this long (0: never)")
+	s.Lookup("max-retry-after").DefValue = "no cut"
+	s.DurationVar(&f.giveUpAfter, "give-up-after", limits.DefaultGiveUpAfter, "give up on a host that is down, refuses or asks us to wait for this long (0: never)")
 	s.BoolVar(&f.adaptive, "adaptive-rate-limit", false, "climb back to just under the rate that a host refused")
 	s.BoolVar(&f.cfg.ObserveOnly, "observe-only", false, "report what opt-outs would skip, and skip nothing")
 	s.BoolVar(&f.cfg.IgnoreRobots, "ignore-robots", false, "ignore robots.txt; for your own sites")

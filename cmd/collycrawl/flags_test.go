@@ -91,9 +91,10 @@ func TestEachFlagChangesThePace(t *testing.T) {
 		{"", testsite.Routes{"/robots.txt": robotsTxt("User-agent: *", "Crawl-delay: 900")}, 120 * second},
 		{"--max-crawl-delay 10m", testsite.Routes{"/robots.txt": robotsTxt("User-agent: *", "Crawl-delay: 900")}, 600 * second},
 		{"--rate 1 --parallel 2", testsite.Routes{"/": testsite.Page("/a", "/b"), "*": slow}, 8 * second},
-		{"--rate 1", refusing, (1 + 3*300) * second},
+		{"--rate 1", refusing, second},
+		{"--rate 1", testsite.Routes{"/": testsite.Throttle("600")}, 601 * second},
 		{"--rate 1 --retries 1 --max-retry-after 20s", refusing, 21 * second},
-		{"--rate 1 --retries 99 --give-up-after 1h", refusing, 3601 * second},
+		{"--rate 1 --retries 99 --give-up-after 1h", refusing, 3001 * second},
 		{"--rate 1 --retries 2", testsite.Routes{"/": testsite.Throttle("1")}, 3 * second},
 		{"--rate 1 --retries 2 --adaptive-rate-limit", testsite.Routes{"/": testsite.Throttle("1")}, 7 * second},
 	} {

@@ -108,6 +108,7 @@ func (f fetcher) attemptBy(ctx context.Context, deadline time.Time, earlier erro
 func answerOf(err error) retry.Answer {
 	answer := retry.Answer{Err: err, Challenge: errors.Is(err, limits.ErrChallenge)}
 	if held, ok := errors.AsType[*limits.Error](err); ok {
+		answer.Header = held.Header()
 		answer.Status, answer.Wait, answer.Throttle = held.StatusCode, time.Until(held.RetryAt), errors.Is(err, limits.ErrThrottled)
 	} else if refused, ok := errors.AsType[*statusError](err); ok {
 		answer.Status, answer.Wait = refused.status, refused.retryAfter

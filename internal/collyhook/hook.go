@@ -5,6 +5,7 @@
 //	binding.go       SetProxy replaces any transport that is not an *http.Transport, and Timeout runs during waits.
 //	family.go        A plain clone has none of our callbacks, and can replace the transport of all.
 //	adopt.go         Clones share one client, and a job needs its own.
+//	timeout.go       The default Timeout cuts off a long download.
 //	route.go         What SetProxy changed must reach the user's own transport.
 //	transport.go     A redirect that is refused ends without the transport's knowledge.
 //	page.go          The transport sees a page one hop at a time.
@@ -113,6 +114,9 @@ func (h *Hook) Attach(c *colly.Collector) {
 	if f := rules.family(); f == nil || f.hook != h {
 		rules.adopt(&family{h, slot, c})
 	}
+	h.setup.Lock()
+	parkCollysTimeout(*slot)
+	h.setup.Unlock()
 	h.bind(slot)
 	makeVisitedAtomic(c)
 	set := h.Settings()

@@ -20,6 +20,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 	"github.com/collycrawl/collycrawl/internal/queue"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -111,10 +112,19 @@ func (j *Job) end(err error) {
 		result := Classify(cmp.Or(err, colly.ErrAbortedBeforeRequest))
 		j.Outcome, j.Reason = result.Outcome, result.Reason
 	}
-	mayPass := j.Outcome == progress.Failed && (fetch.Retryable(err) || fetch.RetryableStatus(j.Status))
+	mayPass := j.Outcome == progress.Failed && (fetch.Retryable(err) || fetch.RetryableStatus(j.Status) || j.hostIsUnwell())
 	// Another process may have other filters, or a higher MaxRequests.
 	unsent := j.Reason == fetch.ReasonMaxPages || j.visit == nil && j.Reason == progress.OutOfScope
 	j.Again = mayPass && !j.Task.Sent || unsent
+}
+
+// hostIsUnwell reports whether a 403 or a network error may have been the fault of the job's host, and so may pass.
+func (j *Job) hostIsUnwell() bool {
+	host := j.Task.Host
+	if final, err := url.Parse(j.FinalURL); err == nil && final.Host != "" {
+		host = urls.Host(final)
+	}
+	return (j.Status == http.StatusForbidden || j.Status == 0 && retry.FromNetwork(j.Err)) && j.hook.Limiter.Status(host).Unwell
 }
 
 // send makes the request. Unless revisit is set, Colly marks the URL as visited, and refuses one that is.

@@ -51,6 +51,7 @@ func (b *binding) chain() (fetch.Chain, error) {
 	sender, err := b.sender()
 	chain := b.hook.Chain(sender, unparked(b.client.Timeout))
 	chain.Jar, chain.ClientID = b.client.Jar, b.id
+	applyCollysTimeout(&chain, b.client)
 	return chain, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/extensions/optout"
@@ -71,6 +70,8 @@ type Chain struct {
 	// Transport is the caller's own, and Timeout the limit for each attempt on it.
 	Transport http.RoundTripper
 	Timeout   time.Duration
+	// StallTimeout applies if Timeout is 0, and limits only the time without progress.
+	StallTimeout time.Duration
 	// Jar, if set, gives each attempt its cookies as it leaves, and takes those of each answer.
 	Jar http.CookieJar
 	// ClientID is from NewClientID, and the same for all chains of one client.
@@ -81,7 +82,8 @@ type Chain struct {
 
 // Chain returns a chain with the settings of the moment.
 func (c *Crawl) Chain(transport http.RoundTripper, timeout time.Duration) Chain {
-	return Chain{Crawl: c, Transport: transport, Timeout: timeout, set: c.Settings()}
+	set := c.Settings()
+	return Chain{Crawl: c, Transport: transport, Timeout: timeout, StallTimeout: set.StallTimeout, set: set}
 }
 
 // PageOptions are what the reader of a page tells the steps.
@@ -128,8 +130,6 @@ type hop struct {
 	// renamed is the user agent that the caller's transport gave the request, if it did. Opt-outs go by that name.
 	renamed string
 	body    *limitedPage // nil without a page size limit
-	// skipped keeps the page from being asked for again as a probe.
-	skipped atomic.Bool
 }
 
 // rest is the steps that are left, as a transport.
@@ -162,7 +162,7 @@ func (c Chain) with(rules Rules) Chain {
 // Page sends one hop of a request for a page. The caller closes the response's body.
 func (c Chain) Page(req *http.Request, opts PageOptions) (*http.Response, Findings, error) {
 	h := &hop{Chain: c, PageOptions: opts, audience: pages}
-	resp, err := h.run(req, retry.Marks{OnlyReads: true, Skipped: &h.skipped, Sending: opts.Sending, BrokeOff: h.freeMemory})
+	resp, err := h.run(req, retry.Marks{OnlyReads: true, Sending: opts.Sending, BrokeOff: h.freeMemory})
 	return resp, h.Findings, err
 }
 
@@ -199,7 +199,9 @@ func forCaller(ctx context.Context, err error) error {
 func (c Chain) mark(req *http.Request, marks retry.Marks) *http.Request {
 	marks.Client, marks.Shutdown = c.ClientID, c.shutdownMarks()
 	marks.NoLogin = c.set.CannotLogIn
-	marks.RobotsPatience = c.Limiter.WaitsOutOutages() && !c.set.FailOpen && c.set.ObeysRobots()
+	if !c.set.FailOpen && c.set.ObeysRobots() {
+		marks.RobotsPatience = c.Limiter.RobotsPatience(urls.Host(req.URL))
+	}
 	return req.WithContext(retry.WithMarks(req.Context(), marks))
 }
 
@@ -244,9 +246,9 @@ func mendLocation(_ *hop, req *http.Request, next rest) (*http.Response, error) 
 // takeTurn waits for the host's turn, and leaves it to package limits to judge the answer and try again.
 func takeTurn(h *hop, req *http.Request, next rest) (resp *http.Response, err error) {
 	if h.set.Has(Pace) || h.verdict.CrawlDelay > 0 {
-		resp, err = (&limits.Transport{Limiter: h.Limiter, Base: next, Timeout: h.Timeout}).RoundTrip(req)
+		resp, err = (&limits.Transport{Limiter: h.Limiter, Base: next, Timeout: h.Timeout, StallTimeout: h.StallTimeout}).RoundTrip(req)
 	} else {
-		resp, err = attempt.Start(req.Context(), h.Timeout, func() {}).Send(next, req)
+		resp, err = attempt.Start(req.Context(), attempt.Limit{Whole: h.Timeout, Stall: h.StallTimeout}, func(error) {}).Send(next, req)
 	}
 	if err != nil && h.audience != robotsTxt {
 		err = orRefusedAddress(req, err)

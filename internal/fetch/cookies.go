@@ -6,11 +6,13 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 )
 
 // addCookies reads the jar only now, since its cookies may have changed while the request waited.
 func addCookies(h *hop, req *http.Request, next rest) (*http.Response, error) {
-	if h.Jar == nil {
+	if h.Jar == nil || retry.MarksOf(req.Context()).Probe {
 		return next.RoundTrip(req)
 	}
 	resp, err := next.RoundTrip(withCookies(req, h.Jar.Cookies(cookieURL(req))))

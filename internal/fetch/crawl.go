@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -55,9 +56,11 @@ type Settings struct {
 	SkipUnchanged bool
 	// MaxPageSize is 0 for no limit.
 	MaxPageSize int64
-	OnSend      []func(*http.Request) error
-	OnSkip      []func(*Skip)
-	OnSignals   []func(url string, signals optout.Signals)
+	// StallTimeout is the Chain's.
+	StallTimeout time.Duration
+	OnSend       []func(*http.Request) error
+	OnSkip       []func(*Skip)
+	OnSignals    []func(url string, signals optout.Signals)
 	// Rendering, if set, runs the scripts of pages.
 	Rendering *Rendering
 	// Publish gives this package's errors the types that the user knows.

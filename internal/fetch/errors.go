@@ -29,6 +29,7 @@ const (
 	ReasonGaveUp            = "gave-up"
 	ReasonBlocked           = "blocked"
 	ReasonChallenge         = "challenge"
+	ReasonPaymentRequired   = "payment-required"
 	ReasonHTTPStatus        = "http-status"
 	ReasonTooLarge          = "too-large"
 	ReasonTimeout           = "timeout"
@@ -100,6 +101,8 @@ func Classify(err error) Result {
 	switch {
 	case errors.Is(err, limits.ErrChallenge):
 		return Failed(ReasonChallenge)
+	case errors.Is(err, limits.ErrPaymentRequired):
+		return Failed(ReasonPaymentRequired)
 	case errors.Is(err, limits.ErrBlocked):
 		return Failed(ReasonBlocked)
 	case errors.Is(err, limits.ErrGaveUp):

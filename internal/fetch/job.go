@@ -54,7 +54,7 @@ func blameClient(h *hop, req *http.Request, next rest) (*http.Response, error) {
 		resp, err = nil, errProxyAuth // as an answer it would mean that the site has no such file
 	}
 	if err != nil && (atProxy.Load() || retry.OfClient(err)) {
-		err = &retry.ClientError{Err: err, Isolated: isolated}
+		err = &retry.ClientError{Err: retry.ExplainTunnel(err), Isolated: isolated}
 	}
 	return resp, err
 }

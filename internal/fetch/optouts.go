@@ -68,7 +68,7 @@ func obeyOptOuts(h *hop, req *http.Request, next rest) (_ *http.Response, err er
 	}
 	delivered := false
 	defer func() {
-		if h.skipped.Store(!delivered || h.Noindex != nil); !delivered { // also after a panic in one of the user's hooks
+		if !delivered { // also after a panic in one of the user's hooks
 			_ = resp.Body.Close()
 		}
 	}()

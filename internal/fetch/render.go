@@ -70,7 +70,6 @@ func renderPage(h *hop, req *http.Request, next rest) (*http.Response, error) {
 		return resp, nil
 	}
 	source = bytes.Clone(source)
-	h.skipped.Store(true) // its scripts may yet opt out, so it must not serve as a probe
 	_ = resp.Body.Close() // which ends the page's turn, or its own requests would wait for ever
 	if int64(len(source)) > h.renderSize() {
 		return nil, h.tooLargeToRender()

@@ -31,6 +31,8 @@ type savedPace struct {
 	CrawlDelay  time.Duration `json:"crawl_delay_ns,omitempty"`
 	SlowedRate  float64       `json:"slowed_rate,omitempty"`
 	RefusedRate float64       `json:"refused_rate,omitempty"`
+	Sick        string        `json:"sick,omitempty"`
+	ProbeURL    string        `json:"probe_url,omitempty"`
 }
 
 // resume takes up where the store left off, and keeps the pace in it from now on.
@@ -124,7 +126,7 @@ func (q *Queue) restorePace(host string, note []byte) error {
 	}
 	q.crawl.Limiter.Restore(limits.HostStatus{
 		Host: host, HoldUntil: saved.HoldUntil, HoldFor: saved.HoldFor, HoldReason: saved.HoldReason,
-		CrawlDelay: saved.CrawlDelay, SlowedRate: saved.SlowedRate, RefusedRate: saved.RefusedRate,
+		CrawlDelay: saved.CrawlDelay, SlowedRate: saved.SlowedRate, RefusedRate: saved.RefusedRate, Sick: saved.Sick, ProbeURL: saved.ProbeURL,
 	})
 	return nil
 }
@@ -134,7 +136,7 @@ func (q *Queue) savePace(host string) {
 	// Two requests may report at once, and the later state must be the one that stays.
 	q.savingPace.Lock()
 	now := q.crawl.Limiter.Status(host)
-	note, _ := json.Marshal(savedPace{now.HoldUntil, now.HoldFor, now.HoldReason, now.CrawlDelay, now.SlowedRate, now.RefusedRate})
+	note, _ := json.Marshal(savedPace{now.HoldUntil, now.HoldFor, now.HoldReason, now.CrawlDelay, now.SlowedRate, now.RefusedRate, now.Sick, now.ProbeURL})
 	_ = q.Fail(q.store.PutNote(topicHosts, host, note))
 	q.savingPace.Unlock()
 	_ = q.Sync()

@@ -171,7 +171,7 @@ func adaptive(t *testing.T, newCrew makeCrew) {
 func givingUp(t *testing.T, newCrew makeCrew) {
 	var refusals atomic.Int64
 	s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if refusals.Add(1) < 10 {
+		if refusals.Add(1) < 3 {
 			testsite.Throttle("0.001")(w, r)
 		} else {
 			testsite.Throttle("200")(w, r)
@@ -180,7 +180,7 @@ func givingUp(t *testing.T, newCrew makeCrew) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var wg sync.WaitGroup
-	for _, m := range newCrew(3, limits.WithRate(50), limits.WithRetries(100), limits.WithGiveUpAfter(ms)) {
+	for _, m := range newCrew(3, limits.WithRate(50), limits.WithRetries(100), limits.WithGiveUpAfter(200*time.Second)) {
 		wg.Go(func() {
 			if err := m.get(ctx, s.url); !errors.Is(err, limits.ErrGaveUp) {
 				t.Errorf("got %v", err)
@@ -188,8 +188,8 @@ func givingUp(t *testing.T, newCrew makeCrew) {
 		})
 	}
 	wg.Wait()
-	if refusals.Load() != 10 {
-		t.Errorf("%d requests, want 10", refusals.Load())
+	if refusals.Load() != 3 {
+		t.Errorf("%d requests, want 3", refusals.Load())
 	}
 }
 

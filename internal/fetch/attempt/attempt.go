@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -28,13 +29,13 @@ type Attempt struct {
 	source    io.ReadCloser
 }
 
-// Start starts the clock. A positive limit covers the answer and its body. ended is called, perhaps
-// more than once, when the attempt fails or times out, when its body ends or is closed, and when ctx ends.
-func Start(ctx context.Context, limit time.Duration, ended func()) *Attempt {
+// Start starts the clock. ended is called, perhaps more than once, when the attempt fails or times
+// out, when its body ends or is closed, and when ctx ends. It gets the timeout or the body's error, or nil.
+func Start(ctx context.Context, limit Limit, ended func(error)) *Attempt {
 	a := &Attempt{onlyReads: retry.MarksOf(ctx).OnlyReads}
 	a.clock.start(ctx, limit, ended)
 	if ctx.Done() != nil {
-		a.unwatch = context.AfterFunc(ctx, ended)
+		a.unwatch = context.AfterFunc(ctx, func() { ended(nil) })
 	}
 	return a
 }
@@ -43,7 +44,7 @@ func Start(ctx context.Context, limit time.Duration, ended func()) *Attempt {
 func (a *Attempt) Send(base http.RoundTripper, req *http.Request) (resp *http.Response, err error) {
 	defer func() {
 		if resp == nil { // also after a panic
-			a.finish()
+			a.finish(nil)
 		}
 	}()
 	resp, err = base.RoundTrip(req.WithContext(&a.clock))
@@ -56,7 +57,7 @@ func (a *Attempt) Send(base http.RoundTripper, req *http.Request) (resp *http.Re
 	if resp == nil {
 		return nil, errors.New("the base transport returned neither a response nor an error")
 	}
-	if a.onlyReads {
+	if a.clock.credit(math.MaxInt32); a.onlyReads { // the body starts with all the time there is
 		a.clock.pause()
 	}
 	a.source = cmp.Or(resp.Body, io.ReadCloser(http.NoBody))
@@ -67,7 +68,7 @@ func (a *Attempt) Send(base http.RoundTripper, req *http.Request) (resp *http.Re
 // Cancel ends the attempt, even if its transport ignores the request's context.
 func (a *Attempt) Cancel() {
 	a.clock.cancel(nil)
-	go a.clock.ended() // the caller may be a trace hook, under a lock of net/http's
+	go a.clock.ended(nil) // the caller may be a trace hook, under a lock of net/http's
 }
 
 func (a *Attempt) Read(p []byte) (int, error) {
@@ -76,26 +77,32 @@ func (a *Attempt) Read(p []byte) (int, error) {
 		defer a.clock.pause()
 	}
 	n, err := a.source.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
+	switch {
+	case err == nil:
+		a.clock.credit(n)
+	case errors.Is(err, io.EOF):
+		a.finish(nil)
+	default:
 		err = a.clock.explain(err)
-	}
-	if err != nil {
-		a.finish()
+		a.finish(err)
 	}
 	return n, err
 }
 
+// Credit counts bytes of the body that the base transport has read before it returns.
+func (a *Attempt) Credit(bytes int) { a.clock.credit(bytes) }
+
 // Close closes the response's body.
 func (a *Attempt) Close() error {
-	defer a.finish()
+	defer a.finish(nil)
 	return a.source.Close()
 }
 
-func (a *Attempt) finish() {
+func (a *Attempt) finish(err error) {
 	if a.unwatch != nil {
 		a.unwatch()
 	}
-	a.clock.stop()
+	a.clock.stop(err)
 }
 
 // Discard drains a little of a body and closes it. cancel must end its request.
@@ -129,7 +136,8 @@ type clock struct {
 	parent          context.Context
 	cancel          context.CancelCauseFunc
 	// ended is called when it is stopped or runs out. A body that nobody closes must not block its host past the timeout.
-	ended func()
+	ended func(error)
+	limit Limit
 
 	timer    *time.Timer // nil without a limit
 	deadline time.Time   // the earliest at which it can run out
@@ -140,17 +148,20 @@ type clock struct {
 	running *atomic.Pointer[clock]
 }
 
-func (c *clock) start(parent context.Context, limit time.Duration, ended func()) {
-	*c = clock{parent: parent, ended: ended, left: limit, resumed: time.Now()}
+func (c *clock) start(parent context.Context, limit Limit, ended func(error)) {
+	if limit.Whole > 0 {
+		limit.Stall = 0
+	}
+	*c = clock{parent: parent, ended: ended, limit: limit, left: max(limit.Whole, limit.Stall), resumed: time.Now()}
 	c.Context, c.cancel = context.WithCancelCause(parent)
-	if limit > 0 {
-		c.deadline = c.resumed.Add(limit)
+	if c.left > 0 {
+		c.deadline = c.resumed.Add(c.left)
 		running := new(atomic.Pointer[clock])
 		running.Store(c)
-		c.running, c.timer = running, time.AfterFunc(limit, func() {
+		c.running, c.timer = running, time.AfterFunc(c.left, func() {
 			if c := running.Load(); c != nil {
 				c.cancel(timeoutError{limit})
-				c.ended()
+				c.ended(timeoutError{limit})
 			}
 		})
 	}
@@ -172,13 +183,22 @@ func (c *clock) resume() {
 	}
 }
 
-func (c *clock) stop() {
+// credit gives a running clock the time that so many bytes have earned.
+func (c *clock) credit(bytes int) {
+	if c.limit.Stall > 0 && bytes > 0 {
+		c.pause()
+		c.left = min(c.left+time.Duration(bytes)*(time.Second/MinSpeed), c.limit.Stall)
+		c.resume()
+	}
+}
+
+func (c *clock) stop(err error) {
 	if c.timer != nil {
 		c.timer.Stop()
 		c.running.Store(nil)
 	}
 	c.cancel(nil)
-	c.ended()
+	c.ended(err)
 }
 
 // explain gives the timeout in place of the error that followed from it.
@@ -192,7 +212,7 @@ func (c *clock) explain(err error) error {
 // The methods below make the base transport, and contexts that it derives, see an ordinary deadline.
 
 func (c *clock) Deadline() (time.Time, bool) {
-	if outer, ok := c.parent.Deadline(); c.timer == nil || ok && outer.Before(c.deadline) {
+	if outer, ok := c.parent.Deadline(); c.limit.Whole <= 0 || ok && outer.Before(c.deadline) {
 		return outer, ok
 	}
 	return c.deadline, true
@@ -219,10 +239,13 @@ func (c *clock) Value(key any) any {
 func (c *clock) AfterFunc(f func()) (stop func() bool) { return context.AfterFunc(c.Context, f) }
 
 // timeoutError is an attempt that outlasted its limit.
-type timeoutError struct{ after time.Duration }
+type timeoutError struct{ limit Limit }
 
 func (e timeoutError) Error() string {
-	return fmt.Sprintf("timeout: no whole response within %v", e.after)
+	if e.limit.Stall > 0 {
+		return fmt.Sprintf("timeout: no progress for %v, or a body slower than %d bytes a second", e.limit.Stall, MinSpeed)
+	}
+	return fmt.Sprintf("timeout: no whole response within %v", e.limit.Whole)
 }
 func (timeoutError) Timeout() bool   { return true }
 func (timeoutError) Temporary() bool { return true }

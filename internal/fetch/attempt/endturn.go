@@ -6,6 +6,6 @@ import "context"
 // context is still open. It is for a reader that cannot go on until another request has.
 func EndTurn(ctx context.Context) {
 	if c, ok := ctx.Value(clockKey{}).(*clock); ok {
-		c.ended()
+		c.ended(nil)
 	}
 }

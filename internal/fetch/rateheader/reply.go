@@ -21,6 +21,8 @@ type Reply struct {
 	HasRetryAfter         bool
 	RetryAfter            time.Duration
 	Limit                 Limit
+	// RateOnly is set if Limit only stands for a rate that came with no count of what remains.
+	RateOnly bool
 }
 
 // Read reads a response that was received at now. It reads a Limit only if statedLimits is set.
@@ -41,6 +43,7 @@ func Read(now time.Time, status int, h http.Header, statedLimits bool) Reply {
 	r.Unavailable = status == http.StatusServiceUnavailable && !r.HasRetryAfter && !r.Limit.Spent()
 	if statedLimits && !r.Throttle && !r.Limit.Stated && !FromCache(h) {
 		r.Limit = readRate(h)
+		r.RateOnly = r.Limit.Stated
 	}
 	return r
 }

@@ -2,7 +2,7 @@ package retry
 
 import (
 	"context"
-	"sync/atomic"
+	"time"
 )
 
 // Marks are what a caller tells the transports below it of a request. They travel
@@ -19,15 +19,14 @@ type Marks struct {
 	BrokeOff func()
 	// NoLogin is for a caller that cannot log in again. A 403 to its cookies is then like any other.
 	NoLogin bool
-	// RobotsPatience has a server error on robots.txt waited out for a minute. It is for
+	// RobotsPatience is how long a server error on robots.txt is waited out. It is for
 	// a caller whose pages would otherwise all be lost.
-	RobotsPatience bool
+	RobotsPatience time.Duration
+	// Probe is set on a request that only tests its host. It must get none of the caller's cookies.
+	Probe bool
 	// OnlyReads keeps the time between two reads of a body from counting against the
 	// timeout. It is for callers that have waits of their own, and always close the body.
 	OnlyReads bool
-	// Skipped, if set, lets a caller say before it closes a page's body that the page
-	// was skipped. Such a page is never asked for again as a probe.
-	Skipped *atomic.Bool
 }
 
 type marksKey struct{}

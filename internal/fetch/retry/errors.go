@@ -18,7 +18,7 @@ func Transient(err error) bool {
 	if e, ok := errors.AsType[retryable](err); err == nil || ok && !e.Retryable() {
 		return false
 	}
-	if IsTimeout(err) {
+	if IsTimeout(err) || is[tunnelError](err) {
 		return true
 	}
 	for _, broken := range []error{io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE} {
@@ -32,7 +32,7 @@ func Transient(err error) bool {
 	// net/http exports no type for these.
 	text := err.Error()
 	return slices.ContainsFunc([]string{
-		"stream error:", "server sent GOAWAY", "server closed idle connection", "client connection lost", "connection error:",
+		"stream error:", "GOAWAY", "client conn could not be established", "server closed idle connection", "client connection lost", "connection error:",
 		"malformed HTTP", "malformed MIME header", "chunked encoding", "chunk length", "chunked line", "bad Content-Length",
 	}, func(sign string) bool { return strings.Contains(text, sign) })
 }
@@ -46,7 +46,8 @@ func IsTimeout(err error) bool {
 // NotSent reports whether err proves that the request never reached its site.
 func NotSent(err error) bool {
 	opErr, ok := errors.AsType[*net.OpError](err)
-	return ok && (opErr.Op == "dial" || opErr.Op == "proxyconnect") || is[*net.DNSError](err) || is[*tls.CertificateVerificationError](err)
+	return ok && (opErr.Op == "dial" || opErr.Op == "proxyconnect") || is[*net.DNSError](err) || is[*tls.CertificateVerificationError](err) ||
+		is[tunnelError](err)
 }
 
 // FromNetwork tells what a site or the way to it did from what a guard or the user's own transport refused.

@@ -27,10 +27,10 @@ const (
 // Every page of an origin waits for its robots.txt, so that has retries of its own,
 // whatever the limits for pages are. Each window starts at the first failure.
 const (
-	robotsAttempts      = 3
-	robotsPause         = 500 * time.Millisecond // doubles for each retry
-	robotsWindow        = 10 * time.Second
-	patientRobotsWindow = time.Minute
+	robotsAttempts    = 3
+	robotsStatedWaits = 1
+	robotsPause       = 500 * time.Millisecond // doubles for each retry
+	robotsWindow      = 10 * time.Second
 )
 
 const (
@@ -60,6 +60,8 @@ type Answer struct {
 	Err    error
 	// Throttle is a refusal that holds the host, and Unavailable a 503 that names no wait.
 	Throttle, Unavailable, Challenge bool
+	// Unpaid is set if it asks for payment.
+	Unpaid bool
 	// Spent is set if it says that the quota is used up.
 	Spent bool
 	// Wait is how long the site asked us to stay away.
@@ -67,8 +69,9 @@ type Answer struct {
 	// Bad is set for an answer that a sick host might give. Free is set for one that costs no retry because it
 	// was to be expected: from a host that is known to be sick, or whose quota has not been reset yet.
 	Bad, Free bool
-	// Served is set if the host has given a page, and CanProbe if one will do as a probe.
-	Served, CanProbe bool
+	// Served is set if the host has given a page, and CanProbe if its root will do as a probe.
+	// Company is set if other requests may go to the host before this one's next try.
+	Served, CanProbe, Company bool
 }
 
 // Action is what becomes of an answer.
@@ -107,15 +110,22 @@ type Attempts struct {
 	RefusalBody        string
 	// Deadline ends all retries of robots.txt.
 	Deadline time.Time
+	// Began is when the request was made.
+	Began time.Time
+	// Spell numbers the host's run of bad answers in which the request last failed, or is 0.
+	Spell int
+	// Retried is set by TakeAsRetry, and CannotProbe once the request's client has failed to send a probe.
+	Retried, CannotProbe bool
 
-	kind                            Kind
-	limits                          Limits
-	repeatable, rewindable, patient bool
+	kind                   Kind
+	limits                 Limits
+	repeatable, rewindable bool
+	patience               time.Duration
 
-	spent                         spent
-	resends, filesPauses, refunds int
-	outages                       int // the host's, when last looked at
-	firstFailure                  time.Time
+	spent                                      spent
+	resends, filesPauses, refunds, statedWaits int
+	outages                                    int // the host's, when last looked at
+	firstFailure                               time.Time
 }
 
 // spent is what a request has used of its retries. It gets all of it back if its host turns out to be sick.
@@ -132,7 +142,7 @@ type spent struct {
 // NewAttempts starts the account for req.
 func NewAttempts(req *http.Request, kind Kind, limits Limits) *Attempts {
 	return &Attempts{
-		kind: kind, limits: limits, repeatable: Repeatable(req, limits.Repeatable), patient: MarksOf(req.Context()).RobotsPatience,
+		Began: time.Now(), kind: kind, limits: limits, repeatable: Repeatable(req, limits.Repeatable), patience: MarksOf(req.Context()).RobotsPatience,
 		rewindable: req.Body == nil || req.Body == http.NoBody || req.GetBody != nil,
 	}
 }
@@ -147,7 +157,7 @@ func (a *Attempts) Judge(answer Answer) Verdict {
 	if a.kind == Robots {
 		return a.judgeRobots(answer)
 	}
-	if answer.Throttle || answer.Challenge || answer.Bad && answer.Status != 0 {
+	if answer.Throttle || answer.Challenge || answer.Unpaid || answer.Bad && answer.Status != 0 {
 		a.LastRefusal, a.RefusalHeader = answer.Status, answer.Header
 	}
 	// Pages wait for tdmrep.json, so that keeps its place.
@@ -158,7 +168,7 @@ func (a *Attempts) Judge(answer Answer) Verdict {
 	switch {
 	case a.mayRepeat(answer) && a.rewindable:
 		return again
-	case answer.Throttle || answer.Challenge:
+	case answer.Throttle || answer.Challenge || answer.Unpaid:
 		return Verdict{Action: Fail}
 	}
 	return Verdict{Action: Deliver}
@@ -192,7 +202,7 @@ func (a *Attempts) mayRepeat(answer Answer) bool {
 		s.failures++
 		s.lastTry = s.failures == a.limits.Failures
 		return s.failures <= a.limits.Failures
-	case answer.Bad && answer.CanProbe && !s.doubted:
+	case answer.Bad && (answer.CanProbe || answer.Company && (answer.Status == http.StatusForbidden || answer.Challenge)) && !s.doubted:
 		s.doubted, s.lastTry = true, true
 		return true
 	}
@@ -218,17 +228,33 @@ func (a *Attempts) judgeRobots(answer Answer) Verdict {
 	a.Deadline = a.firstFailure.Add(robotsWindow)
 	pause := max(robotsPause<<min(a.Count-1, 10), answer.Wait)
 	again := a.Count < robotsAttempts && !Hopeless(answer.Err) && pause < a.Deadline.Sub(now)
-	if a.patient && !answer.Challenge && (answer.Status >= http.StatusInternalServerError || answer.Throttle) {
-		// The last attempt leaves at the end of the minute, and has the usual time to be answered.
-		left := a.firstFailure.Add(patientRobotsWindow).Sub(now)
-		a.Deadline = now.Add(left + robotsWindow)
-		pause, again = min(pause, left), left > 0 && answer.Wait <= left
+	if a.patience > 0 && !answer.Challenge && (answer.Status >= http.StatusInternalServerError || answer.Throttle) {
+		// The last attempt leaves when the patience ends, and has the usual time to be answered.
+		left := a.firstFailure.Add(a.patience).Sub(now)
+		pause = max(min(min(robotsPause, a.patience/20)<<min(a.Count-1, 10), left), answer.Wait)
+		again = left > 0 && answer.Wait <= left
+		// A wait that the site states may be longer. The limiter has not given up, so it is short enough.
+		if !again && answer.Throttle && answer.Header.Get("Retry-After") != "" && a.statedWaits < robotsStatedWaits {
+			a.statedWaits++
+			again = true
+		}
+		a.Deadline = now.Add(max(left, pause) + robotsWindow)
 	}
 	if !again {
 		return Verdict{Action: Fail}
 	}
 	return Verdict{Action: Again, Pause: pause, First: true}
 }
+
+// TakeAsRetry is for a request that the program has made because the same one has just failed. It
+// has had our retries already, and to give them again would multiply them with the program's.
+func (a *Attempts) TakeAsRetry(spell, outages int) {
+	a.Retried, a.Spell, a.outages = true, spell, outages
+	a.spent = spent{throttles: a.limits.Throttles, failures: a.limits.Failures, doubted: true}
+}
+
+// Repeatable reports whether the request is safe to repeat.
+func (a *Attempts) Repeatable() bool { return a.repeatable && a.rewindable }
 
 // MayProbe reports whether the request takes part in judging its host's health.
 func (a *Attempts) MayProbe() bool { return a.limits.Failures > 0 }

@@ -306,7 +306,7 @@ func TestStalledTasksLeaveTheirPlacesUpToABound(t *testing.T) {
 }
 
 func TestParkedTasksAreBoundedAndAStopEndsThem(t *testing.T) {
-	for hosts, want := range map[int]int64{1: 64, 10_000: 4096} {
+	for hosts, want := range map[int]int64{1: 256, 10_000: 4096} {
 		synctest.Test(t, func(t *testing.T) {
 			never := time.Now().Add(time.Hour)
 			f := newQueue(scheduler.Config{Workers: 1, TryTurn: dueAt(func(host string) time.Time { return map[string]time.Time{"held.test": never}[host] })})

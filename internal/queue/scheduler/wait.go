@@ -13,7 +13,7 @@ import (
 // retries no longer wait behind its other jobs.
 const (
 	maxParked         = 4096
-	maxParkedFromHost = 64
+	maxParkedFromHost = 256
 )
 
 // ErrStopped ends a Wait because Run is ending. The task should return Again.

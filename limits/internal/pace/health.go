@@ -2,6 +2,7 @@ package pace
 
 import (
 	"cmp"
+	"net/http"
 	"time"
 )
 
@@ -17,8 +18,11 @@ const (
 
 const (
 	badAnswersToProbe = 2
-	firstProbeWait    = time.Second // doubles after each probe that fails
-	longestProbeWait  = time.Minute
+	urlsToFallSick    = 4
+	// Without a Root, a host that is back after fewer failed probes than this may only have had a run of broken URLs.
+	probesToShowABan = 4
+	firstProbeWait   = time.Second // doubles after each probe that fails
+	longestProbeWait = time.Minute
 
 	// After this many URLs in a row have failed, a host gets one request a second.
 	failuresToCrawl = 50
@@ -26,8 +30,11 @@ const (
 )
 
 // Health tells a sick host from a broken URL. A run of bad answers could be either, so the
-// host then becomes suspect, and the next request is a probe: a page that it served lately.
+// host then becomes suspect, and the next request is a probe: one for its [Root].
 // If that fails too, the host is sick, and is held between probes until one passes.
+//
+// Without a Root, the host is sick once four different URLs in a row have failed, and the
+// requests that wait for it are the probes.
 //
 // A bare 503 is a throttle as well as a bad answer. If a URL gets another after a probe has
 // passed, the URL is broken, and its 503s no longer hold or slow the host.
@@ -35,6 +42,9 @@ type Health struct {
 	// Bad counts the bad answers in a row, the first of which came at Since.
 	Bad   int       `json:"bad,omitzero"`
 	Since time.Time `json:"since,omitzero"`
+	// URLs counts the different URLs among them, and Spells such runs of bad answers.
+	URLs   int `json:"urls,omitzero"`
+	Spells int `json:"spells,omitzero"`
 	// Covered is the number of the newest request that had left when the last bad answer
 	// came. A success of any request up to it does not show that the host has recovered.
 	Covered uint64 `json:"covered,omitzero"`
@@ -45,6 +55,8 @@ type Health struct {
 	Sick   Trouble   `json:"sick,omitzero"`
 	Probes int       `json:"probes,omitzero"`
 	Probed time.Time `json:"probed,omitzero"`
+	// Vague is set if the last of them was an answer that broken URLs often give.
+	Vague bool `json:"vague,omitzero"`
 	// Outages counts the times that the host fell sick.
 	Outages int `json:"outages,omitzero"`
 
@@ -66,6 +78,14 @@ type Health struct {
 // NeedsProbe reports whether the next request should be a probe.
 func (h *Health) NeedsProbe() bool { return h.Suspect || h.Sick != "" }
 
+// Unwell reports whether the latest bad answer may have been the host's fault, and not its URL's.
+func (h *Health) Unwell() bool { return h.Bad >= badAnswersToProbe || h.Sick != "" }
+
+// Vague reports whether a bad answer says little of its host, since single URLs often give it.
+func (r Reply) Vague() bool {
+	return r.Trouble == Blocked || r.Trouble == Down && (r.Status == http.StatusInternalServerError || r.Status == http.StatusNotImplemented)
+}
+
 // SickFor reports whether probes have failed for at least limit. A limit of zero is never reached.
 func (h *Health) SickFor(limit time.Duration) bool {
 	return h.Sick != "" && limit > 0 && h.Probed.Sub(h.Since) >= limit
@@ -85,6 +105,9 @@ func (s *State) observeHealth(now time.Time, cfg Config, t Ticket, r Reply, effe
 		h.Failed++
 		effect.Crawling = h.Failed == failuresToCrawl
 	}
+	if r.Pending {
+		return
+	}
 	if r.Blamed && r.Served { // the URL works, so its 503s were throttles after all
 		h.OwesHalving = true
 	}
@@ -94,11 +117,13 @@ func (s *State) observeHealth(now time.Time, cfg Config, t Ticket, r Reply, effe
 	case r.Throttle || r.Inconclusive || t.Seq <= h.Covered: // no sign of recovery
 	default:
 		effect.Recovered = h.Sick != ""
-		if h.Sick == Blocked || h.Sick == Challenge || h.OwesHalving && r.Served {
+		banned := (h.Sick == Blocked || h.Sick == Challenge) && (r.CanProbe || h.Probes >= probesToShowABan)
+		if banned || h.OwesHalving && r.Served {
 			effect.Halved, h.OwesHalving = s.halve(cfg), false
 			s.Slowed.Since = now
 		}
 		h.Bad, h.Since, h.Suspect, h.Sick, h.Probes, h.Probed = 0, time.Time{}, false, "", 0, time.Time{}
+		h.URLs, h.Vague = 0, false
 	}
 	if r.Served {
 		h.Failed, h.Broken = 0, false
@@ -110,9 +135,14 @@ func (s *State) badAnswer(now time.Time, cfg Config, r Reply, effect *Effect) {
 	h := &s.Health
 	if h.Bad == 0 {
 		h.Since = now
+		h.Spells++
 	}
 	h.Bad, h.Covered = h.Bad+1, s.Sent
-	if !r.Probe {
+	if r.NewURL {
+		h.URLs++
+	}
+	showsSickness := r.NewURL && h.URLs >= urlsToFallSick || r.NoConnection && h.Bad >= badAnswersToProbe
+	if !r.Probe && (r.CanProbe || !showsSickness) {
 		if r.Unavailable && r.Repeated && r.CanProbe {
 			h.Broken, h.HadBroken, h.OwesHalving = true, true, false
 		}
@@ -123,12 +153,15 @@ func (s *State) badAnswer(now time.Time, cfg Config, r Reply, effect *Effect) {
 		h.Outages++
 	}
 	gaveUp := h.SickFor(cfg.OutageLimit)
-	h.Sick, h.Probed, h.OwesHalving = r.Trouble, now, false
-	wait := firstProbeWait << min(h.Probes, 10)
+	h.Sick, h.Vague, h.Probed, h.OwesHalving = r.Trouble, r.Vague(), now, false
+	wait := cfg.Own(firstProbeWait << min(h.Probes, 10))
 	if h.SickFor(cfg.OutageLimit) {
-		wait, effect.GaveUp = longestProbeWait, effect.GaveUp || !gaveUp
+		wait, effect.GaveUp = cfg.Own(longestProbeWait), effect.GaveUp || !gaveUp
 	}
 	h.Probes++
+	if s.insideStatedWait(now) {
+		return
+	}
 	wait = max(min(wait, h.probeWaitLimit(now, cfg)), s.Hold.Until.Sub(now))
 	s.Hold = Hold{Until: now.Add(wait), Asked: wait, Reason: string(r.Trouble)}
 }
@@ -136,40 +169,29 @@ func (s *State) badAnswer(now time.Time, cfg Config, r Reply, effect *Effect) {
 // probeWaitLimit is the longest wait for the next probe. It shrinks as OutageLimit
 // nears, so that the last probe comes just when the host would be given up on.
 func (h *Health) probeWaitLimit(now time.Time, cfg Config) time.Duration {
-	limit := min(longestProbeWait, max(cfg.MaxHold, firstProbeWait))
+	limit := cfg.Own(min(longestProbeWait, max(cfg.MaxHold, firstProbeWait)))
 	if left := cmp.Or(h.Since, now).Add(cfg.OutageLimit).Sub(now); left > 0 {
 		return min(limit, left)
 	}
 	return limit
 }
 
-const (
-	// An answer is slow if it takes this many times the usual, and long enough to matter.
-	slowFactor = 4
-	slowEnough = 250 * time.Millisecond
-
-	// The usual time is a mean of about usualSamples answers, and needs at least firstSamples.
-	firstSamples, usualSamples = 5, 64
-	// A slow answer adds one to a score, up to mostSlow, and a quick one takes one off. Rests begin at slowToRest.
-	slowToRest, mostSlow = 3, 5
-)
-
-// Latency watches how long a host takes to begin its answers. A download's length plays no part.
-type Latency struct {
-	usual         time.Duration
-	samples, slow int32
-}
-
-// Observe notes one answer's time, and returns how long the host should now be left idle.
-func (l *Latency) Observe(took time.Duration) (rest time.Duration) {
-	if l.samples >= firstSamples && took >= max(slowFactor*l.usual, slowEnough) {
-		if l.slow = min(l.slow+1, mostSlow); l.slow >= slowToRest {
-			return took
+// observeKnown notes a page that was served, or one that must be paid for.
+func (s *State) observeKnown(now time.Time, r Reply, effect *Effect) {
+	root := s.Root
+	switch {
+	case r.Unpaid.Folder != "":
+		s.Paywall.add(now, r.Unpaid)
+		if r.Unpaid.IsRoot {
+			s.Known = Known{}
 		}
-		return 0
+	case r.LostRoot:
+		s.Root, s.Health.Suspect = Root{}, false
+	case r.Served && !r.Pending || r.Root.URL != "":
+		s.Served, s.Paywall = true, Paywall{}
+		if r.Root.URL != "" && (root.URL == "" || root.Private) {
+			s.Root = r.Root
+		}
 	}
-	l.slow = max(l.slow-1, 0)
-	l.samples = min(l.samples+1, usualSamples)
-	l.usual += (took - l.usual) / time.Duration(l.samples)
-	return 0
+	effect.NewRoot = s.Root.URL != root.URL
 }

@@ -28,7 +28,7 @@ const (
 //	held      a throttle, or a spent quota    no turns                   the end of the hold
 //	slowed    a throttle                      half the rate, each time   successes, if adaptive
 //	suspect   two bad answers in a row        the next turn is a probe   a good answer
-//	sick      a probe that fails              only probes, ever rarer    a good answer
+//	sick      a probe or four URLs that fail  only probes, ever rarer    a good answer
 //	given up  being sick or refused too long  requests fail during holds a good answer
 //	crawling  50 failed URLs in a row         one request a second       a page
 //	resting   several slow answers            a pause after each         a quick answer
@@ -92,7 +92,7 @@ func (h *Host) Ask(now, closedUntil time.Time, cfg Config, process, lease string
 		refusal = Refusal{Wait: heartbeat, Blocked: true}
 	}
 	h.Line = with(h.Line, process, now.Add(refusal.Wait+placeGrace))
-	if h.GivenUp(now) { // its requests fail, so it will not be back
+	if h.GivenUp(now, cfg) { // its requests fail, so it will not be back
 		h.Line = without(h.Line, process)
 	}
 	return Ticket{}, refusal
@@ -105,6 +105,14 @@ func (h *Host) GiveBack(t Ticket, lease string) {
 		h.Last = t.before
 	}
 	h.unsend(t)
+}
+
+// Restart is that of the State. Processes that waited for a hold which it drops lose their places, since they may be long gone.
+func (h *Host) Restart() {
+	if !h.Hold.Stated() {
+		h.Line = nil
+	}
+	h.State.Restart()
 }
 
 // Left notes when a request really left, which may be later than its slot.
@@ -128,7 +136,7 @@ func (h *Host) Next(now time.Time, cfg Config) string {
 	if len(h.Line) == 0 {
 		return ""
 	}
-	if h.GivenUp(now) || len(h.Leases) < h.Parallel(now, cfg) && h.headAsksAt().After(Latest(now, h.Due(cfg))) {
+	if h.GivenUp(now, cfg) || len(h.Leases) < h.Parallel(now, cfg) && h.headAsksAt().After(Latest(now, h.Due(cfg))) {
 		return h.Line[0].Name
 	}
 	return ""
@@ -139,8 +147,8 @@ func (h *Host) headAsksAt() time.Time { return time.UnixMilli(h.Line[0].Until).A
 
 // Keep returns how long a store should keep the record if nothing changes it.
 func (h *Host) Keep(now time.Time, cfg Config) time.Duration {
-	wait := Latest(now, h.Due(cfg), h.Quota.Reset).Sub(now)
-	if h.Slowed.Rate > 0 {
+	wait := Latest(now, h.Due(cfg), h.Quota.Reset, h.Keys.End()).Sub(now)
+	if h.Slowed.Rate > 0 || h.Health.Sick != "" {
 		return wait + keepSlowed
 	}
 	return wait + KeepIdle

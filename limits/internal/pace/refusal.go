@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	firstBackOff     = 5 * time.Second
-	refusalsToGiveUp = 10
-	longestReset     = 24 * time.Hour
+	firstBackOff, longestBackOff = 5 * time.Second, 5 * time.Minute
+	longestReset                 = 24 * time.Hour
+	// A quota is waited for however long that takes, unless so many resets in a row have not helped.
+	resetsToGiveUp = 10
 )
 
 // Reply is the answer to one request: what its headers say, and what its sender knows.
@@ -20,7 +21,17 @@ type Reply struct {
 	// Trouble is set for a bad answer, Served for a page, and Inconclusive for an answer that is neither good nor bad.
 	Trouble              Trouble
 	Served, Inconclusive bool
-	// Probe is set if the request was a probe, and CanProbe if there is a page to use as one.
+	// Pending is set while a page's body is yet to come. Whether the host is well shows in a second Reply, which has AfterBody set.
+	Pending, AfterBody bool
+	// NewURL is set for a URL's first bad answer, and NoConnection for one that cannot be the URL's fault.
+	NewURL, NoConnection bool
+	// Key is the request's, Root is set if it was for "/" and got it, and Unpaid if it was asked to pay.
+	Key    Key
+	Root   Root
+	Unpaid Unpaid
+	// LostRoot is set if a probe has shown that the Root is not fit to be one.
+	LostRoot bool
+	// Probe is set if the request was a probe, and CanProbe if the host's Root is known.
 	Probe, CanProbe bool
 	// Repeated is set if the URL has had a bare 503 before, and Blamed if one of those was taken for the URL's own fault.
 	Repeated, Blamed bool
@@ -34,7 +45,7 @@ type Reply struct {
 func (r Reply) Refuses(cfg Config) bool { return r.Throttle || cfg.Adaptive && r.HasRetryAfter }
 
 // Streak is the run of refusals since the last success. Each one holds the host and halves
-// its rate, and a streak that is long enough, in number and in time, gives the host up.
+// its rate, and a streak that lasts long enough gives the host up.
 type Streak struct {
 	Count int       `json:"count,omitzero"`
 	Since time.Time `json:"since,omitzero"`
@@ -53,11 +64,20 @@ type Effect struct {
 	Sick, StillSick, Recovered bool
 	// Crawling is set when too many URLs in a row have failed.
 	Crawling bool
+	// KeyHeld is set when a key has spent its quota, and NewRoot when the host's Root has changed.
+	KeyHeld, NewRoot bool
 }
 
 // GivenUp reports whether requests should fail rather than wait. Once the hold
 // is over, the host gets another chance.
-func (s *State) GivenUp(now time.Time) bool { return s.Streak.GaveUp && now.Before(s.Hold.Until) }
+func (s *State) GivenUp(now time.Time, cfg Config) bool {
+	return s.Streak.GaveUp && now.Before(s.Hold.Until) || s.AsksTooLong(now, cfg)
+}
+
+// AsksTooLong reports whether a Retry-After ends later than requests may wait.
+func (s *State) AsksTooLong(now time.Time, cfg Config) bool {
+	return s.Hold.Reason == ReasonRetryAfter && cfg.WaitLimit > 0 && s.Hold.Until.Sub(now) > cfg.WaitLimit
+}
 
 // AwaitsReset reports whether r refuses a request that came before the quota's stated
 // reset, as one may after the longest hold. That says nothing new of the host.
@@ -70,6 +90,9 @@ func (s *State) Observe(now time.Time, cfg Config, t Ticket, r Reply) Effect {
 	before, fresh := s.Held(), t.Seq > s.Streak.Covered
 	var effect Effect
 	switch {
+	case r.AfterBody:
+	case s.holdKey(now, cfg, r):
+		effect.KeyHeld = true
 	case s.AwaitsReset(now, r):
 		effect.Cut = s.holdFor(now, cfg, max(s.Reset.Sub(now), r.RetryAfter), ReasonQuota)
 	case s.Health.isBrokenURL(r): // no reason to hold or slow the host
@@ -85,14 +108,16 @@ func (s *State) Observe(now time.Time, cfg Config, t Ticket, r Reply) Effect {
 			effect.Raised = cfg.Adaptive && s.Slowed.succeeded(now, 1/s.fastest(cfg).Seconds())
 		}
 	}
-	if r.Limit.Spent() && r.Limit.Reset > cfg.MaxHold && !s.Reset.After(now) {
+	if r.Limit.Spent() && r.Limit.Reset > cfg.MaxHold && !s.Reset.After(now) && !effect.KeyHeld {
 		s.Reset = now.Add(min(r.Limit.Reset, longestReset))
-	} else if r.Served && !r.Limit.Spent() {
+	} else if r.Served && !r.Limit.Spent() && !r.AfterBody {
 		s.Reset = time.Time{}
 	}
 	s.observeHealth(now, cfg, t, r, &effect)
+	s.observeKnown(now, r, &effect)
 	after := s.Held()
 	effect.Held = after.Until.After(now) && after.Until.After(before.Until)
+	effect.GaveUp = effect.GaveUp || effect.Held && s.AsksTooLong(now, cfg)
 	return effect
 }
 
@@ -100,7 +125,8 @@ func (s *State) Observe(now time.Time, cfg Config, t Ticket, r Reply) Effect {
 func (s *State) refused(now time.Time, cfg Config, r Reply, fresh bool) Effect {
 	var effect Effect
 	if fresh {
-		if s.Streak.Count == 0 {
+		// Time in which nobody asked says nothing of how long the host has been refusing.
+		if s.Streak.Count == 0 || now.Sub(s.Hold.Until) > longestBackOff+s.Interval(cfg) {
 			s.Streak.Since = now
 		}
 		s.Streak.Count++
@@ -112,22 +138,27 @@ func (s *State) refused(now time.Time, cfg Config, r Reply, fresh bool) Effect {
 		default:
 			effect.Halved = s.halve(cfg)
 		}
-		s.Streak.GaveUp = cfg.GiveUpAfter > 0 && s.Streak.Count >= refusalsToGiveUp &&
-			now.Sub(s.Streak.Since) >= cfg.GiveUpAfter
-		effect.GaveUp = s.Streak.GaveUp
 	}
 	switch {
 	case r.Probe && r.Unavailable:
-		s.holdFor(now, cfg, min(backOff(s.Streak.Count, cfg.MaxHold), s.Health.probeWaitLimit(now, cfg)), ReasonBackOff)
+		s.holdFor(now, cfg, min(s.backOff(now, cfg, s.Streak.Count), s.Health.probeWaitLimit(now, cfg)), ReasonBackOff)
 	case r.HasRetryAfter && r.RetryAfter == 0 && s.Streak.Count > 1: // "try again at once" has not helped
-		s.holdFor(now, cfg, backOff(s.Streak.Count-1, cfg.MaxHold), ReasonBackOff)
+		s.holdFor(now, cfg, s.backOff(now, cfg, s.Streak.Count-1), ReasonBackOff)
 	case r.HasRetryAfter:
 		s.Quota = Quota{} // Retry-After wins over a stated limit
-		effect.Cut = s.holdFor(now, cfg, r.RetryAfter, ReasonRetryAfter)
+		reason := ReasonRetryAfter
+		if r.Limit.Spent() && r.RetryAfter > cfg.WaitLimit && r.RetryAfter <= r.untilReset()+time.Second {
+			reason = ReasonQuota // which is waited for
+		}
+		effect.Cut = s.holdFor(now, cfg, r.RetryAfter, reason)
 	case r.Limit.Spent() && r.Limit.Reset > 0:
-		effect.Cut = s.holdFor(now, cfg, r.Limit.Reset, ReasonQuota)
+		effect.Cut = s.holdFor(now, cfg, r.untilReset(), ReasonQuota)
 	case fresh:
-		s.holdFor(now, cfg, backOff(s.Streak.Count, cfg.MaxHold), ReasonBackOff)
+		s.holdFor(now, cfg, s.backOff(now, cfg, s.Streak.Count), ReasonBackOff)
+	}
+	if fresh {
+		s.Streak.GaveUp = s.refusedTooLong(now, cfg)
+		effect.GaveUp = s.Streak.GaveUp
 	}
 	if s.Slowed.Rate > 0 {
 		s.Slowed.Since = now.Add(max(0, s.Hold.Until.Sub(now)))
@@ -135,62 +166,44 @@ func (s *State) refused(now time.Time, cfg Config, r Reply, fresh bool) Effect {
 	return effect
 }
 
+// refusedTooLong reports whether the streak has outlasted the time for which the host is waited for, or will have when its hold ends.
+func (s *State) refusedTooLong(now time.Time, cfg Config) bool {
+	switch streak := s.Streak; {
+	case streak.Count < 2 || cfg.GiveUpAfter == 0:
+		return false
+	case s.Hold.Reason == ReasonQuota:
+		return streak.Count >= resetsToGiveUp && now.Sub(streak.Since) >= cfg.GiveUpAfter
+	case s.Hold.Reason == ReasonRetryAfter:
+		return s.Hold.Until.Sub(streak.Since) > cfg.GiveUpAfter
+	default:
+		return now.Sub(streak.Since) >= cfg.BackOffLimit
+	}
+}
+
 func (s *State) holdFor(now time.Time, cfg Config, asked time.Duration, reason string) (cut bool) {
 	wait := min(asked, cfg.MaxHold)
-	s.extendHold(Hold{Until: now.Add(wait), Asked: wait, Reason: reason})
+	hold := Hold{Until: now.Add(wait), Asked: wait, Reason: reason}
+	if !s.insideStatedWait(now) || hold.Stated() {
+		s.extendHold(hold)
+	}
 	return wait < asked
 }
 
-// backOff is the hold after so many refusals in a row that name no wait.
-func backOff(refusals int, limit time.Duration) time.Duration {
+// insideStatedWait is when no hold of our own is set: a new run would drop that, and the site's with it.
+func (s *State) insideStatedWait(now time.Time) bool {
+	return s.Hold.Stated() && s.Hold.Until.After(now)
+}
+
+// backOff is the hold after so many refusals in a row that name no wait. The last one ends
+// just when the host would be given up on.
+func (s *State) backOff(now time.Time, cfg Config, refusals int) time.Duration {
 	wait := firstBackOff
-	for n := 1; n < refusals && wait < min(limit, rateheader.LongestWait); n++ {
+	for n := 1; n < refusals && wait < longestBackOff; n++ {
 		wait *= 3
 	}
+	wait = cfg.Own(min(wait, longestBackOff))
+	if left := s.Streak.Since.Add(cfg.BackOffLimit).Sub(now); left > 0 {
+		return min(wait, left)
+	}
 	return wait
-}
-
-// Quota is what is left of a limit that the site states.
-type Quota struct {
-	// Remaining allows for the turns in flight. It is negative if they are more than the site has left.
-	Remaining int       `json:"remaining"`
-	Reset     time.Time `json:"reset"`
-	// Asked is how far off Reset was, in the reply to request number Seq, which stated it.
-	Asked time.Duration `json:"asked"`
-	Seq   uint64        `json:"seq"`
-}
-
-func (q Quota) lapsed(now time.Time) bool { return !q.Reset.IsZero() && !now.Before(q.Reset) }
-
-// noteQuota takes the quota from a reply, unless a newer request has already stated one.
-// It reports whether that holds the host for less time than the site asked.
-func (s *State) noteQuota(now time.Time, cfg Config, t Ticket, r Reply) (cut bool) {
-	if t.Seq < s.Quota.Seq {
-		return false
-	}
-	if !r.Limit.Stated {
-		if s.Quota.lapsed(now) {
-			s.Quota = Quota{}
-		}
-		return false
-	}
-	asked := r.Limit.Reset
-	if asked < 0 {
-		asked = firstBackOff
-	}
-	if asked == 0 && r.Limit.Spent() {
-		asked = time.Second // less than a second, rounded down
-	}
-	wait := min(asked, cfg.MaxHold)
-	reset := now.Add(wait)
-	// Sites round the reset to whole seconds, some of them down. The latest
-	// of one window's statements is the safe one.
-	if ahead := s.Quota.Reset.Sub(reset); ahead > 0 && ahead <= time.Second {
-		reset = s.Quota.Reset
-	}
-	// Requests that travelled beside this one may not have been counted yet.
-	uncounted := t.Alongside + int(max(s.Sent, t.Seq)-t.Seq)
-	remaining := r.Limit.Remaining - uncounted
-	s.Quota = Quota{Remaining: remaining, Reset: reset, Asked: wait, Seq: t.Seq}
-	return remaining <= 0 && wait < asked
 }

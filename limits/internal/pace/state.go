@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -18,14 +19,27 @@ const crawlDelayMemory = 10 * time.Minute
 
 // Config is what the user chose for a host.
 type Config struct {
-	Interval, MaxHold time.Duration
-	Parallel          int
-	// GiveUpAfter is how long a host that only refuses is waited for, and OutageLimit a sick one. 0 is for ever.
-	GiveUpAfter, OutageLimit time.Duration
+	Interval time.Duration
+	Parallel int
+	// MaxHold cuts every hold, and Brief shortens the waits that we choose ourselves.
+	MaxHold time.Duration
+	Brief   bool
+	// These say how long a host is waited for, or are 0 for ever. WaitLimit is for one Retry-After,
+	// GiveUpAfter for a run of them, BackOffLimit for a run of refusals that name no wait, and
+	// OutageLimit for a sick host. VagueLimit may replace that; see Health.Vague.
+	WaitLimit, GiveUpAfter, BackOffLimit, OutageLimit, VagueLimit time.Duration
 	// DomainInterval and DomainParallel are the ceiling on the host's domain. OwnLimits exempts it.
 	DomainInterval      time.Duration
 	DomainParallel      int
 	OwnLimits, Adaptive bool
+}
+
+// Own returns the length of a wait that we have chosen, and no site has asked for.
+func (cfg Config) Own(wait time.Duration) time.Duration {
+	if cfg.Brief {
+		return wait / 100
+	}
+	return wait
 }
 
 // State is what has been learnt about a host. It is the part of a [Host] that answers change.
@@ -41,6 +55,24 @@ type State struct {
 	Scatter    Scatter    `json:"scatter,omitzero"`
 	// Reset is the end of a spent quota, which may lie beyond the longest hold.
 	Reset time.Time `json:"reset,omitzero"`
+	// Keys is nil unless an API key has spent its quota.
+	Keys    *KeyHolds `json:"keys,omitzero"`
+	Paywall Paywall   `json:"paywall,omitzero"`
+	Known
+}
+
+// Known is what a host has shown of itself while it was well.
+type Known struct {
+	// Served is set once it has given a page.
+	Served bool `json:"served,omitzero"`
+	Root   Root `json:"root,omitzero"`
+}
+
+// Root is the page "/" of a host, once that has answered well. It is the only page that is ever asked for as a probe.
+type Root struct {
+	URL string `json:"url"`
+	// Private is set if it has answered only requests with credentials, which a probe does not have.
+	Private bool `json:"private,omitzero"`
 }
 
 // CrawlDelay is the delay that robots.txt asks for, and when it was last stated.
@@ -57,6 +89,11 @@ type Hold struct {
 	Reason string        `json:"reason"`
 }
 
+// Stated reports whether the site has asked for the hold. One that gives no reason counts, to be safe.
+func (h Hold) Stated() bool {
+	return h.Reason == ReasonRetryAfter || h.Reason == ReasonQuota || h.Reason == ""
+}
+
 // Interval returns the time from one request's start to the next.
 func (s *State) Interval(cfg Config) time.Duration {
 	interval := s.fastest(cfg)
@@ -64,7 +101,7 @@ func (s *State) Interval(cfg Config) time.Duration {
 		interval = max(interval, Every(s.Slowed.Rate))
 	}
 	if s.Health.Failed >= failuresToCrawl {
-		interval = max(interval, crawlInterval)
+		interval = max(interval, cfg.Own(crawlInterval))
 	}
 	return interval
 }
@@ -75,6 +112,9 @@ func (s *State) fastest(cfg Config) time.Duration { return max(cfg.Interval, s.C
 func (s *State) Parallel(now time.Time, cfg Config) int {
 	if s.Quota.lapsed(now) {
 		return 1 // one reply must tell the size of the new quota first
+	}
+	if s.Paywall.Paid != "" && !s.Served {
+		return 1 // each answer decides whether the next request is sent
 	}
 	// A host that is resting gets one request at a time until an answer has had time to be quick.
 	if s.Health.NeedsProbe() || now.Before(s.Health.RestUntil.Add(s.Interval(cfg)+time.Second)) {
@@ -153,18 +193,31 @@ func (s *State) Merge(other State) {
 	if h := other.Health; h.Outages > s.Health.Outages || h.Outages == s.Health.Outages && h.Covered > s.Health.Covered {
 		s.Health = other.Health
 	}
+	s.Served, s.Root, s.Keys = s.Served || other.Served, cmp.Or(s.Root, other.Root), cmp.Or(s.Keys, other.Keys)
+}
+
+// Restart begins a new run. That waits only where the site has asked it to, so it probes a
+// sick host at once, and its time until it gives up starts anew.
+func (s *State) Restart() {
+	if !s.Hold.Stated() {
+		s.Hold = Hold{}
+	}
+	h := &s.Health
+	h.Bad, h.URLs, h.Probes, h.Since, h.Probed = 0, 0, 0, time.Time{}, time.Time{}
+	s.Streak, s.Paywall, s.Served = Streak{Covered: s.Streak.Covered}, Paywall{}, false
 }
 
 // Shifted returns s as read on a clock that is ahead by offset.
 func (s State) Shifted(offset time.Duration) State {
 	for _, t := range []*time.Time{
 		&s.CrawlDelay.Seen, &s.Hold.Until, &s.Streak.Since, &s.Quota.Reset, &s.Slowed.Since,
-		&s.Health.Since, &s.Health.Probed, &s.Health.RestUntil, &s.Scatter.Last, &s.Scatter.Until, &s.Reset,
+		&s.Health.Since, &s.Health.Probed, &s.Health.RestUntil, &s.Scatter.Last, &s.Scatter.Until, &s.Reset, &s.Paywall.Last,
 	} {
 		if !t.IsZero() {
 			*t = t.Add(offset)
 		}
 	}
+	s.Keys = s.Keys.shifted(offset)
 	return s
 }
 

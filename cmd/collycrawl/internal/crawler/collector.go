@@ -2,8 +2,11 @@ package crawler
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -36,7 +39,7 @@ func newCollector(cfg *Config, more ...extensions.Option) (*collector, error) {
 	c.AllowURLRevisit = true // the queue knows which pages were read
 	c.SetCookieJar(cmp.Or(cfg.Cookies, newJar()))
 	c.WithTransport(newTransport(cfg))
-	c.SetRequestTimeout(cfg.Timeout)
+	c.SetRequestTimeout(0) // --timeout is for making no progress
 	var err error
 	c.crawl, err = extensions.Polite(c.Collector, append(cfg.options(), more...)...)
 	return c, err
@@ -49,6 +52,7 @@ func (cfg *Config) options() []extensions.Option {
 		extensions.WithRetries(cfg.Retries), extensions.WithTransientRetries(min(transientRetries, cfg.Retries)), extensions.WithLimits(cfg.Limits...),
 		extensions.WithMaxPageSize(cfg.MaxPageSize), extensions.WithPurpose(policy.Purposes...), extensions.WithResolver(cfg.Resolver),
 		extensions.WithNoindexLinks(), extensions.WithOptOutsFirst(), extensions.WithFixedCredentials(),
+		extensions.WithStallTimeout(cfg.Timeout),
 	}
 	addIf := func(chosen bool, opt extensions.Option) {
 		if chosen {
@@ -137,6 +141,13 @@ func newTransport(cfg *Config) *http.Transport {
 		MaxResponseHeaderBytes: maxHeaderBytes,
 		Proxy:                  cfg.Proxy,
 		TLSClientConfig:        &tls.Config{RootCAs: cfg.RootCAs},
+	}
+	// The library tells by the reason phrase whether a proxy's refusal may pass, and a proxy may word that as it likes.
+	t.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
+		if resp.StatusCode == http.StatusOK {
+			return nil
+		}
+		return fmt.Errorf("the proxy answered %d: %w", resp.StatusCode, errors.New(http.StatusText(resp.StatusCode)))
 	}
 	if t.DialContext == nil {
 		t.DialContext = (&net.Dialer{Timeout: cfg.Timeout}).DialContext

@@ -83,6 +83,9 @@ func (c *Crawler) adopt(p *page) {
 // end completes a URL's record, and tells the queue what it says. It saves the page and
 // writes the record, or stages both for the end of the round.
 func (c *Crawler) end(p *page, record Record) error {
+	if record.Status == http.StatusForbidden && c.collector.crawl.Limiter().Status(urls.Host(p.at)).Unwell {
+		record.Retryable = true // it may be a ban
+	}
 	record.URL, record.FoundOn, record.Depth = p.URL, p.FoundOn, p.Depth
 	if record.Status != 0 {
 		record.FetchedAt = time.Now().UTC().Truncate(time.Second)

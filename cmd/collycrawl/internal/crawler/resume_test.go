@@ -113,8 +113,8 @@ func TestAStateOfTheFirstReleaseGoesOn(t *testing.T) {
 		res.want(want)
 		equal(t, "read, failed, skipped", [3]int{res.stats.Read, res.stats.Failed, res.stats.Skipped}, [3]int{13, 1, 3})
 		equal(t, "the total is known", res.stats.TotalKnown, true)
-		// The test's clock is before the file's, so the hold is cut to the longest there is.
-		equal(t, "the hold", r.net.Arrivals()[0].At.Sub(began), 5*time.Minute)
+		// The test's clock is before the file's, so the hold is cut to its whole length.
+		equal(t, "the hold", r.net.Arrivals()[0].At.Sub(began), 200*time.Second)
 		wantNoneEarly(t, r.net.Arrivals(), 2*interval)
 	})
 }

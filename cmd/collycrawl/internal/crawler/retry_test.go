@@ -82,14 +82,14 @@ func TestAPageThatIsAlwaysThrottledFailsWithItsStatus(t *testing.T) {
 }
 
 func TestTheURLsOfAHostThatOnlyRefusesFailWithoutARequestEach(t *testing.T) {
-	for _, hold := range []time.Duration{900 * time.Millisecond, 2 * time.Minute} {
+	for hold, want := range map[time.Duration][2]int{900 * time.Millisecond: {10, 70}, 2 * time.Minute: {1, 1}} {
 		for _, parallel := range []int{1, 4} {
 			onSite(t, testsite.Routes{"*": testsite.Slow(50*time.Millisecond, testsite.Throttle("120"))}, func(t *testing.T, r *rig) {
 				r.Parallel = parallel
 				r.with(limits.WithGiveUpAfter(time.Minute), limits.WithMaxRetryAfter(hold))
 				res := r.crawl(testsite.Numbered(home, 200)...)
 				equal(t, "gave up on", res.stats.FailedBy["gave-up"], 200)
-				if n := len(r.pages()); n < 10 || n > 70 {
+				if n := len(r.pages()); n < want[0] || n > want[1] {
 					t.Errorf("holds of %v: %d requests", hold, n)
 				}
 			})
@@ -112,7 +112,7 @@ func TestNoPageIsRequestedWhileRobotsTxtCannotBeFetched(t *testing.T) {
 	})
 }
 
-func TestAHubThatIsSkippedForNoindexIsNeverAProbe(t *testing.T) {
+func TestARootThatIsSkippedIsStillTheOnlyProbe(t *testing.T) {
 	site := testsite.Routes{
 		"/":       testsite.HTML(`<meta name="robots" content="noindex"><a href="/a">a</a><a href="/broken">b</a>`),
 		"/broken": testsite.Reply(500, ""),
@@ -120,7 +120,7 @@ func TestAHubThatIsSkippedForNoindexIsNeverAProbe(t *testing.T) {
 	onSite(t, site, func(t *testing.T, r *rig) {
 		r.OptOut.RespectNoindex = true
 		r.crawl(home).want(ends{"/": "noindex", "/a": "read", "/broken": "http-status"})
-		wantPaths(t, r.pages(), "/", "/a", "/broken", "/broken", "/a", "/broken")
+		wantPaths(t, r.pages(), "/", "/a", "/broken", "/broken", "/", "/broken")
 	})
 }
 

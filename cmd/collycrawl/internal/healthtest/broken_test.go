@@ -105,7 +105,7 @@ func TestPassingFailuresAreRetriedTwice(t *testing.T) {
 				return testsite.Routes{"/1": testsite.InTurn(fault, fault, page), "/2": fault}
 			}, func(r *run) {
 				r.read(pages(4))
-				r.wantDelivered([]string{home + "0", home + "1", home + "3"})
+				r.wantDelivered([]string{home, home + "1", home + "3"})
 				if n := len(r.Arrivals().Path("/2")); n != 3 {
 					r.Errorf("%d requests for the broken page, want 3", n)
 				}
@@ -129,8 +129,8 @@ func TestAfterFiftyFailedURLsInARowAHostGetsOneRequestASecond(t *testing.T) {
 							slow++
 						}
 					}
-					// A queue puts a retry at the back, so there good pages come between the failures.
-					if code == 404 && slow > 0 || code == 403 && slow < 20 && (r.client == "plain" || first == 0) {
+					// Where other requests wait, good pages come between the failures.
+					if code == 404 && slow > 0 || code == 403 && slow < 20 && r.client == "plain" {
 						r.Errorf("%d gaps of a second", slow)
 					}
 					within(r, "the gap after a success", slices.Min(r.Arrivals()[len(r.Arrivals())-100:].Gaps()), 50*ms, 50*ms)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/extensions"
+	"github.com/collycrawl/collycrawl/extensions/frontier/boltstore"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 	"github.com/collycrawl/collycrawl/internal/testsite/memstore"
 	"github.com/collycrawl/collycrawl/limits"
@@ -41,6 +42,9 @@ type run struct {
 	start   time.Time
 	// closedPort, if set, says when connections are refused.
 	closedPort func() bool
+	// store is the fleet's, and state the folder in which a queue is kept, if any. Both last from one read to the next.
+	store memstore.Store
+	state string
 
 	mu        sync.Mutex
 	refused   int                    // connections
@@ -52,12 +56,18 @@ type failure struct {
 	reason    string
 	status    int
 	retryable bool
+	text      string
 }
 
 // withEachClient runs test eight times, each on a site of its own: with each of four clients, alone and in a fleet.
 func withEachClient(t *testing.T, site func(*run) http.Handler, test func(*run)) {
 	t.Helper()
-	for _, client := range []string{"plain", "async", "queue", "command"} {
+	withClients(t, []string{"plain", "async", "queue", "command"}, site, test)
+}
+
+func withClients(t *testing.T, clients []string, site func(*run) http.Handler, test func(*run)) {
+	t.Helper()
+	for _, client := range clients {
 		for _, where := range []string{"alone", "fleet"} {
 			t.Run(client+" "+where, func(t *testing.T) {
 				t.Parallel()
@@ -71,6 +81,15 @@ func withEachClient(t *testing.T, site func(*run) http.Handler, test func(*run))
 	}
 }
 
+// withEachQueue is withEachClient for those that have a queue, which is kept on disk.
+func withEachQueue(t *testing.T, site func(*run) http.Handler, test func(*run)) {
+	t.Helper()
+	withClients(t, []string{"queue", "command"}, site, func(r *run) {
+		r.state = r.TempDir()
+		test(r)
+	})
+}
+
 // blocks reports whether a request of the client keeps its caller waiting.
 func (r *run) blocks() bool { return r.client == "plain" || r.client == "async" }
 
@@ -80,7 +99,7 @@ func (r *run) elapsed() time.Duration { return time.Since(r.start) }
 func (r *run) read(pages []string, opts ...limits.Option) {
 	opts = append([]limits.Option{limits.WithRate(20)}, opts...)
 	if r.inFleet {
-		opts = append(opts, limits.WithStore(&memstore.Store{}))
+		opts = append(opts, limits.WithStore(&r.store))
 	}
 	if r.client == "command" {
 		r.readWithCommand(pages, opts)
@@ -98,13 +117,20 @@ func (r *run) readWithColly(pages []string, opts []limits.Option) {
 	c.OnResponse(func(resp *colly.Response) { r.deliver(resp.Request.URL.String()) })
 	c.OnError(func(resp *colly.Response, err error) {
 		_, reason := extensions.Classify(err)
-		r.fail(resp.Request.URL.String(), failure{reason, resp.StatusCode, true})
+		r.fail(resp.Request.URL.String(), failure{reason, resp.StatusCode, true, err.Error()})
 	})
 	if r.client == "queue" {
-		q, err := crawl.Queue()
+		var opts []extensions.QueueOption
+		if r.state != "" {
+			store, err := boltstore.Open(r.state)
+			r.must(err)
+			defer store.Close()
+			opts = append(opts, extensions.WithQueueStore(store))
+		}
+		q, err := crawl.Queue(opts...)
 		r.must(err)
 		for _, page := range pages {
-			r.must(q.AddURL(page))
+			_ = q.AddURL(page) // an earlier run may have it
 		}
 		r.must(q.Run(c))
 		return
@@ -119,6 +145,7 @@ func (r *run) readWithColly(pages []string, opts []limits.Option) {
 func (r *run) readWithCommand(pages []string, opts []limits.Option) {
 	cfg := crawler.DefaultConfig()
 	cfg.Dial, cfg.Resolver, cfg.Limits, cfg.NoSitemaps, cfg.Records = r.dial, r, opts, true, r
+	cfg.StateDir = r.state
 	c, err := crawler.New(cfg)
 	r.must(err)
 	for _, page := range pages {
@@ -140,7 +167,7 @@ func (r *run) Write(lines []byte) (int, error) {
 		if record.Outcome == progress.Read {
 			r.deliver(record.URL)
 		} else {
-			r.fail(record.URL, failure{record.Reason, record.Status, record.Retryable})
+			r.fail(record.URL, failure{record.Reason, record.Status, record.Retryable, record.Error})
 		}
 	}
 	return len(lines), nil
@@ -239,7 +266,10 @@ func (r *run) between(from, to time.Duration) testsite.Arrivals {
 	return r.Arrivals().Where(func(a testsite.Arrival) bool { return a.At.Sub(r.start) >= from && a.At.Sub(r.start) < to })
 }
 
-func pages(n int) []string { return testsite.Numbered(home, n) }
+// pages begins with the root, which can then be a probe. deepPages has none.
+func pages(n int) []string { return append([]string{home}, deepPages(n)[1:]...) }
+
+func deepPages(n int) []string { return testsite.Numbered(home, n) }
 
 var page = testsite.Slow(20*ms, testsite.Page())
 

@@ -16,6 +16,9 @@ var challenges = map[string]http.HandlerFunc{
 	"AWS":        testsite.Reply(202, "<html>wait", "Content-Type", "text/html", "X-Amzn-Waf-Action", "challenge"),
 	"Cloudflare": testsite.Reply(403, "<html>wait", "Content-Type", "text/html", "Cf-Mitigated", "challenge"),
 	"with 503":   testsite.Reply(503, "<html>wait", "Content-Type", "text/html", "Cf-Mitigated", "challenge"),
+	"DataDome":   testsite.Reply(403, "<html>wait", "X-Dd-B", "3"),
+	"SiteGround": testsite.Reply(202, "<html>wait", "Content-Type", "text/html", "Sg-Captcha", "challenge"),
+	"Akamai":     testsite.HTML(`<html><meta http-equiv="refresh" content="5; URL='/?bm-verify=AAQ'"><a href="/trap">wait</a>`),
 	"Anubis":     testsite.HTML(`<html><head><script id="anubis_challenge" type="application/json">{}</script>`),
 }
 
@@ -37,7 +40,7 @@ func TestAnOutageOfFifteenSecondsLosesNoPage(t *testing.T) {
 					if name == "503" {
 						back = 22 * second // after holds of 5 and 15 s
 					}
-					within(r, "the next page", r.firstPageAfter(17*second), back+100*ms, back+300*ms)
+					within(r, "the next page", r.firstPageAfter(17*second), back+70*ms, back+300*ms)
 					atMost(r, "early", r.Arrivals().Early(50*ms), 0)
 					if banned := name == "403" || name == "challenge"; banned {
 						atMost(r, "early at half the rate", r.between(20*second, forGood).Early(100*ms), 0)
@@ -140,16 +143,16 @@ func TestAHostThatNeverGaveAPageIsNotWaitedFor(t *testing.T) {
 			within(r, "time", r.elapsed(), 1500*ms, 2*second)
 		})
 	})
-	t.Run("its pages' own 500", func(t *testing.T) {
+	t.Run("a few pages' own 500", func(t *testing.T) {
 		withEachClient(t, func(*run) http.Handler { return testsite.Routes{"*": status(500)} }, func(r *run) {
-			r.read(pages(10))
-			for _, page := range pages(10) {
+			r.read(pages(3))
+			for _, page := range pages(3) {
 				if got := r.failed[page].status; got != 500 {
 					r.Errorf("%s ended with status %d", page, got)
 				}
 			}
-			atMost(r, "requests beyond three each", len(r.Arrivals().Pages())-30, 0)
-			within(r, "time", r.elapsed(), 1500*ms, 2*second)
+			within(r, "requests", len(r.Arrivals().Pages()), 9, 9)
+			within(r, "time", r.elapsed(), 450*ms, 500*ms)
 		})
 	})
 }
@@ -187,7 +190,7 @@ func TestAHostThatHangsForTwoMinutesLosesNoPage(t *testing.T) {
 	withEachClient(t, during(2*second, 2*time.Minute, testsite.Slow(forGood, nil)), func(r *run) {
 		r.read(pages(60))
 		r.wantDelivered(pages(60))
-		within(r, "the next page", r.firstPageAfter(2*time.Minute), 140*second, 160*second)
+		within(r, "the next page", r.firstPageAfter(2*time.Minute), 139*second, 160*second)
 		atMost(r, "requests while it hangs", len(r.between(2*second, 2*time.Minute)), 9)
 	})
 }

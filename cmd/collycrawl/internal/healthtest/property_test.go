@@ -78,6 +78,9 @@ func (h *moodyHost) answer(path string) http.HandlerFunc {
 func TestWhateverTheSitesDoEveryPageIsDeliveredOnceAndNothingArrivesEarly(t *testing.T) {
 	const hosts, each = 3, 40
 	urls := onHosts("h%d.test", hosts, each)
+	for i := range hosts {
+		urls[i] = strings.TrimSuffix(urls[i], "0") // each begins with its root
+	}
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			var sites sync.Map
