@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/collycrawl/collycrawl/internal/text/secret"
 )
 
 // Clean returns s as one line of valid UTF-8 with at most limit characters.
@@ -30,9 +32,9 @@ func Clean(s string, limit int) string {
 	return out.String()
 }
 
-// URL returns u without its user name and password, cleaned like Clean.
+// URL returns u without its user name and password, with secrets such as an api_key masked, and cleaned like Clean.
 func URL(u *url.URL) string {
 	bare := *u
 	bare.User = nil
-	return Clean(bare.String(), 2048)
+	return Clean(secret.Hide(bare.String()), 2048)
 }
