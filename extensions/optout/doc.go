@@ -33,6 +33,9 @@
 // either robots.txt or the header skips. Within one value the last repeat of a key
 // wins, and a syntax error voids the value.
 //
+// A policy without a purpose skips a page for which both AI uses are refused, by either
+// field in either place, as it does for noai.
+//
 // # Meta tags
 //
 // Tags are read if the Content-Type contains "html" or is text/xml, or if there is

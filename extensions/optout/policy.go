@@ -13,7 +13,7 @@ import (
 )
 
 // Policy decides which signals skip a page. The zero value skips on unscoped
-// noai, noimageai, noml and tdm-reservation: 1. It is safe for concurrent use.
+// noai, noimageai, noml and tdm-reservation: 1, and if both AI uses are refused. It is safe for concurrent use.
 type Policy struct {
 	// Agents are the crawler's names. Directives scoped to any of them apply.
 	Agents []string
@@ -23,7 +23,7 @@ type Policy struct {
 	// RespectNoindex makes noindex and none skip.
 	RespectNoindex bool
 	// IgnoreAI stops noai, noimageai, noml and tdm-reservation from skipping; they
-	// are still reported. Content-Signal and Content-Usage still refuse a purpose.
+	// are still reported. Content-Signal and Content-Usage then refuse only a purpose.
 	IgnoreAI bool
 }
 
@@ -47,7 +47,7 @@ func (p Policy) NeedsTDMRep() bool { return p.has(AIInput) || p.has(AITrain) }
 // not be requested. It leaves out tdmrep.json, which the page can override.
 func (p Policy) BeforeRequest(site Site) Signals {
 	signals := p.appendPreferences(nil, ContentSignal, SourceRobots, contentSignalFor(site.ContentSignals, site.Path))
-	return p.appendPreferences(signals, ContentUsage, SourceRobots, contentUsageFor(site.ContentUsage, site.Path))
+	return p.skipIfNoAI(p.appendPreferences(signals, ContentUsage, SourceRobots, contentUsageFor(site.ContentUsage, site.Path)))
 }
 
 // Page returns all signals of a page that is in memory. The body is as it was
@@ -75,7 +75,7 @@ func (p Policy) beforeBody(site Site, header http.Header) Signals {
 	if lines := header["Content-Usage"]; lines != nil {
 		signals = p.appendPreferences(signals, ContentUsage, SourceHeader, parseContentUsage(strings.Join(lines, ",")))
 	}
-	return signals
+	return p.skipIfNoAI(signals)
 }
 
 // afterBody adds the meta tags and TDMRep to the signals from beforeBody.

@@ -51,6 +51,19 @@ func (p Policy) appendPreferences(signals Signals, name, source string, stated p
 	return signals
 }
 
+// skipIfNoAI makes the refusals of both AI uses skip, since together they say what noai says.
+// A policy with a purpose has its own answer from the site.
+func (p Policy) skipIfNoAI(signals Signals) Signals {
+	refusesInput := func(s Signal) bool { return s.Value == "ai-input=no" || s.Value == "ai-use=n" }
+	refusesTraining := func(s Signal) bool { return s.Value == "ai-train=no" || s.Value == "train-ai=n" }
+	if len(p.Purposes) == 0 && !p.IgnoreAI && slices.ContainsFunc(signals, refusesInput) && slices.ContainsFunc(signals, refusesTraining) {
+		for i, s := range signals {
+			signals[i].Skips = s.Skips || refusesInput(s) || refusesTraining(s)
+		}
+	}
+	return signals
+}
+
 // parseContentSignal reads a list such as "search=yes, ai-train=no". It has no
 // formal grammar, so any letter case, spacing and punctuation will do.
 func parseContentSignal(list string) preferences {

@@ -30,7 +30,7 @@ func siteOf(u *url.URL, verdict robots.Verdict) optout.Site {
 
 // obeySiteSignals applies what the site's own files say about reuse, before the page is requested.
 func obeySiteSignals(h *hop, req *http.Request, next rest) (_ *http.Response, err error) {
-	if h.site = siteOf(req.URL, h.verdict); h.statesPurpose() {
+	if h.site = siteOf(req.URL, h.verdict); h.set.Has(OptOuts) {
 		if err = h.skipFor(req.URL, h.set.OptOut.BeforeRequest(h.site)); err == nil {
 			h.site.TDMRep, err = h.siteTDMRep(req)
 		}
