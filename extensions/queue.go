@@ -36,6 +36,8 @@ type sharedQueue struct {
 	crawl *Crawl
 	jobs  *queue.Queue
 	codec collyhook.Codec
+	// logins holds the registrable domains that the program has logged in to.
+	logins sync.Map
 
 	mu               sync.Mutex
 	collectors       map[string]*colly.Collector
@@ -176,6 +178,9 @@ func (q *Queue) Failed() iter.Seq2[frontier.Result, error] { return q.jobs.Faile
 
 // RetryFailed queues again all that Failed lists, a POST that may have arrived too. Call Run afterwards.
 func (q *Queue) RetryFailed() error { return q.jobs.RetryFailed() }
+
+// SitemapFaults says, for each sitemap that could not be read in full, which it was and why. With a store it covers all runs.
+func (q *Queue) SitemapFaults() []string { return q.jobs.SitemapFaults() }
 
 // A Trap is a kind of link that has cost requests and given nothing.
 type Trap struct {

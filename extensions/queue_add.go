@@ -50,6 +50,7 @@ func (q *Queue) AddRequest(r *colly.Request) error {
 	if r == nil || r.URL == nil {
 		return errors.New("extensions: the request has no URL")
 	}
+	q.noteLogin(r.URL)
 	req, err := collyhook.CopyRequest(q.name, r)
 	if err == nil {
 		_, err = q.admit(offer{Link: Link{URL: r.URL.String(), Depth: r.Depth, Bulk: true}, request: req, given: true})
@@ -68,6 +69,7 @@ func (q *Queue) AddRequest(r *colly.Request) error {
 // A link that was queued before or leads to no page is passed over, and one that the
 // collector's filters or MaxDepth refuse is counted as dropped. Neither is an error.
 // An error also ends Run, so that a program which ignores it does not lose links unawares.
+// With credentials, a link such as /logout is dropped too: see [WithQueueFollowActions].
 func (q *Queue) Follow(from *colly.Request, link string) error {
 	if from == nil || from.URL == nil {
 		return errors.New("extensions: Follow needs the request of the page that has the link")
@@ -80,7 +82,7 @@ func (q *Queue) Follow(from *colly.Request, link string) error {
 		u.User = nil // a store keeps no credentials
 	}
 	req := collyhook.Request{Collector: cmp.Or(q.name, q.nameOf(from)), Values: collyhook.ValuesOf(from.Ctx)}
-	_, err = q.admit(offer{Link: Link{URL: u.String(), Depth: from.Depth + 1}, request: req, from: q.Task(from)})
+	_, err = q.admit(offer{Link: Link{URL: u.String(), Depth: from.Depth + 1, Drop: q.actionIn(u, from)}, request: req, from: q.Task(from)})
 	return q.jobs.Fail(err)
 }
 

@@ -21,6 +21,7 @@ type queueSettings struct {
 	canonical     func(string) string
 	backPressure  bool
 	once          bool
+	followActions bool
 	filter        func(Link, *url.URL) string
 	onEnd         func(*Task) error
 	err           error
@@ -63,6 +64,11 @@ func WithQueueMaxPages(n int) QueueOption {
 		}
 		s.config.MaxPages = n
 	}
+}
+
+// WithQueueNamedPastCap requests every [Link] that is Named, also past [WithQueueMaxPages]. They still count towards that cap.
+func WithQueueNamedPastCap() QueueOption {
+	return func(s *queueSettings) { s.config.NamedPastCap = true }
 }
 
 // WithQueueSitemaps also queues what the sitemaps list of each origin that is given to

@@ -163,6 +163,9 @@ func (t *Tracker) line(s *scope, left float64, now time.Time) Line {
 	case s.listing():
 		l.Phase = PhaseListings
 	}
+	if s.uncapped {
+		l.Cap = 0
+	}
 	if s.hasTotal {
 		l.Total = new(s.total(t.limit))
 	}

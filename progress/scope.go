@@ -18,6 +18,7 @@ type scope struct {
 	counts
 	listed   int // may dip below zero when a skip comes before its sitemap ends
 	hasTotal bool
+	uncapped bool
 	work     *work // nil once all its hosts are forgotten
 }
 
@@ -44,7 +45,7 @@ func (s *scope) active() bool { return s.queued > 0 || s.listing() }
 // total is the number of pages that the scope is expected to come to.
 func (s *scope) total(limit int) int {
 	n := max(s.listed, s.pages()+s.queued)
-	if limit > 0 {
+	if limit > 0 && !s.uncapped {
 		return min(n, limit)
 	}
 	return n

@@ -108,6 +108,11 @@ func (t *Tracker) SetCap(pages int) {
 	}
 }
 
+// LiftCap says that the host's scope goes on past the cap, as a long list of named URLs may.
+func (t *Tracker) LiftCap(hostName string) {
+	t.update(hostName, func(h *host) { h.scope.uncapped = true })
+}
+
 // Queue counts one more URL that waits or is in flight.
 func (t *Tracker) Queue(hostName string) {
 	t.update(hostName, func(h *host) { t.addQueued(h, 1) })

@@ -44,6 +44,10 @@ type Listing struct {
 	// Problems holds what was wrong with the files, and Partial is set if a later run might find more.
 	Problems []error
 	Partial  bool
+	// Faults words the Problems that cost pages, and each file that was named and is missing.
+	Faults []string
+
+	guessed bool // the only file is a guess at /sitemap.xml
 
 	walk *sitemap.Walk
 	seen map[uint64]bool
@@ -63,7 +67,7 @@ func (c Chain) List(ctx context.Context, l *Listing) (more bool) {
 		}
 		if ctx.Err() == nil {
 			l.walk, l.seen = sitemap.NewWalk(site.URL, files), map[uint64]bool{}
-			l.walk.Lastmod = l.Lastmod
+			l.walk.Lastmod, l.guessed = l.Lastmod, len(files) == 0
 		}
 		return true
 	}
@@ -81,6 +85,9 @@ func (c Chain) List(ctx context.Context, l *Listing) (more bool) {
 		l.walk.Again()
 		return true
 	}
+	if l.isFault(err) {
+		l.Faults = append(l.Faults, safetext.Clean(err.Error(), 500))
+	}
 	if err != nil && !errors.Is(err, sitemap.ErrMissing) {
 		l.Problems, l.Partial = append(l.Problems, err), l.Partial || Retryable(err)
 		if _, logged := errors.AsType[*RobotsError](err); !logged {
@@ -92,6 +99,14 @@ func (c Chain) List(ctx context.Context, l *Listing) (more bool) {
 		c.Note("limit", host, "sitemaps").Msg("the sitemaps so far list more pages than can be used; the rest are not read")
 	}
 	return more
+}
+
+// isFault is false for a site that has no sitemap, and for a file that robots.txt keeps from us.
+func (l *Listing) isFault(err error) bool {
+	_, noRobots := errors.AsType[*RobotsError](err)
+	skip, skipped := errors.AsType[*Skip](err)
+	hasNone := errors.Is(err, sitemap.ErrMissing) && l.guessed && !l.Found()
+	return err != nil && !noRobots && !hasNone && (!skipped || skip.Reason != ReasonRobots)
 }
 
 func (l *Listing) count(entry *url.URL) {

@@ -68,6 +68,7 @@ func (q *Queue) loadSharedNotes() error {
 		if origin, err := url.Parse(name); err == nil && json.Unmarshal(value, &saved) == nil && saved.Found {
 			q.crawl.Tracker.Expect(urls.Host(origin), 0)
 		}
+		q.noteFaults(name, saved.Faults)
 		return nil
 	}})
 }
@@ -153,6 +154,12 @@ func (q *Queue) schedule(jobs []frontier.Job) {
 
 func (q *Queue) postponeOverCap(jobs []frontier.Job) {
 	for _, job := range jobs {
+		if job.Named && q.cfg.NamedPastCap {
+			q.fleet.store.KeepOverCap(job)
+			q.crawl.Tracker.LiftCap(job.Host)
+			q.scheduler.Added(job.Host, job.Lane, 1)
+			continue
+		}
 		if q.overCap(job) != nil {
 			return
 		}

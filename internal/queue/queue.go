@@ -39,6 +39,8 @@ type Config struct {
 	Workers int
 	// MaxPages is the most pages requested in a scope, or 0.
 	MaxPages int
+	// NamedPastCap has named URLs requested even when MaxPages is reached.
+	NamedPastCap bool
 	// SkipTraps drops the links of a kind that has proved to hold nothing new. Otherwise they only go last.
 	SkipTraps bool
 	// LimitsDepth reports whether the caller stops following links at some depth.
@@ -68,6 +70,7 @@ type Queue struct {
 	traps     *traps.Learner
 	dropped   keyset.Set[frontier.Key]
 	listed    sync.Map // of the origins whose sitemaps are read or queued
+	faults    sync.Map // of each listing's Faults, by its name
 
 	leftovers atomic.Pointer[leftovers]
 

@@ -55,6 +55,7 @@ func (q *Queue) resume() error {
 					return err
 				}
 				q.listed.Store(name, true)
+				q.noteFaults(name, saved.Faults)
 				if saved.Files != nil {
 					q.scheduler.AddWork(urls.Host(origin), &Task{listing: &listing{name: name, files: saved.Files, late: true}})
 				}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/extensions/sitemap"
@@ -25,8 +27,24 @@ type listing struct {
 
 // savedListing is the note on a listing that was read to the end, or that has Files left.
 type savedListing struct {
-	Found bool     `json:"found"`
-	Files []string `json:"files,omitempty"`
+	Found  bool     `json:"found"`
+	Files  []string `json:"files,omitempty"`
+	Faults []string `json:"faults,omitempty"`
+}
+
+func (q *Queue) noteFaults(listing string, faults []string) {
+	if faults != nil {
+		q.faults.Store(strings.Clone(listing), faults)
+	}
+}
+
+// SitemapFaults returns what kept sitemaps from being read in full.
+func (q *Queue) SitemapFaults() (all []string) {
+	for _, faults := range q.faults.Range {
+		all = append(all, faults.([]string)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // List has the sitemaps of u's origin read ahead of its pages, unless they were before. late is for an origin that a page has led to.
@@ -98,8 +116,8 @@ func (q *Queue) runListing(ctx context.Context, t *Task) (scheduler.Next, error)
 	if l.Found() {
 		q.crawl.Settings().Log.Info().Str("event", "sitemap").Str("host", t.Host).Int("total", l.Entries).Msg("read the sitemaps")
 	}
-	if !l.Partial {
-		q.saveListing(l.name, savedListing{Found: l.Found()})
+	if q.noteFaults(l.name, l.Faults); !l.Partial {
+		q.saveListing(l.name, savedListing{Found: l.Found(), Faults: l.Faults})
 	}
 	_ = q.Sync()
 	if !l.late {

@@ -52,6 +52,11 @@ type End struct {
 
 // run is given each task that the scheduler starts.
 func (q *Queue) run(ctx context.Context, scheduled *scheduler.Task[*Task]) scheduler.Next {
+	if scheduled.OverCap && scheduled.Named && q.cfg.NamedPastCap {
+		scheduled.OverCap = false
+		q.crawl.Tracker.LiftCap(scheduled.Host)
+		return scheduler.Again // it has no turn yet
+	}
 	if scheduled.OverCap {
 		q.countOverCap(scheduled.Job)
 		return scheduler.Done

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/queue/sharedstore"
 )
 
@@ -133,6 +134,13 @@ func (s *store) receive(c *call, claimed *sharedstore.Claimed) error {
 		}
 	}
 	return nil
+}
+
+// KeepOverCap implements sharedstore.Store.
+func (s *store) KeepOverCap(job frontier.Job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.untaken, s.atHost[leaseID{shardOfHost(job.Host), job.ID}] = append(s.untaken, job), true
 }
 
 // allEmpty reports whether every shard has answered that it has no jobs.

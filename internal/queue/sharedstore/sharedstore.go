@@ -35,6 +35,8 @@ type Store interface {
 	// at most limit jobs that have not left their hosts. pageCap bounds the pages in a scope, unless it is 0.
 	// Jobs that come with an error are claimed all the same.
 	Claim(ctx context.Context, limit, pageCap int) (Claimed, error)
+	// KeepOverCap lets a job of Claimed.OverCap be taken after all.
+	KeepOverCap(frontier.Job)
 	// LeaveHost lets the next job of a claimed job's host be claimed. Only the first call counts.
 	LeaveHost(frontier.Job, HostPace)
 	// Postpone is Finish for a job that the crawl's next run tries again.

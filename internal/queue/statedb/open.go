@@ -67,7 +67,7 @@ func (s *Store) open(path string) error {
 
 // create builds the file under another name, so that a kill or a full disk never leaves half of one.
 func create(dir, path string) error {
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	draft := path + ".new-" + rand.Text()

@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/collycrawl/collycrawl/internal/text/secret"
 )
 
 const (
@@ -208,7 +210,7 @@ func (k *kind) exclude(pattern string) string {
 	expression, separator := "^"+regexp.QuoteMeta(strings.TrimSuffix(example.bare, example.path))+path, `\?`
 	for _, p := range example.params {
 		value := "[^&;]*"
-		if k.isFixed(p.name) {
+		if k.isFixed(p.name) && secret.Values("?"+p.name+"="+p.value) == nil {
 			value = regexp.QuoteMeta(p.value)
 		}
 		if p.name != "" {
