@@ -18,7 +18,7 @@ func TestCookiesObeyTheirDomainAndPathAndAreWrittenNowhere(t *testing.T) {
 		"#HttpOnly_127.0.0.1\tFALSE\t/in\tFALSE\t0\tid\ts3cr3t\n"+
 		".other.test\tTRUE\t/\tFALSE\t0\tother\ts3cr3t\n"+
 		"127.0.0.1\tFALSE\t/\tFALSE\t1\told\ts3cr3t\n"+
-		"127.0.0.1\tFALSE\t/\tFALSE\t0\tbad\ts3cr3t\\\n")
+		"127.0.0.1\tFALSE\t/\tFALSE\t0\tbad\ts3cr3t;\n")
 	o := run(t, "-v", "--rate", "50", "--cookies", file, "--state", dir, "--out", dir, s.URL).exits(0, "expired=1", "line 5")
 	run(t, "check", "--cookies", file, s.URL+"/in/a").exits(0, "expired=1")
 	sent := s.Arrivals().Where(func(a testsite.Arrival) bool { return a.Header.Get("Cookie") != "" })

@@ -41,7 +41,7 @@ func (a *app) check(ctx context.Context, args []string) error {
 	cfg, err := a.flags.config()
 	targets, urlErr := a.flags.parseURLs(args)
 	file, fileErr := readRobotsFile(a.flags.robotsFile)
-	if err := cmp.Or(err, urlErr, fileErr); err != nil {
+	if err := cmp.Or(err, urlErr, fileErr, a.flags.audience.complete()); err != nil {
 		return err
 	}
 	if len(targets) == 0 {

@@ -42,7 +42,7 @@ SITE/noai
   signal    nofollow in a meta tag
 `)
 	equal(t, "standard error", o.stderr.String(), "")
-	equal(t, "requests", strings.Join(s.Arrivals().Paths(), " "), "/robots.txt /private/open /noai")
+	equal(t, "requests", strings.Join(s.Arrivals().Paths(), " "), "/robots.txt /private/open /.well-known/tdmrep.json /noai")
 }
 
 func TestCheckAsJSONHasTheDocumentedFields(t *testing.T) {
@@ -116,4 +116,15 @@ func TestCheckDoesNotQuoteALocationThatItCannotParse(t *testing.T) {
 	s := serve(t, testsite.Routes{"/": testsite.Reply(302, "", "Location", "http://me:secret@[bad/")})
 	report := jsonLines[crawler.Report](t, run(t, "check", "--json", s.URL).exits(0).stdout.String())[0]
 	equal(t, "page_note", report.PageNote, "the redirect's target: not a valid URL")
+}
+
+func TestCheckSaysWhatTheSiteAskedAndWhatACrawlDoes(t *testing.T) {
+	t.Parallel()
+	reserved := testsite.Text(`[{"location":"/","tdm-reservation":1}]`)
+	s := serve(t, testsite.Routes{"/robots.txt": robotsTxt("User-agent: *", "Crawl-delay: 300"), "/.well-known/tdmrep.json": reserved})
+	holds(t, run(t, "check", s.URL).exits(0).stdout.String(),
+		"asks for a Crawl-delay of 300 s, which --max-crawl-delay cuts to 120 s", "tdmrep    not read: its turn is 2m0s away")
+	holds(t, run(t, "check", "--max-crawl-delay", "10ms", s.URL).exits(0).stdout.String(),
+		"verdict   allowed\n", "tdm-reservation: 1 in tdmrep.json; a crawl obeys it with --purpose")
+	holds(t, run(t, "check", "--max-crawl-delay", "10ms", "--purpose", "ai-train", s.URL).exits(0).stdout.String(), "a crawl skips it (tdm-reservation)")
 }

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
@@ -26,8 +27,9 @@ func (f *flags) config() (cfg crawler.Config, err error) {
 	cfg = f.cfg
 	cfg.UserAgent = cmp.Or(cfg.UserAgent, fmt.Sprintf("collycrawl/%s (+%s)", version, f.contact))
 	cfg.MaxPageSize, cfg.Limits = f.maxPageMiB<<20, f.limits()
+	cfg.DefaultCap = !slices.ContainsFunc(f.maxPages, func(flag *pflag.Flag) bool { return flag.Changed })
 	var errs [8]error
-	cfg.Header, errs[0] = parseHeaders(f.headers)
+	errs[0] = f.parseHeaders(&cfg)
 	cfg.Proxy, errs[1] = parseProxy(f.proxy)
 	cfg.Include, errs[2] = parsePatterns("--include", f.include)
 	cfg.Exclude, errs[3] = parsePatterns("--exclude", f.exclude)
@@ -117,26 +119,6 @@ func (f *flags) limits() []limits.Option {
 	return opts
 }
 
-// parseHeaders never quotes its input, which may be a credential.
-func parseHeaders(lines []string) (http.Header, error) {
-	header := http.Header{}
-	for i, line := range lines {
-		name, value, found := strings.Cut(line, ":")
-		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, fmt.Errorf("--header number %d is not of the form 'Name: value'", i+1)
-		}
-		if value = strings.TrimSpace(value); value == "" {
-			// Without quotes, the value would be taken for a URL.
-			return nil, fmt.Errorf("--header number %d has no value; put quotes around 'Name: value'", i+1)
-		}
-		header.Add(name, value)
-	}
-	if header["User-Agent"] != nil {
-		return nil, errors.New("--header cannot set User-Agent; use --user-agent")
-	}
-	return header, nil
-}
-
 func parsePatterns(flag string, patterns []string) ([]*regexp.Regexp, error) {
 	var compiled []*regexp.Regexp
 	for _, pattern := range patterns {
@@ -158,6 +140,9 @@ func (f *flags) parseURLs(args []string) ([]*url.URL, error) {
 		}
 		if f.cfg.HTTPSOnly && u.Scheme != "https" {
 			return nil, fmt.Errorf("%s is not https, which --https-only requires", safetext.URL(u))
+		}
+		if err := f.audience.admit(u); err != nil {
+			return nil, err
 		}
 		parsed = append(parsed, u)
 	}

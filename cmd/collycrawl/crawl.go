@@ -90,7 +90,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 		return failure{err}
 	}
 	running.Store(c)
-	if err := a.feed(c, starts, list, &cfg.Log); err != nil {
+	if err := a.feed(c, starts, list); err != nil {
 		_ = c.Close()
 		return err
 	}
@@ -100,18 +100,10 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	summary := c.Summary()
 	summary.Elapsed, summary.Interrupted = time.Since(began).Round(100*time.Millisecond).Seconds(), ctx.Err() != nil
 	style.Summary(stderr, summary)
-	switch err := cmp.Or(err, c.Close()); {
-	case err != nil:
+	if err := cmp.Or(err, c.Close()); err != nil {
 		return failure{err}
-	case ctx.Err() != nil:
-	case len(summary.Held) > 0:
-		return failure{errHeld}
-	case f.failOnErrors && summary.Failed > 0:
-		return failure{fmt.Errorf("%w: %d", errURLsFailed, summary.Failed)}
-	case summary.Read == 0:
-		return failure{errors.New("no page could be read")}
 	}
-	return nil
+	return f.verdict(summary)
 }
 
 func (f *flags) listenAddress() (string, error) {
@@ -161,22 +153,23 @@ func (a *app) openList(ctx context.Context) (io.ReadCloser, error) {
 	return reader, nil
 }
 
-func (a *app) feed(c *crawler.Crawler, starts []*url.URL, list io.Reader, log *zerolog.Logger) error {
+func (a *app) feed(c *crawler.Crawler, starts []*url.URL, list io.Reader) error {
 	named := len(starts)
 	for _, u := range starts {
 		c.AddSeed(u, true)
 	}
+	var refused error
 	err := urllist.Read(list, func(u *url.URL) {
-		named++
-		c.AddSeed(u, false)
-	}, func(line int, err error) {
-		log.Error().Str("event", "bad-line").Int("line", line).Msgf("--urls line %d: %v", line, err)
-	})
-	if err != nil {
+		if refused = cmp.Or(refused, a.flags.audience.admit(u)); refused == nil {
+			named++
+			c.AddSeed(u, false)
+		}
+	}, c.BadLine)
+	if err := cmp.Or(err, refused); err != nil {
 		return fmt.Errorf("--urls: %w", err)
 	}
 	if named == 0 {
 		return fmt.Errorf("--urls %s holds no URL", a.flags.urls)
 	}
-	return nil
+	return a.flags.audience.complete()
 }

@@ -20,6 +20,9 @@ type flags struct {
 	sign signFlags
 	// keyDirectory serves the public keys of --sign-key, once the method config has read them.
 	keyDirectory http.Handler
+	audience audience
+	// maxPages is that flag in each command that has it.
+	maxPages []*pflag.Flag
 
 	rate, domainRate                                       float64
 	delay, maxCrawlDelay, maxRetryAfter, giveUpAfter, wait time.Duration
@@ -49,7 +52,7 @@ func (f *flags) addPolite(cmd *cobra.Command) {
 	s.StringSliceVar(&f.purposes, "purpose", nil, "obey site-wide signals for these `USES`: search, ai-input, ai-train")
 	s.BoolVar(&f.cfg.OptOut.RespectNoindex, "respect-noindex", false, "skip pages marked noindex or none")
 	s.BoolVar(&f.cfg.OptOut.IgnoreAI, "no-respect-ai-optout", false, "read pages marked noai, noimageai, noml or tdm-reservation")
-	s.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` to the origins that you name; repeatable")
+	s.StringArrayVarP(&f.headers, "header", "H", nil, "send `'NAME: VALUE'` to the origins that you name, or 'HOST=NAME: VALUE' to one host's; repeatable")
 	s.StringVar(&f.cookies, "cookies", "", "send the cookies in `FILE`, a Netscape cookies.txt")
 	s.StringVar(&f.caCert, "ca-cert", "", "also trust the authority or self-signed certificate in `FILE`")
 	s.StringVar(&f.proxy, "proxy", "", "proxy `URL`, in place of HTTP_PROXY and HTTPS_PROXY")
@@ -75,11 +78,12 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.BoolVar(&f.cfg.Subdomains, "subdomains", false, "crawl the named hosts' subdomains too")
 	s.BoolVar(&f.cfg.NoSitemaps, "no-sitemaps", false, "do not read sitemaps")
 	s.BoolVar(&f.cfg.IgnoreNofollow, "ignore-nofollow", false, "follow links and pages marked nofollow")
+	s.BoolVar(&f.cfg.FollowActions, "follow-actions", false, "follow links such as Log out and Delete although credentials are in use")
 	s.BoolVar(&f.cfg.SkipTraps, "skip-traps", false, "drop kinds of URL that prove to hold nothing new")
 	s.StringSliceVar(&f.cfg.Params.Strip, "strip-param", nil, "remove the parameter `NAME` from links, like a session id; repeatable")
 	s.StringSliceVar(&f.cfg.Params.Keep, "keep-param", nil, "keep the parameter `NAME`, though it looks like a session id; repeatable")
 	s.IntVar(&f.cfg.MaxDepth, "max-depth", -1, "follow at most `N` links from a named URL (0: only those; -1: no limit)")
-	s.IntVar(&f.cfg.MaxPages, "max-pages", defaults.MaxPages, "request at most `N` pages in each domain (0: no cap)")
+	s.IntVar(&f.cfg.MaxPages, "max-pages", defaults.MaxPages, "request at most `N` pages in each domain (0: no cap); the default spares named URLs")
 	s.IntVar(&f.maxPageMiB, "max-page-mib", defaults.MaxPageSize>>20, "fail a page that is over `N` MiB")
 	s.StringSliceVar(&f.accept, "accept", nil, "download these `KINDS` besides HTML and text: pdf, image/*, all")
 	s.StringVarP(&f.cfg.OutDir, "out", "o", "", "save each page that is read in `DIR`")
@@ -87,7 +91,7 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringArrayVar(&f.shape.Select, "select", nil, "take what the selector `CSS` matches for the main content (repeatable)")
 	s.StringArrayVar(&f.shape.Remove, "remove", nil, "leave what the selector `CSS` matches out of the content (repeatable)")
 	s.BoolVar(&f.shape.FrontMatter, "front-matter", false, "start each converted page with its URL, title and metadata as YAML")
-	s.BoolVar(&f.failOnErrors, "fail-on-errors", false, "exit with status 3 if any URL failed")
+	s.BoolVar(&f.failOnErrors, "fail-on-errors", false, "exit with status 3 if any URL failed or the crawl is incomplete")
 	s.StringVar(&f.cfg.StateDir, "state", "", "keep the crawl in `DIR`, so that the same command resumes it")
 	s.BoolVar(&f.cfg.Refresh, "refresh", false, "read the crawl in --state again, downloading only what has changed")
 	s.BoolVar(&f.cfg.TrustFreshness, "trust-freshness", false, "in a refresh, do not ask for what max-age or a sitemap's lastmod calls unchanged")
@@ -106,6 +110,7 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.StringVar(&f.redisPrefix, "redis-prefix", "collycrawl", "start Redis keys with `TEXT`")
 	s.StringVar(&f.crawlName, "crawl", "", "split one crawl with the other processes that give this `NAME` and --redis")
 	s.BoolVar(&f.deleteCrawl, "delete-crawl", false, "remove the crawl that --crawl names from Redis, and do nothing else")
+	f.maxPages = append(f.maxPages, s.Lookup("max-pages"))
 	complete(cmd, "accept", "pdf", "json", "xml", "image", "audio", "video", "all")
 	complete(cmd, "format", "html", "markdown", "text")
 	_ = cmd.MarkFlagDirname("out")

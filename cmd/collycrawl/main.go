@@ -20,23 +20,8 @@ import (
 
 const version = "0.1.0"
 
-const (
-	exitOK          = 0
-	exitFailed      = 1
-	exitUsage       = 2
-	exitURLsFailed  = 3
-	exitHeld        = 4
-	exitInterrupted = 130
-)
-
 // errRefused ends check with exitFailed. Its report has said why.
 var errRefused = errors.New("a URL is refused")
-
-// errURLsFailed ends a crawl under --fail-on-errors with exitURLsFailed.
-var errURLsFailed = errors.New("URLs that failed")
-
-// errHeld ends a refresh with exitHeld.
-var errHeld = errors.New("the refresh looks like a bad night, so its changes are held back; --accept-changes applies them")
 
 // failure is an error that is not the command line's fault. All others are wrong usage.
 type failure struct{ error }
@@ -65,6 +50,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	err := root.ExecuteContext(ctx)
 
 	style := console.Style{JSON: a.flags.progress || asksForProgress(args)}
+	end, ended := errors.AsType[ending](err)
 	switch _, failed := errors.AsType[failure](err); {
 	case ctx.Err() != nil && (!failed || errors.Is(err, context.Canceled)):
 		return exitInterrupted
@@ -72,12 +58,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return exitOK
 	case errors.Is(err, errRefused):
 		return exitFailed
-	case errors.Is(err, errHeld):
+	case ended:
 		style.Error(interruptible(ctx, a.stderr), err)
-		return exitHeld
-	case errors.Is(err, errURLsFailed):
-		style.Error(interruptible(ctx, a.stderr), err)
-		return exitURLsFailed
+		return end.status
 	case failed:
 		style.Error(interruptible(ctx, a.stderr), err)
 		return exitFailed
@@ -92,9 +75,9 @@ Crawl-delay, Retry-After, stated rate limits and AI opt-outs.
 It stays on each URL's host, reads its sitemaps, follows links, and writes one JSON
 line for each URL to standard output. A bare example.com means https.
 
-Exit status: 0 the crawl ran to its end; 1 no page could be read, or the output could
-not be written; 2 wrong usage; 3 a URL failed, under --fail-on-errors; 4 a refresh
-held its changes back; 130 interrupted.`
+Exit status: 0 the crawl ran to its end; 1 no page could be read, the sites shut most
+URLs out, or the output could not be written; 2 wrong usage; 3 a URL failed or the crawl
+is incomplete, under --fail-on-errors; 4 a refresh held its changes back; 130 interrupted.`
 
 const examples = `  collycrawl demo
   collycrawl example.com > pages.jsonl

@@ -10,14 +10,35 @@ import (
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
 )
 
+// verbatimJar is a jar that works on the headers' text, to keep the cookies that net/http would alter or drop.
+type verbatimJar interface {
+	CookieHeader(*url.URL) string
+	SetCookieLines(*url.URL, []string)
+}
+
 // addCookies reads the jar only now, since its cookies may have changed while the request waited.
 func addCookies(h *hop, req *http.Request, next rest) (*http.Response, error) {
 	if h.Jar == nil || retry.MarksOf(req.Context()).Probe {
 		return next.RoundTrip(req)
 	}
+	if jar, ok := h.Jar.(verbatimJar); ok {
+		return addVerbatimCookies(jar, req, next)
+	}
 	resp, err := next.RoundTrip(withCookies(req, h.Jar.Cookies(cookieURL(req))))
 	if err == nil && resp != nil && resp.Header["Set-Cookie"] != nil {
 		h.Jar.SetCookies(cookieURL(req), resp.Cookies()) // also those of a refusal, which its retry may need
+	}
+	return resp, err
+}
+
+func addVerbatimCookies(jar verbatimJar, req *http.Request, next rest) (*http.Response, error) {
+	if cookies := jar.CookieHeader(cookieURL(req)); cookies != "" {
+		req = req.Clone(req.Context())
+		req.Header.Set("Cookie", strings.Join(append(req.Header["Cookie"], cookies), "; "))
+	}
+	resp, err := next.RoundTrip(req)
+	if err == nil && resp != nil {
+		jar.SetCookieLines(cookieURL(req), resp.Header["Set-Cookie"])
 	}
 	return resp, err
 }

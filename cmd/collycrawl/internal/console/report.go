@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
+	"github.com/collycrawl/collycrawl/extensions/optout"
 )
 
 const sitemapsShown = 10
@@ -49,11 +50,17 @@ func Report(w io.Writer, r *crawler.Report) error {
 		row("page", "not read: "+r.PageNote)
 	}
 	for _, signal := range r.Signals {
-		if signal.Skips {
+		switch {
+		case signal.Skips:
 			row("opt-out", signal.String())
-		} else {
+		case signal.Name == optout.TDMReservation && signal.Source == optout.SourceTDMRep:
+			row("signal", signal.String()+"; a crawl obeys it with --purpose ai-input or ai-train")
+		default:
 			row("signal", signal.String())
 		}
+	}
+	if r.TDMRepNote != "" {
+		row("tdmrep", "not read: "+r.TDMRepNote)
 	}
 	if len(r.Signals) == 0 && r.Status/100 == 2 {
 		row("opt-out", "none")
@@ -67,7 +74,9 @@ func pace(r *crawler.Report) string {
 	if r.Interval < 1 {
 		text = fmt.Sprintf("%.3g requests a second", 1/r.Interval)
 	}
-	if r.CrawlDelay > 0 {
+	if r.AskedCrawlDelay > 0 {
+		text += fmt.Sprintf(" (the site asks for a Crawl-delay of %.6g s, which --max-crawl-delay cuts to %.6g s)", r.AskedCrawlDelay, r.CrawlDelay)
+	} else if r.CrawlDelay > 0 {
 		text += fmt.Sprintf(" (Crawl-delay %.4g s)", r.CrawlDelay)
 	}
 	return text

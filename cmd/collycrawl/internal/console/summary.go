@@ -44,6 +44,15 @@ func (s Style) Summary(w io.Writer, summary crawler.Summary) {
 	if n := sum(summary.Dropped); n > 0 {
 		fmt.Fprintf(w, "  URLs left out: %d%s.\n", n, byReason(summary.Dropped))
 	}
+	if summary.Dropped["action"]+summary.SkippedBy["action"] > 0 {
+		fmt.Fprintln(w, "  Links that act, such as Log out or Delete, are not followed with credentials. --follow-actions follows them.")
+	}
+	if len(summary.Incomplete) > 0 {
+		fmt.Fprintln(w, "  The crawl is incomplete:")
+	}
+	for _, gap := range summary.Incomplete {
+		fmt.Fprintf(w, "    %s\n", gap.Message)
+	}
 	if n := sum(summary.Observed); n > 0 {
 		fmt.Fprintf(w, "  Pages that opt-outs would skip: %d%s.\n", n, byReason(summary.Observed))
 	}

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/collycrawl/collycrawl/internal/text/textenc"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
@@ -34,13 +36,12 @@ type Summary struct {
 	Loaded int
 	// Expired counts those left out because their time has passed.
 	Expired int
-	// Skipped names the cookies that net/http cannot send whole. A browser's
-	// export often has a few, which should not stop the rest.
+	// Skipped names the cookies that no header can hold. They do not stop the rest.
 	Skipped []error
 }
 
 // Load reads a cookie file into jar, each cookie with its own domain, host-only
-// flag, path, secure flag and expiry. After an error the jar is unchanged. The error
+// flag, path, secure flag and expiry. A value keeps its quotes. After an error the jar is unchanged. The error
 // names a line, or is ErrNoCookies.
 func Load(jar http.CookieJar, r io.Reader) (summary Summary, err error) {
 	var usable []entry
@@ -54,8 +55,8 @@ func Load(jar http.CookieJar, r io.Reader) (summary Summary, err error) {
 		}
 		if expires := e.cookie.Expires; !expires.IsZero() && !expires.After(time.Now()) {
 			summary.Expired++
-		} else if err := checkSendable(e.cookie); err != nil {
-			summary.Skipped = append(summary.Skipped, fmt.Errorf("line %d: %w", lines.Number, err))
+		} else if !Sendable(e.cookie) {
+			summary.Skipped = append(summary.Skipped, fmt.Errorf("line %d: the cookie has a semicolon or another character that cannot be sent", lines.Number))
 		} else {
 			usable = append(usable, e)
 		}
@@ -88,16 +89,10 @@ func nextEntry(lines *textenc.LineReader) (entry, error) {
 	}
 }
 
-// checkSendable refuses what net/http would cut characters from, and complain of in the standard log.
-// Its own errors quote a byte of the value.
-func checkSendable(c *http.Cookie) error {
-	switch {
-	case (&http.Cookie{Name: c.Name}).Valid() != nil:
-		return errors.New("the cookie's name is empty or has a character that cannot be sent")
-	case (&http.Cookie{Name: c.Name, Value: c.Value}).Valid() != nil:
-		return errors.New("the cookie's value has a quote, backslash, semicolon or other character that cannot be sent")
-	}
-	return nil
+// Sendable reports whether a cookie's name and value can stand in a Cookie header as they are.
+func Sendable(c *http.Cookie) bool {
+	pair := c.Name + c.Value
+	return pair != "" && httpguts.ValidHeaderFieldValue(pair) && !strings.Contains(pair, ";") && !strings.Contains(c.Name, "=")
 }
 
 // An entry is a cookie and the host that set it, spelt as in a URL.
@@ -149,9 +144,6 @@ func parseLine(line string) (entry, error) {
 	}
 
 	cookie := &http.Cookie{Name: fields[6], Value: fields[7], Path: path, Secure: secure, Expires: expires}
-	if v := cookie.Value; len(v) >= 2 && v[0] == '"' && v[len(v)-1] == '"' {
-		cookie.Value, cookie.Quoted = v[1:len(v)-1], true
-	}
 	if subdomains && domain[0] != '[' { // as in curl, the flag decides and a leading dot does not
 		cookie.Domain = domain
 	}

@@ -40,11 +40,11 @@ func sent(t *testing.T, jar http.CookieJar, address string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	request := http.Request{Header: http.Header{}}
+	var pairs []string
 	for _, cookie := range jar.Cookies(u) {
-		request.AddCookie(cookie)
+		pairs = append(pairs, cookie.Name+"="+cookie.Value)
 	}
-	return request.Header.Get("Cookie")
+	return strings.Join(pairs, "; ")
 }
 
 func TestEachCookieKeepsItsScopeHoweverTheFileWasSaved(t *testing.T) {
@@ -127,7 +127,7 @@ func TestAnErrorNamesTheLineAndTheCauseButNoValue(t *testing.T) {
 }
 
 func TestACookieThatCannotBeSentIsSkippedNotAltered(t *testing.T) {
-	for _, pair := range []string{"a\t{\"b\":\"SECRET\"}", "a\tSECRET;b=c", "a\tSECRETé", "\tSECRET", "a b\tSECRET"} {
+	for _, pair := range []string{"a\tSECRET;b=c", "a\tSECRET\x01", "a=b\tSECRET"} {
 		jar, summary, err := load(t, sample+"other.example\tFALSE\t/\tFALSE\t0\t"+pair)
 		if err != nil || summary.Loaded != 4 || len(summary.Skipped) != 1 || sent(t, jar, "http://other.example/") != "" {
 			t.Fatalf("%q: %+v, error %v", pair, summary, err)

@@ -27,6 +27,8 @@ type Report struct {
 	// CrawlDelay is in seconds, after the cut, and Interval is the time between requests.
 	CrawlDelay float64 `json:"crawl_delay_s"`
 	Interval   float64 `json:"interval_s"`
+	// AskedCrawlDelay is the site's own figure, if that was cut.
+	AskedCrawlDelay float64 `json:"asked_crawl_delay_s,omitempty"`
 
 	Verdict   string   `json:"verdict"`
 	Group     string   `json:"group"`
@@ -40,6 +42,8 @@ type Report struct {
 	FinalURL string         `json:"final_url,omitempty"`
 	PageNote string         `json:"page_note,omitempty"`
 	Signals  optout.Signals `json:"signals"`
+	// TDMRepNote says why tdmrep.json was not read, which may hold a reservation.
+	TDMRepNote string `json:"tdmrep_note,omitempty"`
 	// Skip is the reason for which a crawl would skip the page although robots.txt allows it.
 	Skip string `json:"skip,omitempty"`
 }
@@ -51,6 +55,8 @@ type Check struct {
 	MaxCrawlDelay time.Duration
 	// Wait is the longest wait for a page's turn.
 	Wait time.Duration
+
+	tdmRep *optout.TDMRepCache
 }
 
 // Run reports on each URL in turn, until report fails or ctx ends.
@@ -61,6 +67,7 @@ func (check Check) Run(ctx context.Context, cfg Config, targets []*url.URL, repo
 		return err
 	}
 	c.Context = limits.WithPatience(ctx, check.Wait)
+	check.tdmRep = optout.NewTDMRepCache()
 	hosts := map[string]bool{}
 	bare := make([]*url.URL, len(targets))
 	for i, u := range targets {
@@ -96,6 +103,9 @@ func (check Check) one(c *collector, u *url.URL) *Report {
 		CrawlDelay: delay.Seconds(), Sitemaps: []string{},
 		Signals: policy.BeforeRequest(optout.Site{Path: u.RequestURI(), ContentSignals: verdict.ContentSignals, ContentUsage: verdict.ContentUsage}),
 	}
+	if verdict.CrawlDelay > delay {
+		r.AskedCrawlDelay = verdict.CrawlDelay.Seconds()
+	}
 	if verdict.Err != nil {
 		r.Error = errorText(verdict.Err)
 	}
@@ -113,6 +123,9 @@ func (check Check) one(c *collector, u *url.URL) *Report {
 		r.PageNote = "robots.txt does not allow it"
 	default:
 		r.fetchPage(c, u)
+		if !policy.NeedsTDMRep() { // otherwise it is read before the page
+			check.readTDMRep(c, u, r)
+		}
 	}
 	if signal, skips := r.Signals.Skip(); skips {
 		r.Skip = signal.Name
@@ -129,7 +142,7 @@ func (r *Report) fetchPage(c *collector, u *url.URL) {
 	c.SetRedirectHandler(func(req *http.Request, via []*http.Request) error {
 		err := c.prepareHop(req, via)
 		if err == nil {
-			r.FinalURL = req.URL.String()
+			r.FinalURL = safetext.URL(req.URL)
 		}
 		return err
 	})
@@ -144,10 +157,28 @@ func (r *Report) fetchPage(c *collector, u *url.URL) {
 	if skip, ok := errors.AsType[*extensions.SkipError](err); ok {
 		r.Skip = skip.Reason
 	}
-	switch paced, _ := errors.AsType[*limits.Error](err); {
-	case paced != nil && paced.Deferred():
-		r.PageNote = fmt.Sprintf("its turn is %v away; a longer --wait fetches it", time.Until(paced.RetryAt).Round(time.Second))
-	case r.Status == 0:
-		r.PageNote = errorText(err)
+	if r.Status == 0 {
+		r.PageNote = whyUnread(err)
 	}
+}
+
+// readTDMRep adds what tdmrep.json says of u. Without an AI purpose a crawl does not ask for that file, so it skips nothing.
+func (check Check) readTDMRep(c *collector, u *url.URL, r *Report) {
+	site := optout.Site{Path: u.RequestURI()}
+	client, err := c.crawl.Client(c.Collector)
+	if err == nil {
+		site.TDMRep, err = check.tdmRep.For(c.request(u), client.Transport)
+	}
+	if err != nil {
+		r.TDMRepNote = whyUnread(err)
+	}
+	reporter := optout.Policy{Purposes: []optout.Purpose{optout.AITrain}, IgnoreAI: true}
+	r.Signals = append(r.Signals, reporter.Page(site, nil, nil)...)
+}
+
+func whyUnread(err error) string {
+	if paced, ok := errors.AsType[*limits.Error](err); ok && paced.Deferred() {
+		return fmt.Sprintf("its turn is %v away; a longer --wait fetches it", time.Until(paced.RetryAt).Round(time.Second))
+	}
+	return errorText(err)
 }

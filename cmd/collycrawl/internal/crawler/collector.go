@@ -28,16 +28,17 @@ type collector struct {
 	*colly.Collector
 	crawl *extensions.Crawl
 	cfg   *Config
+	jar   *CookieJar
 	// origins are the named ones that get headers, each with the Authorization that its URL held.
 	origins map[string]string
 }
 
 func newCollector(cfg *Config, more ...extensions.Option) (*collector, error) {
-	c := &collector{Collector: &colly.Collector{}, cfg: cfg, origins: map[string]string{}}
+	c := &collector{Collector: &colly.Collector{}, cfg: cfg, jar: cmp.Or(cfg.Cookies, newJar()), origins: map[string]string{}}
 	c.Init() // NewCollector would take settings from COLLY_* variables
 	c.UserAgent = cfg.UserAgent
 	c.AllowURLRevisit = true // the queue knows which pages were read
-	c.SetCookieJar(cmp.Or(cfg.Cookies, newJar()))
+	c.SetCookieJar(c.jar)
 	c.WithTransport(newTransport(cfg))
 	c.SetRequestTimeout(0) // --timeout is for making no progress
 	var err error
@@ -80,7 +81,7 @@ func (c *collector) guard(trusted map[string]bool) (err error) {
 // addOrigin notes an origin as the user's own, and returns the URL without its password.
 func (c *collector) addOrigin(u *url.URL) *url.URL {
 	origin := urls.Origin(u)
-	if _, known := c.origins[origin]; !known && len(c.cfg.Header) > 0 {
+	if _, known := c.origins[origin]; !known && len(c.cfg.Header)+len(c.cfg.HostHeader[urls.Host(u)]) > 0 {
 		c.origins[origin] = ""
 	}
 	if u.User == nil {
@@ -101,14 +102,20 @@ func (c *collector) header(u *url.URL) http.Header {
 			header.Set("Authorization", authorization)
 		}
 		maps.Copy(header, c.cfg.Header.Clone())
+		maps.Copy(header, c.cfg.HostHeader[urls.Host(u)].Clone())
 	}
 	return header
 }
 
 // robots returns what robots.txt says of u.
 func (c *collector) robots(u *url.URL) robots.Verdict {
+	return c.crawl.CheckRobots(c.Collector, c.request(u))
+}
+
+// request returns one for u, from which those for its site's own files take their headers.
+func (c *collector) request(u *url.URL) *http.Request {
 	header := c.header(u)
-	return c.crawl.CheckRobots(c.Collector, (&http.Request{URL: u, Header: header, Host: header.Get("Host")}).WithContext(c.Context))
+	return (&http.Request{URL: u, Header: header, Host: header.Get("Host")}).WithContext(c.Context)
 }
 
 // prepareHop readies the request that follows a redirect. Once a chain has left its origin, the user's headers stay behind.

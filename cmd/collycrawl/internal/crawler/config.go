@@ -42,8 +42,9 @@ type Config struct {
 	Parallel, Retries                   int
 
 	UserAgent string
-	// Header goes only to the origins that the user named.
+	// Header goes only to the origins that the user named, and HostHeader only to those of its host.
 	Header       http.Header
+	HostHeader   map[string]http.Header
 	Timeout      time.Duration
 	HTTPSOnly    bool
 	AllowPrivate bool
@@ -66,12 +67,16 @@ type Config struct {
 	NoSitemaps bool
 	// IgnoreNofollow follows the links that a page or a rel attribute marks nofollow.
 	IgnoreNofollow bool
-	SkipTraps      bool
-	Params         urlid.Params
+	// FollowActions follows links such as "Log out" and "Delete" although the crawl has credentials.
+	FollowActions bool
+	SkipTraps     bool
+	Params        urlid.Params
 	// MaxDepth is the most links from a named URL, or negative for no limit.
 	MaxDepth int
 	// MaxPages is the most pages requested in a scope, or 0 for no limit.
-	MaxPages         int
+	MaxPages int
+	// DefaultCap says that the user did not choose MaxPages. It then leaves out no named URL.
+	DefaultCap       bool
 	Include, Exclude []*regexp.Regexp
 	Accept           Accept
 	MaxPageSize      int

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/pagestore"
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urlid"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/queue/statedb"
@@ -45,9 +46,16 @@ type Crawler struct {
 	lastmods   lastmods
 	// listed holds the URLs of the sitemaps that were requested, and the other origins that they list.
 	listed sync.Map
+	// listedHosts holds, under NoParent, the hosts of the sitemaps' entries so far.
+	listedHosts sync.Map
 
 	converters converters
 	tally      tally
+	gaps       gaps
+
+	sessions urlid.Sessions
+	// secrets holds, by host, those in its named URLs. It does not change once the crawl runs.
+	secrets map[string][]string
 }
 
 // New prepares a crawl, and takes up the one in cfg.StateDir if there is one.
@@ -55,9 +63,11 @@ func New(cfg Config) (_ *Crawler, err error) {
 	cfg.Records = zerolog.SyncWriter(cfg.Records)
 	c := &Crawler{
 		cfg: &cfg, store: cfg.Shared, once: logonce.New(), converters: converters{room: semaphore.NewWeighted(maxConvertingBytes)},
-		scope:    scope{cfg: &cfg, named: map[string]bool{}, folders: folders{users: map[string]int{}, narrowed: map[string]bool{}}},
+		scope:    scope{cfg: &cfg, loggedIn: cfg.hasCredentials(), named: map[string]bool{}, folders: folders{users: map[string]int{}, narrowed: map[string]bool{}}},
 		lastmods: lastmods{pages: map[frontier.Key]uint64{}}, tally: tally{failures: map[string]Failure{}},
+		gaps: gaps{places: map[string][]string{}}, secrets: map[string][]string{},
 	}
+	c.sessions.OnLearn = c.onSessionID
 	opts := []extensions.Option{extensions.WithProgress(cfg.Progress)}
 	if cfg.StateDir != "" {
 		opts = append(opts, extensions.WithRevalidationStore(savedCopies{c}))
@@ -81,7 +91,10 @@ func (c *Crawler) open() (err error) {
 	opts := []extensions.QueueOption{
 		extensions.WithQueueMaxPages(c.cfg.MaxPages), extensions.WithQueueMaxDepth(c.cfg.MaxDepth), extensions.WithQueueBackPressure(),
 		extensions.WithQueueFilter(c.refuses), extensions.WithQueueCanonical(c.canonical), extensions.WithQueueSitemapHeader(c.sitemapHeader),
-		extensions.OnQueueEnd(c.onEnd), extensions.OnQueueResult(c.restore), extensions.OnQueueNote(c.restoreNote),
+		extensions.OnQueueEnd(c.endThenList), extensions.OnQueueResult(c.restore), extensions.OnQueueNote(c.restoreNote),
+	}
+	if c.cfg.DefaultCap {
+		opts = append(opts, extensions.WithQueueNamedPastCap())
 	}
 	if c.cfg.SkipTraps {
 		opts = append(opts, extensions.WithQueueSkipTraps())
@@ -118,6 +131,9 @@ func (c *Crawler) Run(ctx context.Context) error {
 	defer c.ended.Store(true)
 	defer c.saveCounts(0)
 	c.collector.Context = ctx
+	if c.scope.loggedIn && c.pages != nil {
+		c.pages.KeepPrivate()
+	}
 	if err := c.collector.guard(c.scope.named); err != nil {
 		return err
 	}
@@ -156,6 +172,8 @@ const (
 	topicJoined = "joined"
 	// topicMoved has a note for each named URL whose redirects changed the folders: that URL, a space and the target.
 	topicMoved = "moved"
+	// topicSessions has a note for each parameter that has proved to be a session id, and topicGaps one for each noteGap.
+	topicSessions, topicGaps = "sessions", "gaps"
 	// The queue's notes on the URLs that it dropped and the sitemaps that it read, which a refresh starts without.
 	topicDropped, topicListings = "dropped", "listings"
 
@@ -180,6 +198,11 @@ func (c *Crawler) restoreNote(topic, name string, _ []byte) error {
 		c.scope.named[strings.Clone(name)] = true
 	case topic == topicJoined:
 		c.scope.join(name)
+	case topic == topicSessions:
+		c.sessions.Restore(name)
+	case topic == topicGaps:
+		reason, place, _ := strings.Cut(strings.Clone(name), " ")
+		c.gaps.add(reason, place)
 	case topic == topicMoved:
 		from, to, _ := strings.Cut(name, " ")
 		c.scope.folders.move(from, to)

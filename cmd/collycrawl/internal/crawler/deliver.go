@@ -78,7 +78,7 @@ func (c *Crawler) takeContent(p *page, record *Record) error {
 		case mediatype.IsHTML(p.media):
 			contentType = c.cfg.Format.media
 		}
-		body = []byte(text)
+		body = []byte(c.textWithoutSecrets(p, text))
 	}
 	record.Bytes, record.SHA256 = new(len(p.body)), revalidate.ContentHash(body)
 	switch {

@@ -73,7 +73,7 @@ func (c *Crawler) adopt(p *page) {
 		}
 		c.scope.join(host)
 		c.note(topicJoined, host)
-		c.once.Note(&c.cfg.Log, "redirect", host, "joined").Str("url", p.URL).Msg("redirects to this host, which joins the crawl")
+		c.once.Note(&c.cfg.Log, "redirect", host, "joined").Str("url", c.shown(p.URL)).Msg("redirects to this host, which joins the crawl")
 	}
 	if c.readsSitemapsOf(p.at) && (joins || !c.sharesSitemaps(p)) {
 		c.queue.AddSitemaps(p.at)

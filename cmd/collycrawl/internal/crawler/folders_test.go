@@ -43,6 +43,6 @@ func TestNoParentFiltersSitemapsAndOutlivesARestart(t *testing.T) {
 		r.NoParent, r.StateDir, r.MaxPages = true, t.TempDir(), 1
 		r.crawl(home + "latest/").want(ends{"/latest/": "read"})
 		r.MaxPages = 0
-		r.crawl(home + "latest/").want(ends{"/latest/listed": "read", "/v2/a": "read", "/v2/b": "read"})
+		r.crawl(home + "latest/").want(ends{"/latest/listed": "read", "/v2/listed": "read", "/v2/a": "read", "/v2/b": "read"})
 	})
 }

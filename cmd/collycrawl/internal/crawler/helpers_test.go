@@ -139,7 +139,7 @@ func (r *rig) crawl(starts ...string) *result {
 
 	res.output, res.log, res.lineTimes = records.String(), log.String(), lines.times
 	res.readRecords(before, r.inSlices)
-	res.readLines(&lines, cfg.MaxPages)
+	res.readLines(&lines, cfg.MaxPages, cfg.DefaultCap)
 	if r.stopAfter == 0 && (res.stats.Queued != 0 || ctx.Err() != nil) {
 		r.t.Errorf("the crawl ended after %v with %d queued", res.took, res.stats.Queued)
 	}
@@ -164,7 +164,7 @@ func (res *result) readRecords(before progress.Stats, inSlices bool) {
 	}
 }
 
-func (res *result) readLines(stream io.Reader, limit int) {
+func (res *result) readLines(stream io.Reader, limit int, mayPass bool) {
 	res.t.Helper()
 	last := map[string]progress.Line{}
 	for reader := progress.NewReader(stream); ; {
@@ -173,6 +173,9 @@ func (res *result) readLines(stream io.Reader, limit int) {
 			break
 		}
 		must(res.t, err)
+		if mayPass && line.Cap == 0 {
+			limit = 0 // named URLs have passed the cap
+		}
 		if fault := faultIn(line, last[line.Scope], limit); fault != "" {
 			res.t.Errorf("%s: %+v after %+v", fault, line, last[line.Scope])
 		}

@@ -19,6 +19,7 @@ import (
 // AddSeed adds a URL that the user gave, as an argument if start is set and else in
 // a list. Its host joins the crawl's scope. It must be called before Run.
 func (c *Crawler) AddSeed(u *url.URL, start bool) {
+	c.noteCredentials(u)
 	u = c.collector.addOrigin(u)
 	address := u.String()
 	if host := urls.Host(u); !c.scope.named[host] {
@@ -28,10 +29,11 @@ func (c *Crawler) AddSeed(u *url.URL, start bool) {
 	if c.cfg.NoParent {
 		c.scope.folders.name(address)
 	}
-	if c.readsSitemapsOf(u) {
-		c.queue.AddSitemaps(u)
+	reason, _ := c.queue.AddLink(nil, extensions.Link{URL: address, Bulk: true, Named: true, Start: start})
+	// Under NoParent a new URL's redirects must be known first, since they decide which entries are wanted.
+	if !c.cfg.NoParent || reason == extensions.ReasonDuplicate {
+		c.readSitemaps(u)
 	}
-	_, _ = c.queue.AddLink(nil, extensions.Link{URL: address, Bulk: true, Named: true, Start: start})
 }
 
 // Offer adds a URL to the running crawl, and returns "" or the reason why it did not.
@@ -57,12 +59,6 @@ func (c *Crawler) Sync() error {
 	return c.store.Sync()
 }
 
-// canonical leaves out a URL's session and tracking ids.
-func (c *Crawler) canonical(address string) string { return urlid.Strip(address, c.cfg.Params) }
-
-// pageKey is the same for all spellings of the page at u.
-func (c *Crawler) pageKey(u *url.URL) frontier.Key { return frontier.KeyOf(c.canonical(u.String())) }
-
 // refuses returns why a URL that was found is left out, or "".
 func (c *Crawler) refuses(link extensions.Link, u *url.URL) string {
 	if link.Bulk && link.Depth == 1 { // a sitemap's entry
@@ -85,6 +81,8 @@ func (c *Crawler) parse(p *page) (parsed htmlpage.Page) {
 	switch {
 	case p.lists:
 		parsed.Links = c.entries(p)
+	case mediatype.IsHTML(p.media) && c.scope.avoidsActions():
+		parsed = htmlpage.ParseWithActions(p.body, p.contentType, p.at)
 	case mediatype.IsHTML(p.media):
 		parsed = htmlpage.Parse(p.body, p.contentType, p.at)
 	case htmlpage.IsMarkdown(p.media, p.at):
@@ -99,7 +97,9 @@ func (c *Crawler) parse(p *page) (parsed htmlpage.Page) {
 	}
 	if parsed.Truncated {
 		c.warn("limit", p.at, "links").Msg("the page has more links than the limit; the rest are ignored")
+		c.noteGap(gapLinks, c.shown(p.at.String()))
 	}
+	c.learnSessions(p, parsed.Links)
 	return parsed
 }
 
@@ -113,6 +113,9 @@ func (c *Crawler) addLinks(p *page, links []htmlpage.Link) {
 		offered := extensions.Link{URL: link.URL, FoundOn: foundOn, Depth: p.Depth + 1, Bulk: p.lists}
 		if (noFollow || link.NoFollow) && !c.cfg.IgnoreNofollow {
 			offered.Drop = reasonNofollow
+		}
+		if link.Acts {
+			c.scope.actions.Store(frontier.KeyOf(c.canonical(link.URL)), true) // for scope.filters
 		}
 		_, _ = c.queue.AddLink(p.Task, offered)
 	}

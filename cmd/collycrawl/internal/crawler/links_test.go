@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urlid"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
@@ -21,7 +20,7 @@ func newIDs() func(string) string {
 }
 
 func TestSessionAndTrackingIDsMakeNoNewPage(t *testing.T) {
-	for _, form := range []string{"/%s?sid=ID", "/%s;jsessionid=ID", "/(S(ID))/%s", "/%s?utm_source=ID&fbclid=ID", "/%s?visit=ID"} {
+	for _, form := range []string{"/%s;jsessionid=ID", "/(S(ID))/%s", "/%s?utm_source=ID&fbclid=ID", "/%s?visit=ID"} {
 		withID := newIDs()
 		site := testsite.Routes{"/sitemap.xml": testsite.Sitemap(absolute(withID(fmt.Sprintf(form, "b")))), "*": func(w http.ResponseWriter, r *http.Request) {
 			testsite.Page(withID(fmt.Sprintf(form, "")), withID(fmt.Sprintf(form, "a")), withID(fmt.Sprintf(form, "b")))(w, r)
@@ -38,7 +37,6 @@ func TestAnIDThatNamesContentMakesAPage(t *testing.T) {
 	withID := newIDs()
 	links := []string{"/p?sid=7", "/p?sid=8", withID("/p?id=ID"), withID("/p?id=ID"), withID("/p?session=ID"), withID("/p?session=ID")}
 	onSite(t, testsite.Routes{"/": testsite.Page(links...)}, func(t *testing.T, r *rig) {
-		r.Params = urlid.Params{Keep: []string{"Session"}}
 		equal(t, "read", r.crawl(home).stats.Read, 7)
 	})
 }
@@ -49,7 +47,8 @@ func TestANamedURLAndARedirectKeepTheirIDsAndAreReadOnce(t *testing.T) {
 		if r.URL.Query().Has("sid") {
 			testsite.Page(withID("/needs?sid=ID"))(w, r)
 		} else {
-			testsite.Redirect(withID("/needs?sid=ID"))(w, r)
+			id := withID("ID")
+			testsite.Reply(302, "", "Location", "/needs?sid="+id, "Set-Cookie", "forum_sid="+id)(w, r)
 		}
 	}}
 	onSite(t, site, func(t *testing.T, r *rig) {

@@ -55,7 +55,7 @@ type Record struct {
 
 // isFiltered reports whether the URL may end differently with other flags.
 func (r *Record) isFiltered() bool {
-	return r.Reason == reasonExcluded || r.Reason == reasonNoParent || r.Reason == reasonNotHTTPS || r.Reason == extensions.ReasonPrivateAddress
+	return r.Reason == reasonExcluded || r.Reason == reasonNoParent || r.Reason == reasonNotHTTPS || r.Reason == reasonAction || r.Reason == extensions.ReasonPrivateAddress
 }
 
 // WriteJSON writes a line with one Write, so that a kill cuts none short.
@@ -66,7 +66,7 @@ func WriteJSON[T Record | Report](w io.Writer, line *T) error {
 }
 
 func (c *Crawler) write(r *Record) error {
-	if err := WriteJSON(c.cfg.Records, r); err != nil {
+	if err := WriteJSON(c.cfg.Records, c.withoutSecrets(*r)); err != nil {
 		return fmt.Errorf("cannot write the records: %w", err)
 	}
 	return nil
@@ -101,6 +101,7 @@ const (
 	reasonRedirect     = "bad-redirect"
 	reasonEnded        = "crawl-ended"
 	reasonNofollow     = "nofollow"
+	reasonAction       = "action"
 	reasonNoContent    = "no-content"
 	reasonNotConverted = "not-converted"
 	reasonLoggedOut    = "logged-out"

@@ -116,7 +116,7 @@ func (c *Crawler) beginRound() error {
 		c.state.Requeue(func(r frontier.Result) bool { return r.Start }),
 		c.state.Requeue(func(r frontier.Result) bool { return r.Reason != extensions.ReasonDuplicate }),
 		c.state.Requeue(func(frontier.Result) bool { return true }),
-		c.state.DeleteNotes(topicListings), c.state.DeleteNotes(topicDropped), c.state.DeleteNotes(topicCounts),
+		c.state.DeleteNotes(topicListings), c.state.DeleteNotes(topicDropped), c.state.DeleteNotes(topicGaps), c.state.DeleteNotes(topicCounts),
 	)
 	if err != nil {
 		return err

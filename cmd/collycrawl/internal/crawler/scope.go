@@ -23,6 +23,10 @@ type scope struct {
 	// joined holds the hosts that named URLs redirect to. A site chose them, so they get none of a named host's trust.
 	joined  sync.Map
 	folders folders
+	// loggedIn is set if the crawl has credentials. It does not change once the crawl runs.
+	loggedIn bool
+	// actions holds the keys of the URLs that some link has shown to act, since another link to one may show nothing.
+	actions sync.Map
 }
 
 // join adds the target of a named URL's redirects.
@@ -75,6 +79,8 @@ func (s *scope) filters(address string, job frontier.Job) string {
 		return reasonExcluded
 	case s.cfg.NoParent && !job.Named && !s.folders.contain(address):
 		return reasonNoParent
+	case s.avoidsActions() && !job.Named && s.acts(address):
+		return reasonAction
 	}
 	return ""
 }

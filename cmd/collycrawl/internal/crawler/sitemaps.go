@@ -31,6 +31,33 @@ func (c *Crawler) readsSitemapsOf(u *url.URL) bool {
 	return !c.cfg.NoSitemaps && c.cfg.MaxDepth != 0 && (!c.cfg.HTTPSOnly || u.Scheme == "https")
 }
 
+// readSitemaps has those of u's origin read, unless they were before.
+func (c *Crawler) readSitemaps(u *url.URL) {
+	if c.readsSitemapsOf(u) {
+		c.queue.AddSitemaps(u)
+	}
+}
+
+// endThenList is onEnd, and then reads the sitemaps that waited to see where a named URL leads.
+func (c *Crawler) endThenList(t *extensions.Task) error {
+	if !t.Named || !c.cfg.NoParent {
+		return c.onEnd(t)
+	}
+	p := pageOf(t)
+	wasOutside := !c.scope.folders.contain(p.at.String())
+	err := c.onEnd(t)
+	// If they were read for another named URL, this one's new folder was not yet wanted.
+	if _, read := c.listedHosts.Load(urls.Host(p.at)); read && wasOutside && c.scope.folders.contain(p.at.String()) {
+		files := c.collector.robots(p.at).Sitemaps
+		if len(files) == 0 {
+			files = []string{"/sitemap.xml"}
+		}
+		c.queue.AddSitemaps(p.at, files...)
+	}
+	c.readSitemaps(p.first)
+	return err
+}
+
 func (c *Crawler) sitemapHeader(file *url.URL) http.Header {
 	c.listed.Store(file.String(), true)
 	return c.collector.header(file)
@@ -38,6 +65,9 @@ func (c *Crawler) sitemapHeader(file *url.URL) http.Header {
 
 // noteListedOrigin remembers that a sitemap lists pages of another origin, whose own sitemaps are then probably the same.
 func (c *Crawler) noteListedOrigin(entry extensions.Link, u *url.URL) {
+	if c.cfg.NoParent {
+		c.listedHosts.LoadOrStore(urls.Host(u), true)
+	}
 	if origin := urls.Origin(u); !strings.HasPrefix(entry.FoundOn, origin+"/") {
 		c.listed.LoadOrStore(origin, true)
 	}
@@ -111,8 +141,10 @@ func (c *Crawler) entries(p *page) (pages []htmlpage.Link) {
 	})
 	if err != nil {
 		c.warn("sitemap", at, "").Msg(safetext.Clean(err.Error(), 500))
+		c.noteGap(gapSitemap, c.shown(at.String())+": "+err.Error())
 	} else if spent > sitemap.MaxSize {
 		c.warn("limit", at, "links").Msg("the sitemap's URLs pass the size limit; the rest are ignored")
+		c.noteGap(gapLinks, c.shown(at.String()))
 	}
 	if files != nil {
 		c.queue.AddSitemaps(at, files...)

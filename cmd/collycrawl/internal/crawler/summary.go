@@ -14,6 +14,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/internal/text/secret"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 	"github.com/collycrawl/collycrawl/progress"
 )
@@ -49,6 +50,8 @@ type Summary struct {
 	Failures []Failure `json:"failures,omitempty"`
 	Hints    []string  `json:"hints,omitempty"`
 	RefreshSummary
+	// Incomplete says which pages the crawl lacks although they belong to it.
+	Incomplete []Gap `json:"incomplete,omitempty"`
 }
 
 // Summary returns how the crawl has gone.
@@ -58,7 +61,7 @@ func (c *Crawler) Summary() Summary {
 		Event: "summary", Read: s.Read, Failed: s.Failed, Skipped: s.Skipped, Queued: s.Queued, Throttled: s.Throttled, Halvings: s.Halvings,
 		FailedBy: s.FailedBy, SkippedBy: s.SkippedBy, Dropped: s.Dropped, Observed: s.Observed, Changes: s.Changes, BytesSaved: s.BytesSaved,
 		Wasted: c.queue.Traps(summaryKinds), SkipsTraps: c.cfg.SkipTraps, Resumed: c.tally.resumed, Resumable: c.store != nil,
-		Failures: c.tally.commonestFailures(), Hints: c.hints(s),
+		Failures: c.commonestFailures(), Hints: c.hints(s), Incomplete: c.incomplete(s),
 	}
 	c.summarizeRefresh(&summary)
 	return summary
@@ -116,12 +119,15 @@ func (t *tally) add(r frontier.Result) {
 	t.failures[kind] = failure
 }
 
-func (t *tally) commonestFailures() []Failure {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	failures := slices.SortedFunc(maps.Values(t.failures), func(a, b Failure) int {
+func (c *Crawler) commonestFailures() []Failure {
+	c.tally.mu.Lock()
+	defer c.tally.mu.Unlock()
+	failures := slices.SortedFunc(maps.Values(c.tally.failures), func(a, b Failure) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Kind, b.Kind))
 	})
+	for i, f := range failures {
+		failures[i].URL, failures[i].FoundOn, failures[i].Error = c.shown(f.URL), c.shown(f.FoundOn), secret.Hide(f.Error)
+	}
 	return failures[:min(summaryKinds, len(failures))]
 }
 

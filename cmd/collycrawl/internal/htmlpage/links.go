@@ -27,6 +27,7 @@ type linkSet struct {
 type reference struct {
 	text     string
 	noFollow bool
+	acts     bool
 }
 
 // add takes a reference, and the rel attribute of its element.
@@ -39,7 +40,7 @@ func (s *linkSet) add(ref, rel string) {
 	case len(s.refs) == MaxReferences:
 		s.full = true
 	default:
-		s.refs = append(s.refs, reference{ref, slices.Contains(relations(rel), "nofollow")})
+		s.refs = append(s.refs, reference{text: ref, noFollow: slices.Contains(relations(rel), "nofollow")})
 	}
 }
 
@@ -75,6 +76,7 @@ func (s *linkSet) resolve(base href.Base) (links []Link, truncated bool) {
 			index[ref.text], index[address] = i, i
 		}
 		links[i].NoFollow = links[i].NoFollow && ref.noFollow
+		links[i].Acts = links[i].Acts || ref.acts
 	}
 	return links, s.full
 }

@@ -49,13 +49,28 @@ type Link struct {
 	Host string
 	// NoFollow says that every link to URL on the page has rel="nofollow".
 	NoFollow bool
+	// Acts says that the element or text of a link to URL shows an action, such as "Delete". Only ParseWithActions sets it.
+	Acts bool
 }
 
 // Parse reads body, which was served from pageURL as contentType. It accepts
 // any bytes and does not change them.
 func Parse(body []byte, contentType string, pageURL *url.URL) Page {
+	return parsePage(body, contentType, pageURL, nil)
+}
+
+// ParseWithActions is Parse that also sets Link.Acts, which takes longer.
+func ParseWithActions(body []byte, contentType string, pageURL *url.URL) Page {
+	return parsePage(body, contentType, pageURL, &anchor{})
+}
+
+func parsePage(body []byte, contentType string, pageURL *url.URL, actions *anchor) Page {
 	body, encoding, charset := mediatype.Decode(body, contentType)
-	p := parser{tokens: markup.New(body, "href", "src", "rel", "type", "http-equiv", "content")}
+	wanted := []string{"href", "src", "rel", "type", "http-equiv", "content"}
+	if actions != nil {
+		wanted = append(wanted, actionAttributes...)
+	}
+	p := parser{tokens: markup.New(body, wanted...), anchor: actions}
 	p.links.queryCharset = href.QueryCharset(encoding, charset)
 	p.run()
 	base := p.links.baseFor(pageURL)
@@ -74,11 +89,16 @@ type parser struct {
 	canonical string
 	hasTitle  bool
 	svgDepth  int
+	anchor    *anchor // nil unless actions are looked for
 }
 
 func (p *parser) run() {
 	for {
-		switch kind := p.tokens.Next(); kind {
+		kind := p.tokens.Next()
+		if p.anchor != nil {
+			p.anchor.see(kind, p.tokens, &p.links)
+		}
+		switch kind {
 		case html.ErrorToken:
 			return
 		case html.StartTagToken, html.SelfClosingTagToken:

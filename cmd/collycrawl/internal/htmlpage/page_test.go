@@ -66,7 +66,7 @@ func TestNoFollow(t *testing.T) {
 		`<a href=a><a href=/d/a rel=nofollow>`:           false,
 		`<a href=a rel=nofollow><a href=a rel=nofollow>`: true,
 	} {
-		if got := parse(body, "").Links; len(got) != 1 || got[0] != (Link{"https://a.test/d/a", "a.test", want}) {
+		if got := parse(body, "").Links; len(got) != 1 || got[0] != (Link{URL: "https://a.test/d/a", Host: "a.test", NoFollow: want}) {
 			t.Errorf("%s: got %+v", body, got)
 		}
 	}

@@ -28,13 +28,17 @@ const partialPrefix = ".collycrawl-partial-"
 // A Store saves each page whole or not at all. It is safe for concurrent use.
 type Store struct {
 	root *os.Root
+	// isNew is set if Open made the directory. umask holds the permissions that nothing in it gets.
+	isNew bool
+	umask fs.FileMode
 }
 
 // Open creates dir if need be, checks that it can be written to, and clears
 // the unfinished files of a run that was killed.
 func Open(dir string) (*Store, error) {
-	s := &Store{}
-	err := os.MkdirAll(dir, 0o777)
+	_, err := os.Stat(dir)
+	s := &Store{isNew: err != nil}
+	err = os.MkdirAll(dir, 0o777)
 	if err == nil {
 		s.root, err = os.OpenRoot(dir)
 	}
@@ -80,7 +84,7 @@ func (s *Store) write(name string, body []byte) error {
 	partial := partialPrefix + rand.Text()
 	err := s.writeSynced(partial, body)
 	if err == nil && !s.Exists(path.Dir(name)) {
-		err = s.root.MkdirAll(path.Dir(name), 0o777)
+		err = s.root.MkdirAll(path.Dir(name), 0o777&^s.umask)
 		s.syncFolder(".")
 	}
 	if err == nil {
@@ -93,12 +97,20 @@ func (s *Store) write(name string, body []byte) error {
 }
 
 func (s *Store) writeSynced(name string, body []byte) error {
-	file, err := s.root.Create(name)
+	file, err := s.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666&^s.umask)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(body)
 	return cmp.Or(err, file.Sync(), file.Close())
+}
+
+// KeepPrivate makes what is saved from now on its owner's alone, and the directory too if Open made it.
+// It must be called before Save.
+func (s *Store) KeepPrivate() {
+	if s.umask = 0o077; s.isNew {
+		_ = s.root.Chmod(".", 0o700) // not every file system has permissions
+	}
 }
 
 // Close releases the directory.

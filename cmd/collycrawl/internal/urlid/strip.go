@@ -15,14 +15,35 @@ type Params struct {
 	Strip, Keep []string
 }
 
-// Strip returns address without its session and tracking ids. address is a URL as
-// urls.Resolve spells it. All else keeps its bytes and its order.
-func Strip(address string, user Params) string {
+// Strip returns address without its session and tracking ids, and without the parameters that a
+// pager only echoes. address is a URL as urls.Resolve spells it. All else keeps its bytes and its order.
+func Strip(address string, user Params, shown *Sessions) string {
+	return filter{Params: user, isSession: shown.at(address)}.strip(address)
+}
+
+// StripSessions is Strip for session ids alone.
+func StripSessions(address string, user Params, shown *Sessions) string {
+	return filter{Params: Params{Keep: user.Keep}, isSession: shown.at(address), onlySessions: true}.strip(address)
+}
+
+// filter says which parameters to remove.
+type filter struct {
+	Params
+	// isSession decides on a name such as sid with a random value, which may name content too.
+	isSession    func(name, value string) bool
+	onlySessions bool
+}
+
+func (user filter) strip(address string) string {
 	beforeQuery, query, hasQuery := strings.Cut(address, "?")
 	_, afterScheme, _ := strings.Cut(beforeQuery, "://")
 	path := strings.TrimLeftFunc(afterScheme, func(r rune) bool { return r != '/' })
 
-	newPath, newQuery := stripPath(path, user), stripParams(query, user)
+	newQuery := query
+	if !user.onlySessions {
+		newQuery = dropEchoes(query, user.Keep)
+	}
+	newPath, newQuery := stripPath(path, user), stripParams(newQuery, user)
 	if newPath == path && newQuery == query {
 		return address
 	}
@@ -38,7 +59,7 @@ var cookieless = regexp.MustCompile(`^\((?:(?:[ASFX]\([\w-]+\))+|[a-z0-5]{24})\)
 
 // stripPath removes ";name=id" from a segment, and the segments "name=id",
 // "name/id" and ASP.NET's.
-func stripPath(path string, user Params) string {
+func stripPath(path string, user filter) string {
 	if !strings.ContainsAny(path, "(=") && !isToken(path) {
 		return path
 	}
@@ -50,7 +71,7 @@ func stripPath(path string, user Params) string {
 		switch {
 		case strings.HasPrefix(segment, "(") && cookieless.MatchString(segments[i]):
 		case isParam && !hasParams && isID(name, value, user):
-		case i+1 < len(segments) && isSessionFolder(segments[i], segments[i+1]) && !hasName(user.Keep, segments[i]):
+		case i+1 < len(segments) && !hasName(user.Keep, segments[i]) && isSessionFolder(segments[i], segments[i+1], user):
 			i++
 		case hasParams && params != "" && segment != "." && segment != "..":
 			if params = stripParams(params, user); params != "" {
@@ -65,7 +86,7 @@ func stripPath(path string, user Params) string {
 }
 
 // stripParams removes ids from a list of name=value pairs.
-func stripParams(list string, user Params) string {
+func stripParams(list string, user filter) string {
 	for start := 0; start < len(list); {
 		end := start + paramLength(list[start:])
 		name, value, _ := strings.Cut(list[start:end], "=")
@@ -99,7 +120,7 @@ func paramLength(list string) int {
 }
 
 // isID reports whether a parameter identifies a visitor or a campaign, not content.
-func isID(name, value string, user Params) bool {
+func isID(name, value string, user filter) bool {
 	if unescaped, err := url.QueryUnescape(name); err == nil {
 		name = unescaped
 	}
@@ -109,11 +130,11 @@ func isID(name, value string, user Params) bool {
 	switch name = strings.ToLower(name); name {
 	case "sid", "_sid", "sess", "sessid", "sess_id", "session", "sessionid", "session_id", "session-id", "_session_id",
 		"sessionkey", "session_key", "sesskey", "force_sid":
-		return isToken(value) // a short one may name a story, or a session of a conference
+		return isToken(value) && user.isSession(name, value) // a short one may name a story, or a session of a conference
 	case "s": // a session in vBulletin and Invision, a search elsewhere
-		return len(value) == 32 && strings.Trim(value, "0123456789abcdef") == ""
+		return len(value) == 32 && strings.Trim(value, "0123456789abcdef") == "" && user.isSession(name, value)
 	}
-	return namesSession(name) || namesTracker(name)
+	return namesSession(name) || !user.onlySessions && namesTracker(name)
 }
 
 func hasName(names []string, name string) bool {
@@ -122,9 +143,10 @@ func hasName(names []string, name string) bool {
 
 // isSessionFolder reports whether two path segments are a name and a session id.
 // It knows fewer names than isID, because /session/ID is often a page about one.
-func isSessionFolder(name, value string) bool {
+func isSessionFolder(name, value string, user filter) bool {
 	name = strings.ToLower(name)
-	return (name == "sid" || name == "sessionid" || namesSession(name)) && !strings.Contains(value, ".") && isToken(value)
+	ambiguous := name == "sid" || name == "sessionid"
+	return (ambiguous || namesSession(name)) && !strings.Contains(value, ".") && isToken(value) && (!ambiguous || user.isSession(name, value))
 }
 
 func namesSession(name string) bool {

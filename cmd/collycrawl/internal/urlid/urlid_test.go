@@ -11,6 +11,15 @@ const site = "https://a.test"
 
 var withIDs = strings.NewReplacer("HEX", "9f86d081884c7d659a2feaa0c55ad015", "UUID", "123e4567-e89b-12d3-a456-426614174000")
 
+// shown is a site on which the ambiguous names have proved to be session ids.
+func shown() *urlid.Sessions {
+	s := &urlid.Sessions{}
+	for _, name := range []string{"sid", "s", "session", "session_id"} {
+		s.Restore("a.test " + name)
+	}
+	return s
+}
+
 func TestIDsOfAVisitAreRemoved(t *testing.T) {
 	for path, want := range map[string]string{
 		"/p?sid=HEX": "/p",
@@ -31,7 +40,7 @@ func TestIDsOfAVisitAreRemoved(t *testing.T) {
 		"/p?t=1&Sort=up&f%5Bx%5D=1":                 "/p?t=1",
 		"/p;sort=up":                                "/p",
 	} {
-		if got := urlid.Strip(site+withIDs.Replace(path), urlid.Params{Strip: []string{"sort", "f[x]"}}); got != site+want {
+		if got := urlid.Strip(site+withIDs.Replace(path), urlid.Params{Strip: []string{"sort", "f[x]"}}, shown()); got != site+want {
 			t.Errorf("%s: got %s, want %s", path, got, want)
 		}
 	}
@@ -44,8 +53,28 @@ func TestIDsOfContentStay(t *testing.T) {
 		"/..;jsessionid=1/p", "/p?next=%2Fq%3Fsid%3DHEX",
 	} {
 		address := site + withIDs.Replace(path)
-		if got := urlid.Strip(address, urlid.Params{}); got != address {
+		if got := urlid.Strip(address, urlid.Params{}, shown()); got != address {
 			t.Errorf("%s became %s", path, got)
+		}
+	}
+}
+
+func TestAnAmbiguousNameStaysUntilItsSiteHasShownIt(t *testing.T) {
+	for _, path := range []string{"/p?sid=HEX", "/p?s=HEX", "/p?session_id=UUID", "/shop/sid/HEX/p"} {
+		address := "https://b.test" + withIDs.Replace(path)
+		if got := urlid.Strip(address, urlid.Params{}, shown()); got != address {
+			t.Errorf("%s became %s", path, got)
+		}
+	}
+}
+
+func TestOnlyEchoesOfAParameterAreDropped(t *testing.T) {
+	for query, want := range map[string]string{
+		"p=3&amp;p=2&amp;amp;p=1": "p=3", "amp%3Bamp%3Bp=1&amp%3Bp=2&p=3": "p=3", "a=1&amp;amp%3Bp=2&amp;p=3": "a=1&amp;p=3",
+		"a=1&amp;amp;amp;p=2": "a=1&amp;p=2", "a=1&amp;p=2": "a=1&amp;p=2", "camp;x=1&amp=1": "camp;x=1&amp=1",
+	} {
+		if got := urlid.Strip(site+"/?"+query, urlid.Params{}, shown()); got != site+"/?"+want {
+			t.Errorf("%s: got %s, want %s", query, got, want)
 		}
 	}
 }
@@ -66,6 +95,6 @@ func TestIsRunaway(t *testing.T) {
 func BenchmarkStripWithNoID(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
-		urlid.Strip("https://example.com/articles/2026/a-polite-crawler.html?page=2", urlid.Params{})
+		urlid.Strip("https://example.com/articles/2026/a-polite-crawler.html?page=2", urlid.Params{}, nil)
 	}
 }
