@@ -70,6 +70,16 @@ func TestAPlainCloneThatChangesTheClientKeepsEveryRule(t *testing.T) {
 	}
 }
 
+func TestATransportThatIsSetInOnRequestHeadersKeepsEveryRule(t *testing.T) {
+	simulate(t, guarded(), func(r *rig) {
+		r.polite()
+		r.c.OnRequestHeaders(func(*colly.Request) { r.c.WithTransport(r.Transport()) })
+		r.visit("/a", "/private", "/meta", "/b")
+		r.wantRead("/a", "/b")
+		wantPace(r.T, r.Arrivals(), 4, interval)
+	})
+}
+
 func TestALateTimeoutDoesNotRunWhileAPlainCloneWaits(t *testing.T) {
 	simulate(t, routes{"/slow": testsite.Slow(3*time.Second, testsite.Page())}, func(r *rig) {
 		r.c.Async = true

@@ -11,11 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gocolly/colly/v2"
+	"github.com/gocolly/colly/v2/storage"
+
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/internal/testsite"
-	"github.com/gocolly/colly/v2"
-	"github.com/gocolly/colly/v2/storage"
 )
 
 // These are cases from public bug reports and real Colly programs.
@@ -218,7 +219,11 @@ func TestARecoveredPanicFreesTheTurnAndLeavesNothingQueued(t *testing.T) {
 				armed = false
 				start := time.Now()
 				r.visit("/next")
-				equal(r.T, "the wait", time.Since(start), interval)
+				wait := interval
+				if name == "OnRequestHeaders" { // it has waited already, and gives its turn back
+					wait = 0
+				}
+				equal(r.T, "the wait", time.Since(start), wait)
 				equal(r.T, "queued", r.crawl.Stats().Queued, 0)
 			})
 		}

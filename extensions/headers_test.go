@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -114,5 +115,62 @@ func TestAVisitFromOnResponseHeadersWorks(t *testing.T) {
 		r.wantRead("/short", "/long", "/file", "/next/short", "/next/long", "/next/file")
 		equal(r.T, "early requests", r.Arrivals().Early(interval), 0)
 		equal(r.T, "within a second", time.Since(start) <= time.Second, true)
+	})
+}
+
+func TestOnRequestHeadersRunsAfterTheWait(t *testing.T) {
+	const stamp = "X-Signed-At"
+	for name, c := range map[string]struct {
+		opts  []extensions.Option
+		delay string
+		takes time.Duration // in the callback
+		gap   time.Duration
+	}{
+		"rate":            {gap: interval},
+		"Crawl-delay":     {delay: "Crawl-delay: 30", gap: 30 * time.Second},
+		"in parallel":     {opts: []extensions.Option{extensions.WithParallel(4)}, gap: interval},
+		"a slow callback": {opts: []extensions.Option{extensions.WithParallel(4)}, takes: time.Second, gap: time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBothOrders(t, func(t *testing.T, polite setUp) {
+				simulate(t, routes{"/robots.txt": robotsTxt(c.delay)}, func(r *rig) {
+					var signed atomic.Int64
+					r.c.Async = true
+					polite(r.c, func() {
+						r.c.OnRequestHeaders(func(req *colly.Request) {
+							if signed.Load() == 10 {
+								req.Abort()
+								return
+							}
+							time.Sleep(c.takes)
+							signed.Add(1)
+							req.Headers.Set(stamp, time.Now().String())
+						})
+					}, c.opts...)
+					r.visit(testsite.Numbered("/", 30)...)
+					gaps := r.pages().Gaps()
+					equal(r.T, "requests", len(r.pages()), 10)
+					equal(r.T, "the pace holds", slices.Min(gaps) >= c.gap && slices.Max(gaps) <= c.gap+interval, true)
+					for _, arrival := range r.pages() {
+						equal(r.T, "signature", arrival.Header.Get(stamp), arrival.At.String())
+					}
+					equal(r.T, "the aborted take no turns", time.Since(r.pages()[9].At) <= c.gap, true)
+				})
+			})
+		})
+	}
+}
+
+func TestAnOnRequestHeadersThatVisitsOrIsRefusedHoldsUpNoHost(t *testing.T) {
+	simulate(t, guarded(), func(r *rig) {
+		r.polite()
+		r.c.OnRequestHeaders(func(req *colly.Request) {
+			if req.URL.Path == "/a" {
+				must(r.T, req.Visit("/token"))
+			}
+		})
+		r.visit("/a", "/private", "/b")
+		equal(r.T, "requests", r.pages().Paths(), []string{"/token", "/a", "/b"})
+		wantPace(r.T, r.pages(), 3, interval)
 	})
 }

@@ -38,6 +38,9 @@ func (h *host) bars(req *http.Request, now time.Time) error {
 // turnFor waits for req's turn, in its own Line or else in the host's. kept may be a place from keepPlace.
 func (l *Limiter) turnFor(req *http.Request, attempts *retry.Attempts, kept *list.Element, behind bool) (t *Turn, err error) {
 	ctx, name := req.Context(), urls.Host(req.URL)
+	if t = useReserved(req, name); t != nil {
+		return t, nil
+	}
 	line := lineOf(ctx)
 	var deadline time.Time
 	if patience, ok := ctx.Value(patienceKey{}).(time.Duration); ok && patience >= 0 && req.Response == nil {

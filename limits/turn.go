@@ -38,6 +38,8 @@ type Turn struct {
 	// lapse cancels a turn from TryTurn, and is nil once that is used or cancelled. renewal
 	// keeps the leases of a request in flight from expiring. The host's mu guards both.
 	lapse, renewal *time.Timer
+	// reservedFor is the host as it was named, if the turn is from Reserve.
+	reservedFor string
 }
 
 // tryTurn takes the turn of h and of its domain, or says when to try again. The caller

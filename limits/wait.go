@@ -58,7 +58,9 @@ func (l *Limiter) waitForTurn(req *http.Request, name string, deadline time.Time
 				wakeAt = h.lookAgain(w.party, next, now)
 			}
 		}
-		if unused := h.unused; leads && unused != nil && unused.limiter == l { // its holder may be waiting for this very request, as a page does for robots.txt
+		if unused := h.unused; unused != nil && (unused.reservedFor != "" || isReserving(ctx)) {
+			first = false // a reserved turn is neither taken over nor overtaken
+		} else if leads && unused != nil && unused.limiter == l { // its holder may be waiting for this very request, as a page does for robots.txt
 			h.mu.Unlock()
 			taken := unused.use()
 			if h.mu.Lock(); taken {
@@ -76,7 +78,7 @@ func (l *Limiter) waitForTurn(req *http.Request, name string, deadline time.Time
 					h.mu.Lock()
 					continue
 				}
-				t.start()
+				t.startOrReserve(ctx, name)
 				h.sendToBack(w.party)
 				if waited {
 					l.deferrals.Add(1)

@@ -9,6 +9,7 @@
 //	route.go         What SetProxy changed must reach the user's own transport.
 //	transport.go     A redirect that is refused ends without the transport's knowledge.
 //	page.go          The transport sees a page one hop at a time.
+//	turnahead.go     OnRequestHeaders runs before the transport, and so before its wait.
 //	earlyheaders.go  OnResponseHeaders may stop a download, but opt-outs are in the body.
 //	body.go          MaxBodySize cuts a page without a word, and only the body shows how a plain clone's request ends.
 //	refusal.go       OnError gets a response or the transport's error, and never both.

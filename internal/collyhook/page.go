@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 // pageHop is one hop of a page. Without a visit it is a plain clone's, whose settings we cannot see.
@@ -38,6 +39,10 @@ func (p *pageHop) send(chain fetch.Chain) (resp *http.Response, err error) {
 	if otherHost { // Colly would ignore what OnRequest has set
 		sent = sent.WithContext(sent.Context())
 		sent.Host = v.request.Host
+	}
+	if v != nil && v.turn != nil {
+		sent = sent.WithContext(limits.WithTurn(sent.Context(), v.turn))
+		defer v.turn.Cancel() // if the request never needed it
 	}
 	steps := func(longRead func(*http.Response, fetch.Findings) error) (*http.Response, error) {
 		options.LongRead = longRead

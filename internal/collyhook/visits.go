@@ -10,6 +10,7 @@ import (
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/internal/fetch"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 // visit is what the callbacks and the transport tell each other about one request
@@ -22,6 +23,7 @@ type visit struct {
 	options fetch.PageOptions
 	cached  bool // the collector has a CacheDir
 	fetch.Findings
+	turn *limits.Turn // nil unless it was taken ahead of the request
 	// watchesHeaders is set if the program has an OnResponseHeaders.
 	watchesHeaders bool
 	body           *pageBody   // nil until it has come

@@ -245,7 +245,7 @@ func mendLocation(_ *hop, req *http.Request, next rest) (*http.Response, error) 
 
 // takeTurn waits for the host's turn, and leaves it to package limits to judge the answer and try again.
 func takeTurn(h *hop, req *http.Request, next rest) (resp *http.Response, err error) {
-	if h.set.Has(Pace) || h.verdict.CrawlDelay > 0 {
+	if h.isPaced() {
 		resp, err = (&limits.Transport{Limiter: h.Limiter, Base: next, Timeout: h.Timeout, StallTimeout: h.StallTimeout}).RoundTrip(req)
 	} else {
 		resp, err = attempt.Start(req.Context(), attempt.Limit{Whole: h.Timeout, Stall: h.StallTimeout}, func(error) {}).Send(next, req)
