@@ -1,8 +1,10 @@
 package extensions_test
 
 import (
+	"encoding/hex"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -97,6 +99,23 @@ func TestSignalsAndPeekAreRightAtTheHeadersOfALongPage(t *testing.T) {
 		equal(r.T, "pages seen, with opt-outs first", len(seen.all()), 2)
 		r.wantRead("/nofollow")
 		r.wantReasons("noai", "noai")
+	})
+}
+
+func TestALongPageArrivesWholeWhateverItsLabelSays(t *testing.T) {
+	noise := make([]byte, 200_000) // so that it is long in gzip too
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	text := hex.EncodeToString(noise)
+	pages := routes{
+		"/gzip": testsite.HTML(gzipped(text), "Content-Encoding", "gzip"), "/mislabelled": testsite.HTML(text, "Content-Encoding", "gzip"),
+		"/trailing": testsite.HTML(gzipped(text)+"junk", "Content-Encoding", "gzip"),
+	}
+	simulate(t, pages, func(r *rig) {
+		r.c.Headers = &http.Header{"Accept-Encoding": {"gzip"}}
+		r.polite()
+		for path := range pages {
+			equal(r.T, path+" is whole", bodyOf(r.T, r.c.Clone(), site+path) == text, true)
+		}
 	})
 }
 

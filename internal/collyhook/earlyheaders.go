@@ -40,6 +40,7 @@ func sendPausing(found func(fetch.Findings), send func(longRead func(*http.Respo
 			if returned || p.early != nil { // Colly itself is reading, or has already chosen to
 				return nil
 			}
+			mendGzip(start) // Colly decides whether to inflate before it reads
 			p.early, p.header = start, start.Header.Clone()
 			start.Header, start.Body = start.Header.Clone(), p
 			if found(soFar); !pause(struct{}{}) {

@@ -96,7 +96,7 @@ type PageOptions struct {
 	Sending func() error
 	// Compared, if set, is told how the page compares with its copy. That may be known only once it is read.
 	Compared func(revalidate.Change)
-	// LongRead, if set, is given the response without its body before more than the start of that is read. An error ends the page.
+	// LongRead, if set, is given the response, with only the first bytes of its body, before much of that is read. An error ends the page.
 	LongRead func(*http.Response, Findings) error
 }
 

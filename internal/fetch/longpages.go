@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 )
@@ -13,8 +14,10 @@ func askBeforeLongRead(h *hop, req *http.Request, next rest) (*http.Response, er
 	resp, err := next.RoundTrip(req)
 	if err == nil && h.LongRead != nil {
 		start := *resp
-		start.Body = nil
-		resp.Body = &askingBody{ReadCloser: resp.Body, ask: func() error { return h.LongRead(&start, h.Findings) }}
+		resp.Body = &askingBody{ReadCloser: resp.Body, ask: func(magic []byte) error {
+			start.Body = io.NopCloser(bytes.NewReader(magic))
+			return h.LongRead(&start, h.Findings)
+		}}
 	}
 	return resp, err
 }
@@ -22,19 +25,21 @@ func askBeforeLongRead(h *hop, req *http.Request, next rest) (*http.Response, er
 // askingBody calls ask once, before it goes on past shortPage bytes.
 type askingBody struct {
 	io.ReadCloser
-	ask  func() error
-	read int
-	err  error
+	ask   func(magic []byte) error
+	magic [2]byte // the first bytes, which tell whether it is gzip
+	read  int
+	err   error
 }
 
 func (b *askingBody) Read(p []byte) (int, error) {
 	if b.ask != nil && b.read >= shortPage {
-		b.ask, b.err = nil, b.ask()
+		b.ask, b.err = nil, b.ask(b.magic[:])
 	}
 	if b.err != nil {
 		return 0, b.err
 	}
 	n, err := b.ReadCloser.Read(p)
+	copy(b.magic[min(b.read, len(b.magic)):], p[:n])
 	b.read += n
 	return n, err
 }

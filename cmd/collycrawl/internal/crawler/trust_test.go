@@ -52,16 +52,28 @@ func TestASiteCannotLeadToAPrivateAddress(t *testing.T) {
 	}
 }
 
-func TestAllowPrivateLiftsTheGuard(t *testing.T) {
+func TestAllowPrivateLiftsTheGuardButForAPublicSitesSitemapFiles(t *testing.T) {
 	for way, site := range waysInside("http://inside.a.test/") {
 		onSite(t, site, func(t *testing.T, r *rig) {
 			r.Subdomains, r.addresses, r.AllowPrivate = true, privateInside, true
-			if r.crawl(home); len(r.net.Arrivals().Host("inside.a.test")) == 0 {
+			if r.crawl(home); !namesSitemapFile(way) && len(r.net.Arrivals().Host("inside.a.test")) == 0 {
 				t.Errorf("%s was not followed", way)
 			}
 		})
 	}
+	for way, site := range waysInside("http://10.0.0.5/") {
+		if namesSitemapFile(way) {
+			onSite(t, site, func(t *testing.T, r *rig) {
+				r.AllowPrivate = true
+				if res := r.crawl(home); len(r.net.Arrivals().Host("10.0.0.5")) > 0 || !strings.Contains(res.log, "not a public address") {
+					t.Errorf("%s was followed, or nothing says why not:\n%s", way, res.log)
+				}
+			})
+		}
+	}
 }
+
+func namesSitemapFile(way string) bool { return way == "a Sitemap line" || way == "a sitemap redirect" }
 
 func TestANamedHostMayBePrivateButNotItsTwin(t *testing.T) {
 	onSite(t, testsite.Routes{"inside.test/": testsite.Page("/x", "http://www.inside.test/")}, func(_ *testing.T, r *rig) {
