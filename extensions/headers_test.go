@@ -18,10 +18,15 @@ import (
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
-// longPage sends 4 MB and then its end, and counts what the client has taken.
-func longPage(contentType, end string, sent *atomic.Int64) http.HandlerFunc {
+// longPage is longer than what is read before OnResponseHeaders, and then has its end.
+func longPage(contentType, end string) http.HandlerFunc {
+	return testsite.Reply(200, strings.Repeat(" ", 100_000)+end, "Content-Type", contentType)
+}
+
+// fourMegabytes counts what the client has taken of an HTML page.
+func fourMegabytes(sent *atomic.Int64) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", contentType)
+		w.Header().Set("Content-Type", "text/html")
 		chunk := strings.Repeat(" ", 40_000)
 		for range 100 {
 			if _, err := io.WriteString(w, chunk); err != nil {
@@ -29,7 +34,6 @@ func longPage(contentType, end string, sent *atomic.Int64) http.HandlerFunc {
 			}
 			sent.Add(int64(len(chunk)))
 		}
-		_, _ = io.WriteString(w, end)
 	}
 }
 
@@ -50,7 +54,7 @@ func TestAnAbortAtTheHeadersStopsTheDownloadOfAnHTMLPage(t *testing.T) {
 		r.wantCounts(counts{read: 1, skipped: 1})
 		wantPace(r.T, r.pages(), 2, interval)
 	}
-	pages := routes{"/long": longPage("text/html", "", &sent)}
+	pages := routes{"/long": fourMegabytes(&sent)}
 	onEveryCollector(t, always(pages), func(r *rig, pick func() *colly.Collector) {
 		r.polite()
 		c := pick()
@@ -63,7 +67,7 @@ func TestAnAbortAtTheHeadersStopsTheDownloadOfAnHTMLPage(t *testing.T) {
 }
 
 func TestALongPageThatOptsOutAtItsEndReachesNoCallbackOrCache(t *testing.T) {
-	onEveryCollector(t, always(routes{"/long": longPage("text/html", noaiMeta, new(atomic.Int64)), "/go": testsite.Redirect("/long?behind")}), func(r *rig, pick func() *colly.Collector) {
+	onEveryCollector(t, always(routes{"/long": longPage("text/html", noaiMeta), "/go": testsite.Redirect("/long?behind")}), func(r *rig, pick func() *colly.Collector) {
 		var skips atomic.Int64
 		r.c.CacheDir = r.TempDir()
 		r.polite(extensions.OnSkip(func(*extensions.SkipError) { skips.Add(1) }))
@@ -82,8 +86,8 @@ func TestALongPageThatOptsOutAtItsEndReachesNoCallbackOrCache(t *testing.T) {
 
 func TestSignalsAndPeekAreRightAtTheHeadersOfALongPage(t *testing.T) {
 	pages := routes{
-		"/nofollow": longPage("text/html", `<meta name="robots" content="nofollow">`, new(atomic.Int64)),
-		"/noai":     longPage("text/html", noaiMeta, new(atomic.Int64)),
+		"/nofollow": longPage("text/html", `<meta name="robots" content="nofollow">`),
+		"/noai":     longPage("text/html", noaiMeta),
 	}
 	simulate(t, pages, func(r *rig) {
 		r.c.AllowURLRevisit = true
@@ -103,12 +107,13 @@ func TestSignalsAndPeekAreRightAtTheHeadersOfALongPage(t *testing.T) {
 }
 
 func TestALongPageArrivesWholeWhateverItsLabelSays(t *testing.T) {
-	noise := make([]byte, 200_000) // so that it is long in gzip too
+	noise := make([]byte, 70_000) // so that it is long in gzip too
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	text := hex.EncodeToString(noise)
+	zipped := gzipped(text)
 	pages := routes{
-		"/gzip": testsite.HTML(gzipped(text), "Content-Encoding", "gzip"), "/mislabelled": testsite.HTML(text, "Content-Encoding", "gzip"),
-		"/trailing": testsite.HTML(gzipped(text)+"junk", "Content-Encoding", "gzip"),
+		"/gzip": testsite.HTML(zipped, "Content-Encoding", "gzip"), "/mislabelled": testsite.HTML(text, "Content-Encoding", "gzip"),
+		"/trailing": testsite.HTML(zipped+"junk", "Content-Encoding", "gzip"),
 	}
 	simulate(t, pages, func(r *rig) {
 		r.c.Headers = &http.Header{"Accept-Encoding": {"gzip"}}
@@ -120,7 +125,7 @@ func TestALongPageArrivesWholeWhateverItsLabelSays(t *testing.T) {
 }
 
 func TestAVisitFromOnResponseHeadersWorks(t *testing.T) {
-	pages := routes{"/long": longPage("text/html", "<title>End</title>", new(atomic.Int64)), "/file": longPage("application/pdf", "", new(atomic.Int64))}
+	pages := routes{"/long": longPage("text/html", "<title>End</title>"), "/file": longPage("application/pdf", "")}
 	onEveryCollector(t, always(pages), func(r *rig, pick func() *colly.Collector) {
 		r.polite()
 		c, start := pick(), time.Now()

@@ -51,7 +51,7 @@ func TestAQueuedPagesOnErrorGetsTheRefusalToo(t *testing.T) {
 }
 
 func TestARefusalsBodyIsBounded(t *testing.T) {
-	simulate(t, routes{"/busy": testsite.Reply(429, gzipped(strings.Repeat("x", 5<<20)), "Content-Encoding", "gzip")}, func(r *rig) {
+	simulate(t, routes{"/busy": testsite.Reply(429, gzipped(strings.Repeat("x", 200_000)), "Content-Encoding", "gzip")}, func(r *rig) {
 		r.c.Headers = &http.Header{"Accept-Encoding": {"gzip"}}
 		r.polite(extensions.WithRetries(0))
 		equal(r.T, "bytes", len(as[*extensions.ThrottleError](r.T, r.c.Visit(site+"/busy")).Body()), 64<<10)

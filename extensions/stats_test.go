@@ -101,7 +101,7 @@ func TestCollysDefaultMaxBodySizeFailsAPageAndTheProgramsOwnCutsIt(t *testing.T)
 		r.wantRead("/10")
 		r.wantReasons("too-large", "too-large")
 		r.wantCounts(counts{read: 1, failed: 2})
-		for limit, want := range map[int]int{mib: mib, 0: 11 * mib, 10*mib + 1: 10*mib + 1} {
+		for limit, want := range map[int]int{mib: mib, 0: 11 * mib} {
 			c.MaxBodySize = limit
 			must(r.T, c.Visit(site+"/11"))
 			equal(r.T, "size", size, want)

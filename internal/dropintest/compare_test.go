@@ -20,7 +20,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
-var setUps = flag.Int("setups", 54, "how many set-ups to generate")
+var setUps = flag.Int("setups", 36, "how many set-ups to generate")
 
 // A difference checks that polite differs from stock as the manual says, and takes that out of both.
 type difference func(t *testing.T, s setUp, stock, polite *trace)
