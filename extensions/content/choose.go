@@ -1,7 +1,6 @@
 package content
 
 import (
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -19,27 +18,32 @@ func mainContent(doc *html.Node, stated statements) *html.Node {
 	}
 	dropNavigation(body)
 	s := measure(body)
-	headline := find(body, func(n *html.Node) bool { return n.Data == "h1" && isHeadline(n, stated) })
 	scope := s.landmark(body)
-	isManual := isManual(stated) || !stated.isArticle() && scope != body && s.of(scope).code > 0
-	core := s.core(scope)
-	if isManual && scope != body {
-		core = scope
+	hasLandmark := scope != body
+	f := furnisher{sizes: s, core: scope, keepsFrame: hasLandmark && !stated.isArticle()}
+	f.isManual = isManual(stated) || f.keepsFrame && s.of(scope).code > 0
+	if !f.isManual || !hasLandmark {
+		f.core = s.core(scope)
 	}
-	furnisher{sizes: s, core: core, headline: headline, isManual: isManual, keepsFrame: scope != body && !stated.isArticle()}.strip(scope)
-	if isManual || core == nil || scope != body && !stated.isArticle() {
+	f.headline = s.headline(body, f.core, stated)
+	f.isThread = !stated.isArticle() && s.isThread(scope)
+	f.strip(scope)
+	if f.keepsFrame {
 		return scope
 	}
-	s = measure(scope)
-	root := s.widen(core, scope)
-	if !stated.isArticle() && s.of(root).prose*100 < s.of(scope).text*30 {
-		return scope
+	s = measure(body)
+	if !f.isManual && f.core != nil {
+		if root := s.widen(f.core, scope, f.headline, stated.isArticle()); root != nil {
+			if s.dropTeasers(root, f.core, stated.isArticle()); stated.isArticle() {
+				s.dropTail(root, f.core)
+			}
+			return newElement("div", append(s.opening(f.headline, root), root)...)
+		}
 	}
-	s.dropTeasers(root, core)
-	if headline != nil && !isInside(headline, root) && !isInside(root, headline) {
-		return newElement("div", headline, root)
+	if f.headline != nil && !hasLandmark {
+		s.dropMenusAbove(f.headline)
 	}
-	return root
+	return scope
 }
 
 // manualGenerators write pages whose lists of links and short lines are content.
@@ -53,95 +57,6 @@ func isManual(stated statements) bool {
 		}
 	}
 	return false
-}
-
-// isHeadline reports whether a heading says what the page's title says.
-func isHeadline(heading *html.Node, stated statements) bool {
-	text := startOf(heading)
-	title := stated.first("og:title", "<title>")
-	return text != "" && strings.Contains(title, text) && (strings.HasPrefix(title, text) || 2*len(text) > len(title))
-}
-
-// A size says how much an element holds. Text is counted in bytes, without white space.
-type size struct {
-	text, links int
-	// prose is the text in blocks that are long and are not mostly links, with code and tables of data.
-	prose int
-	// own is the part of prose that is in no further block.
-	own int
-	// These count elements.
-	code, controls, fields, anchors, images int
-}
-
-// sizes has the size of each element.
-type sizes map[*html.Node]*size
-
-func (s sizes) of(n *html.Node) size {
-	if z := s[n]; z != nil {
-		return *z
-	}
-	return size{}
-}
-
-// minProse is the length from which a block counts as a sentence.
-const minProse = 50
-
-func measure(root *html.Node) sizes {
-	s := sizes{}
-	s.add(root, false)
-	return s
-}
-
-// add measures n, and returns the text and the link text in it that no block has counted.
-func (s sizes) add(n *html.Node, inLink bool) (loose, looseLinks int) {
-	z := &size{}
-	s[n] = z
-	switch n.Data {
-	case "a":
-		if target := attr(n, "href"); target != "" && (target[0] != '#' || !isHeading(n.Parent)) {
-			inLink = true
-			z.anchors++
-		}
-	case "pre":
-		z.code++
-	case "img":
-		z.images++
-	case "input":
-		if z.controls++; attr(n, "type") == "field" {
-			z.fields++
-		}
-	}
-	for child := range n.ChildNodes() {
-		if child.Type == html.TextNode {
-			length := 0
-			for i := range len(child.Data) {
-				if child.Data[i] > ' ' {
-					length++
-				}
-			}
-			z.text, loose = z.text+length, loose+length
-			if inLink {
-				z.links, looseLinks = z.links+length, looseLinks+length
-			}
-			continue
-		}
-		text, links := s.add(child, inLink)
-		c := s[child]
-		loose, looseLinks = loose+text, looseLinks+links
-		z.text, z.links, z.prose = z.text+c.text, z.links+c.links, z.prose+c.prose
-		z.code, z.controls, z.fields, z.anchors, z.images = z.code+c.code, z.controls+c.controls, z.fields+c.fields, z.anchors+c.anchors, z.images+c.images
-	}
-	if !isBlock(n) {
-		return loose, looseLinks
-	}
-	if n.Data == "pre" || loose-looseLinks >= minProse && looseLinks*2 < loose {
-		z.own = loose
-	} else if is(n, "table", "ul", "ol", "dl") && z.links*4 < z.text {
-		z.own = z.text - z.links - z.prose
-	}
-	z.own = max(z.own, 0)
-	z.prose += z.own
-	return 0, 0
 }
 
 // landmark returns the element that the page marks as its main content, or body if it marks none or the wrong one.
@@ -161,6 +76,7 @@ func (s sizes) landmark(body *html.Node) *html.Node {
 }
 
 // core returns the element of scope with the most prose close below it, or nil if there is no prose.
+// Prose counts half for each container on the way up, and less where a name calls it comments or furniture.
 func (s sizes) core(scope *html.Node) (best *html.Node) {
 	var bestScore float64
 	var score func(n *html.Node, weight float64) float64
@@ -170,10 +86,10 @@ func (s sizes) core(scope *html.Node) (best *html.Node) {
 			return 0
 		}
 		if n != scope && isBlock(n) {
-			if kind := kindOf(n); kind == comments {
-				weight = min(weight, float64(10)/100)
-			} else if kind != unnamed && !contains(n, "h1") {
-				weight = min(weight, float64(30)/100)
+			if kind, isPlain := kindOf(n); kind == comments {
+				weight = min(weight, 0.1)
+			} else if isPlain && !contains(n, "h1") {
+				weight = min(weight, 0.6)
 			}
 		}
 		var sum float64
@@ -185,48 +101,70 @@ func (s sizes) core(scope *html.Node) (best *html.Node) {
 		}
 		sum += float64(z.own) * weight
 		isText := is(n, "p", "li", "ul", "ol", "dl", "dd", "pre", "blockquote", "table", "tbody", "tr", "td") || isHeading(n) || !isBlock(n)
-		if clear := sum * float64(z.text-z.links) / float64(z.text); (!isText || n == scope) && clear > bestScore {
-			best, bestScore = n, clear
+		if plain := sum * float64(z.text-z.links) / float64(z.text); (!isText || n == scope) && plain > bestScore {
+			best, bestScore = n, plain
 		}
-		if isText || holders == 0 && z.own < 600 || holders == 1 && z.own == 0 && sum < 600 {
+		if isText || holders == 0 && z.own < shortText || holders == 1 && z.own == 0 && sum < shortText {
 			return sum
 		}
-		return sum * float64(50) / 100
+		return sum / 2
 	}
 	score(scope, 1)
 	return best
 }
 
-// widen returns the element from core up to scope that has the most prose for its clutter.
-func (s sizes) widen(core, scope *html.Node) *html.Node {
-	worth := func(n *html.Node) int {
-		z := s.of(n)
-		return z.prose*100 - (z.text-z.prose)*100
-	}
-	best := core
+// widen returns the element from core up to scope that has the most prose for its clutter. It returns nil
+// if the page is no article and that element holds little of it, as in an index.
+func (s sizes) widen(core, scope, headline *html.Node, isArticle bool) *html.Node {
+	worth := func(n *html.Node) int { return s.of(n).prose - (s.of(n).text-s.of(n).prose)*3/2 }
+	root := core
 	for n := core; n != scope && n.Parent != nil; {
-		if n = n.Parent; (worth(n)-worth(best)) > s.of(best).prose*5 || s.of(n).code > s.of(best).code {
-			best = n
+		needed := s.of(root).prose / 20
+		if isArticle { // its neighbours are mostly about other articles
+			needed = s.of(root).prose / 5
+		}
+		if n = n.Parent; worth(n)-worth(root) > needed || s.of(n).code > s.of(root).code {
+			root = n
 		}
 	}
-	return best
+	root = s.withPeers(root, scope, isArticle)
+	if isArticle {
+		return root
+	}
+	for root != scope && isInside(headline, scope) && !isInside(headline, root) { // a product's price is no prose
+		root = root.Parent
+	}
+	if s.of(root).prose*3 < s.of(scope).text {
+		return nil
+	}
+	return root
 }
 
-// dropTeasers removes from an article the blocks round its core that are mostly links.
-func (s sizes) dropTeasers(root, core *html.Node) {
-	if root == core {
-		return
+// withPeers returns the element that holds n and those like it, or else n. They are the other
+// posts of a thread, or the other sections of an article.
+func (s sizes) withPeers(n, scope *html.Node, isArticle bool) *html.Node {
+	firstClass := func(n *html.Node) string {
+		class, _, _ := strings.Cut(attr(n, "class"), " ")
+		return class
 	}
-	path := slices.Collect(core.Ancestors())
-	walk(root, func(n *html.Node) bool {
-		z := s.of(n)
-		if n == core || z.links == 0 {
-			return false
+	for item, up := n, 0; item != scope && up < 4; item, up = item.Parent, up+1 {
+		class := firstClass(item)
+		for sibling := range item.Parent.ChildNodes() {
+			z := s.of(sibling)
+			isAlike := sibling != item && z.text > 0 && sibling.Data == item.Data && firstClass(sibling) == class && (class != "" || is(item, "section", "article", "li"))
+			if isAlike && (!isArticle || up < 2 && (z.prose*10 > z.text*9 || item.Data == "section" && contains(sibling, "h2", "h3"))) {
+				return item.Parent
+			}
 		}
-		if is(n, "div", "section", "ul", "ol", "article", "aside") && z.links*100 > z.text*50 && z.code == 0 && !slices.Contains(path, n) && !contains(n, "h1") {
-			remove(n)
-			return false
-		}
-		return true
-	})
+	}
+	return n
+}
+
+// isThread reports whether nearly all the prose in scope is in comments.
+func (s sizes) isThread(scope *html.Node) bool {
+	others := s.of(scope).prose
+	for _, n := range outermost(scope, func(n *html.Node) bool { k, _ := kindOf(n); return k == comments }) {
+		others -= s.of(n).prose
+	}
+	return others*10 <= s.of(scope).prose
 }

@@ -17,7 +17,7 @@ var (
 	listingWords     = setOf("fragment code codeblock highlight syntaxhighlighter cm listing sourcecode")
 	signatureClasses = setOf("sig sig-object memproto member-signature method-signature function-signature code-header methodsynopsis funcprototype def-line")
 	// notCode is what generators put in a signature or a listing for the reader to click.
-	notCode = setOf("headerlink viewcode-link copiable-link copybtn ttc")
+	notCode = setOf("headerlink viewcode-link copiable-link copybtn")
 )
 
 // normaliseCode turns a listing or a signature into a plain pre, and reports whether n was one.
@@ -44,6 +44,10 @@ func normaliseCode(n *html.Node) bool {
 		code.text = []byte(oneLine(string(code.text)))
 	default:
 		return false
+	}
+	for _, tip := range slices.Backward(code.tips) {
+		remove(tip)
+		n.Parent.InsertBefore(tip, n.NextSibling)
 	}
 	language := languageOf(holder)
 	become(n, "pre", strings.ReplaceAll(string(code.text), "\u00A0", " "))
@@ -89,6 +93,8 @@ func isNumbers(n *html.Node) bool { return strings.Trim(startOf(n), "0123456789 
 type listing struct {
 	text        []byte
 	isSignature bool
+	// tips are what Doxygen shows when the pointer rests on a name in the code.
+	tips []*html.Node
 	// lineEnded is set where an element has ended the line, so that a line break after it adds no other.
 	lineEnded bool
 	// afterGutter is set after a line's number, from which Doxygen parts the code with a no-break space.
@@ -103,9 +109,11 @@ func (l *listing) add(parent *html.Node) {
 		case isGutter(n) && n.Data != "code":
 			l.afterGutter = true
 		case is(n, "script", "style", "button", "svg"), hasClass(n, notCode), isHidden(n), l.isSignature && n.Data == "a" && isPermalink(n):
+		case attr(n, "class") == "ttc":
+			l.tips = append(l.tips, n)
 		case n.Data == "br":
 			l.text, l.lineEnded = append(l.text, '\n'), false
-		case is(n, "td", "th"):
+		case is(n, "td", "th"), attr(n, "class") == "mlabel":
 			l.add(n)
 			if l.isSignature {
 				l.text = append(l.text, ' ')

@@ -78,7 +78,7 @@ func TestTheMainContentIsChosen(t *testing.T) {
 func TestFurnitureGoesAndANameAloneRemovesNothing(t *testing.T) {
 	const kept = `<h2 class="header-anchor">Kept heading</h2>
 		<section id="related-work"><h2>Related work</h2><ul><li><a href=/p>Kept paper</a></ul></section>
-		<div id="social-security"><p>Kept pension</p></div>
+		<div id="social-security"><p><a href=/s>Kept pension</a></p></div>
 		<div class="cookie-recipe"><p>Kept butter and sugar</p></div>
 		<p>Kept <a class="share" href=/s>share price</a> in a sentence.</p>`
 	const furniture = `<div class="cookie-banner"><p>Gone: we use cookies to make this site better for you and for us.</p><button>OK</button></div>
@@ -94,6 +94,22 @@ func TestFurnitureGoesAndANameAloneRemovesNothing(t *testing.T) {
 	} {
 		got := mustParse(t, page).Text()
 		if strings.Count(got, "Kept") != 5 || !strings.Contains(got, "share price") || strings.Contains(got, "Gone") {
+			t.Errorf("%s: got\n%s", name, got)
+		}
+	}
+}
+
+func TestShortPartsOfAPageAreKept(t *testing.T) {
+	prose := strings.Repeat("<p>These are enough words, all in one paragraph, to be taken for the prose of a page.</p>", 8)
+	for name, page := range map[string]string{
+		"shop":     `<div><h1>Kettle</h1><div>Kept: 20 €</div></div><div class=description>` + prose + `</div>`,
+		"forum":    `<div><div class="post a"><div>` + prose + `</div></div><div class="post b"><div>Kept, thanks</div></div></div>`,
+		"comments": `<h1>Why?</h1><div class=comment><div>` + prose + `</div></div><div class=comment><a href=/u>me</a> <a href=/r>reply</a> Kept</div>`,
+		"paper":    `<section id=intro>` + prose + `</section><section id=related-work><h2>Prior art</h2><a href=/p>Kept</a></section>`,
+		"guide":    `<meta property=og:type content=article><section>` + prose + prose + `</section><section><h2>Last</h2>Kept</section>`,
+		"index":    `<h1>Index</h1><ul><li><a href=/a>Kept</a><li><a href=/b>Other</a></ul>`,
+	} {
+		if got := mustParse(t, `<div id=menu><a href=/>Gone</a></div>`+page+`<footer>Gone</footer>`).Text(); !strings.Contains(got, "Kept") || strings.Contains(got, "Gone") {
 			t.Errorf("%s: got\n%s", name, got)
 		}
 	}

@@ -70,6 +70,17 @@ func fencedBlocks(markdown string) map[string]int {
 	return blocks
 }
 
+var namedLanguage = regexp.MustCompile(`highlight-(\S+)`)
+
+func attrOf(n *html.Node, key string) string {
+	for _, a := range n.Attr {
+		if a.Key == key {
+			return a.Val
+		}
+	}
+	return ""
+}
+
 func TestPythonsManualKeepsEveryCodeBlockAndNoSidebar(t *testing.T) {
 	readFile(t, manual+"/index.html", "Debian's python3.11-doc")
 	var paths []string
@@ -82,7 +93,7 @@ func TestPythonsManualKeepsEveryCodeBlockAndNoSidebar(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var pages, blocks int
+	var pages, blocks, naming int
 	for i, path := range paths {
 		if i%40 != 0 && !*wholeManual {
 			continue
@@ -96,12 +107,22 @@ func TestPythonsManualKeepsEveryCodeBlockAndNoSidebar(t *testing.T) {
 		markdown, text := parsed.Markdown(), parsed.Text()
 		fenced := fencedBlocks(markdown)
 		pages++
+		languages := map[string]int{}
 		for _, pre := range cascadia.MustCompile("pre").MatchAll(doc) {
 			code := strings.Trim(innerText(pre), "\n")
 			blocks++
 			fenced[code]--
+			if named := namedLanguage.FindStringSubmatch(attrOf(pre.Parent.Parent, "class")); named != nil && named[1] != "default" && named[1] != "none" {
+				languages[named[1]]++
+				naming++
+			}
 			if fenced[code] < 0 || !strings.Contains(text, code) {
 				t.Errorf("%s lost or changed the code block %.80q", path, code)
+			}
+		}
+		for language, want := range languages {
+			if got := strings.Count(markdown, "```"+language+"\n"); got != want {
+				t.Errorf("%s has %d fences for %s, want %d", path, got, language, want)
 			}
 		}
 		body := innerText(cascadia.MustCompile("[role=main]").MatchFirst(doc))
@@ -111,10 +132,10 @@ func TestPythonsManualKeepsEveryCodeBlockAndNoSidebar(t *testing.T) {
 			}
 		}
 	}
-	if blocks == 0 {
+	if naming == 0 {
 		t.Error("no code block was checked")
 	}
-	t.Logf("%d pages, %d code blocks", pages, blocks)
+	t.Logf("%d pages, %d code blocks, of which %d name a language", pages, blocks, naming)
 }
 
 var word = regexp.MustCompile(`[\pL\pN_]+`)
@@ -157,8 +178,8 @@ func TestArticlesReachTheirScore(t *testing.T) {
 	}
 	f1 := 2 * precision * recall / (precision + recall)
 	t.Logf("precision %.3f, recall %.3f, F1 %.3f", precision, recall, f1)
-	if !(f1 >= 0.92) {
-		t.Errorf("F1 = %.3f, want at least 0.92", f1)
+	if !(f1 >= 0.95) {
+		t.Errorf("F1 = %.3f, want at least 0.95", f1)
 	}
 }
 

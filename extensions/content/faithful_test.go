@@ -76,7 +76,7 @@ func TestCodeIsKeptLineForLine(t *testing.T) {
 		{"span for each line", "<pre><span class=line>a</span>\n<span class=line></span>\n<span class=line>b</span><span class=line>c</span></pre>",
 			"```\na\n\nb\nc\n```", "a\n\nb\nc"},
 		{"Doxygen", "<div class=fragment><div class=line><span class=lineno> 1</span>&nbsp;a</div>\n<div class=line>  b</div><div class=ttc>tip</div></div>",
-			"```\na\n  b\n```", "a\n  b"},
+			"```\na\n  b\n```\n\ntip", "a\n  b\n\ntip"},
 		{"Sphinx's signature", `<dl><dt class="sig sig-object">f(<em>a</em>, <em>*b</em>)<a class=headerlink href=#f>¶</a><dd>c</dl>`,
 			"```\nf(a, *b)\n```\n\nc", "f(a, *b)\n\nc"},
 		{"Doxygen's signature", "<div class=memproto><table><tr><td>int f<td>(<td>char *<td>a,<tr><td><td><td>int<td>b)</table></div>",

@@ -30,154 +30,146 @@ func removeUnlessAll(root *html.Node, elements []*html.Node) {
 	})
 	for _, n := range elements {
 		if hasOther {
-			remove(n)
+			removeWithHeading(n)
 		}
 	}
+}
+
+// removeWithHeading removes n, and the heading before it if that is left with nothing to head.
+func removeWithHeading(n *html.Node) {
+	if heading := before(n); is(heading, "h2", "h3", "h4", "h5", "h6") && after(n) == nil && !is(n, "nav", "form") {
+		remove(heading)
+	}
+	remove(n)
 }
 
 var navigationRoles = setOf("navigation search menu menubar dialog alertdialog")
 
-// A kind is what an element's tag, role, class or id suggests that it is.
-type kind int
-
-const (
-	unnamed kind = iota
-	// frame is what a site puts round every page.
-	frame
-	// widget is what a site also puts between an author's paragraphs.
-	widget
-	comments
-)
-
-var kindOfWord = func() map[string]kind {
-	kinds := map[string]kind{}
-	for k, words := range map[kind]string{
-		frame: `footer foot masthead sidebar sidebars aside menu nav navbar navi navigation navheader navfooter navpath topbar toolbar header widget widgets
-			copyright meta metadata postmeta postmetadata byline author bio tags tag categories search login banner`,
-		widget: `share shares sharing sharedaddy shariff addthis social socials related relatedposts recommended recommendations yarpp outbrain taboola teaser teasers popular trending
-			cookie cookies consent gdpr newsletter subscribe subscription signup ad ads advert advertisement sponsored promo popup modal
-			breadcrumb breadcrumbs pagination pager skip respond commentform`,
-		comments: "comment comments commentlist disqus kommentare",
-	} {
-		for word := range strings.FieldsSeq(words) {
-			kinds[word] = k
-		}
-	}
-	return kinds
-}()
-
-// statePrefixes start a class that says what an element has or is about, not what it is: "has-sidebar", "tag-cookies".
-var statePrefixes = setOf("has no with without is category tag author format type js show")
-
-func kindOf(n *html.Node) (k kind) {
-	if role := roleOf(n); is(n, "header", "footer", "aside") || role == "banner" || role == "contentinfo" || role == "complementary" {
-		k = frame
-	}
-	for _, key := range []string{"class", "id"} {
-		if key == "id" && attr(n, "id") != "" && isNamedAfterHeading(n) {
-			break
-		}
-		for name := range strings.FieldsSeq(attr(n, key)) {
-			if prefix, _, found := strings.Cut(name, "-"); found && statePrefixes[prefix] && (prefix != "author" || is(n, "article")) {
-				continue
-			}
-			for word := range wordsOf(name) {
-				k = max(k, kindOfWord[word])
-			}
-		}
-	}
-	return k
-}
-
-// isNamedAfterHeading reports whether n's id was made from its heading, as "related-work" is from "Related work".
-func isNamedAfterHeading(n *html.Node) bool {
-	heading := n.FirstChild
-	for passed := 0; heading != nil && !isHeading(heading) && passed < 5; passed++ {
-		heading = heading.NextSibling
-	}
-	if !isHeading(heading) {
-		return false
-	}
-	id := strings.ToLower(attr(n, "id"))
-	letters := func(text string) string {
-		return strings.Map(func(r rune) rune {
-			if r < 'a' || r > 'z' {
-				return -1
-			}
-			return r
-		}, text)
-	}
-	return kindOfWord[id] != comments && letters(id) == letters(strings.ToLower(startOf(heading)))
-}
-
-func inFurniture(n *html.Node) bool {
-	for ; n != nil && !is(n, "body"); n = n.Parent {
-		if kindOf(n) != unnamed {
-			return true
-		}
-	}
-	return false
-}
-
 // A furnisher removes a site's furniture from round and inside the core of a page.
 type furnisher struct {
 	sizes
-	core, headline       *html.Node
+	// core and headline may be nil. They and their ancestors always stay.
+	core, headline *html.Node
+	// keepsFrame is set in the landmark of a page that is no article, where a sidebar may be content.
 	isManual, keepsFrame bool
+	// isThread is set where the comments are what the page is for.
+	isThread bool
 }
 
 func (f furnisher) strip(scope *html.Node) {
-	spared := map[*html.Node]bool{}
+	spared, opening := map[*html.Node]bool{}, map[*html.Node]bool{}
 	for _, n := range []*html.Node{f.core, f.headline} {
 		for ; n != nil; n = n.Parent {
 			spared[n] = true
 		}
 	}
-	isForum := f.core != nil && kindOf(f.core) == comments
-	var furniture []*html.Node
-	var visit func(parent *html.Node, inside bool)
-	visit = func(parent *html.Node, inside bool) {
-		walk(parent, func(n *html.Node) bool {
-			if n.Type != html.ElementNode || isHeading(n) || is(n, "pre", "table", "blockquote") && inside {
-				return false
-			}
-			k := kindOf(n)
-			if k == comments && isForum {
-				k = unnamed
-			}
-			if !spared[n] && f.isFurniture(n, k, inside, f.of(scope)) {
-				furniture = append(furniture, n)
-			} else {
-				visit(n, inside || n == f.core)
-			}
-			return false
-		})
+	if f.core != nil && f.headline != nil && !isInside(f.headline, f.core) {
+		for _, n := range between(f.headline, f.core) {
+			opening[n] = true
+		}
 	}
-	visit(scope, scope == f.core)
+	proseToCome := f.of(f.core).prose
+	var furniture []*html.Node
+	var visit func(parent *html.Node, where position)
+	visit = func(parent *html.Node, where position) {
+		for _, n := range children(parent) {
+			where, z := where, f.of(n)
+			switch {
+			case n == f.core, where == outside && is(f.core, "section") && n.Data == "section" && n.Parent == f.core.Parent:
+				where = inside
+			case opening[n]:
+				where = inOpening
+			case where == inside && proseToCome <= z.prose && z.prose*3 < f.of(f.core).prose:
+				where = atEnd
+			}
+			counted := z.prose
+			switch {
+			case isHeading(n), is(n, "pre", "table", "blockquote") && where != outside:
+			case !spared[n] && f.isFurniture(n, where):
+				furniture = append(furniture, n)
+			default:
+				visit(n, where)
+				counted = z.own
+			}
+			if where == inside {
+				proseToCome -= counted
+			}
+		}
+	}
+	if scope == f.core {
+		visit(scope, inside)
+	} else {
+		visit(scope, outside)
+	}
 	removeUnlessAll(scope, furniture)
 }
 
-// isFurniture decides on one element. Outside the core a name is enough. Inside, the element must also look the part.
-func (f furnisher) isFurniture(n *html.Node, k kind, inside bool, whole size) bool {
+// A position says where an element stands with regard to the core.
+type position int
+
+const (
+	outside position = iota
+	// inOpening is between the headline and the core.
+	inOpening
+	inside
+	// atEnd is inside, after the author's last paragraph.
+	atEnd
+)
+
+// isFurniture decides on one element. Outside the core a plain name is enough. Elsewhere the element must also look the part.
+func (f furnisher) isFurniture(n *html.Node, where position) bool {
 	z := f.of(n)
-	switch {
-	case n.Data == "form" && z.fields > 0 && z.prose < 600 && z.text < whole.text:
+	if n.Data == "form" && z.fields > 0 && z.prose < shortText || !f.isManual && f.isAdvertLabel(n) {
 		return true
-	case k == unnamed, z.code > 0 && k != comments, z.text == whole.text, !isBlock(n) && isInSentence(n):
+	}
+	k, isPlain := kindOf(n)
+	isMenu := z.links*2 > z.text
+	asksSomething := z.fields > 0 || z.controls > 0 && z.prose < shortText && !isSection(n)
+	switch {
+	case k == unnamed, k == comments && f.isThread, z.code > 0 && k != comments, !isBlock(n) && isInSentence(n) && z.anchors < 3:
 		return false
 	case k == frame && f.keepsFrame:
-		return false
-	case !inside && !f.isManual:
-		return k != frame || !isHeaderOfContent(n) || z.links*2 > z.text
+		return where == outside && isPlain && (isMenu && z.anchors > 2 || n.Data == "footer")
 	case k == frame && f.isManual:
-		return is(n.Parent, "body") && !isHeaderOfContent(n) || z.links*2 > z.text && isBlock(n) && isNearTop(n)
+		return is(n.Parent, "body") && !isHeader(n) || isMenu && isBlock(n) && isNearTop(n)
+	case f.isManual:
+		return asksSomething || isPlain && k == widget && isMenu && !isSection(n)
+	case where == outside && (isPlain || f.core != nil && !isSection(n) && (isMenu || !contains(n, "h2", "h3"))):
+		return true
+	case z.prose == 0 && hasWord(n, services):
+		return true
+	case !isPlain:
+		return asksSomething
 	case k == comments:
-		return !f.isManual && isBlock(n) && (z.fields > 0 || z.anchors > 1) || z.fields > 0
-	}
-	if !isBlock(n) && z.anchors == 0 {
+		return z.fields > 0 || isBlock(n) && (z.anchors > 1 || where == atEnd && z.prose == 0)
+	case !isBlock(n) && z.anchors == 0, isSection(n) && z.prose > 0 && !isMenu:
 		return false
 	}
-	return z.fields > 0 || z.controls > 0 && z.prose < 600 || z.links*100 > z.text*40 || z.prose == 0 && z.anchors > 0 && k == widget
+	leadsAway := z.links*10 > z.text*3 || z.anchors > 0 && z.prose == 0 || k == widget && z.anchors > 2 && z.links*6 > z.text
+	isFooting := where == atEnd && z.prose < shortText && (z.anchors > 0 || z.prose == 0 && !f.keepsFrame && !isSection(n))
+	return asksSomething || leadsAway || isFooting
+}
+
+// isAdvertLabel reports whether n is a line that says only "Advertisement".
+func (f furnisher) isAdvertLabel(n *html.Node) bool {
+	if length := f.of(n).text; length == 0 || length > 20 || is(n, "li", "dt", "dd", "td", "th") || isHeading(n) {
+		return false
+	}
+	isLine := isBlock(n) || is(n.Parent, "div") && f.of(n.Parent).own == 0 && !isInSentence(n)
+	return isLine && advertLabels[strings.ToLower(strings.Trim(startOf(n), "-– "))]
+}
+
+var advertLabels = setOf("ad advert advertisement advertisements anzeige werbung publicité publicidad publicidade pubblicità reklama iklan реклама 广告")
+
+// services are the makers of widgets, whose names are no topic's. Their scripts add the links.
+var services = setOf("addthis outbrain sharedaddy shariff taboola yarpp")
+
+// shortText is the most prose in a notice or in a form's explanation, in bytes.
+const shortText = 600
+
+// isSection reports whether n looks like a part of the author's text, with an id to link to.
+func isSection(n *html.Node) bool {
+	return hasAttr(n, "id") && (n.Data == "section" || strings.HasPrefix(attr(n, "class"), "sect"))
 }
 
 func isNearTop(n *html.Node) bool {
@@ -189,12 +181,10 @@ func isNearTop(n *html.Node) bool {
 	return false
 }
 
-// isHeaderOfContent reports whether n may hold the page's own heading or summary, not the site's.
-func isHeaderOfContent(n *html.Node) bool {
-	if n.Data != "header" && !strings.Contains(strings.ToLower(attr(n, "class")+attr(n, "id")), "header") {
-		return false
-	}
-	return !strings.Contains(attr(n, "class"), "nav")
+// isHeader reports whether n may hold a manual's own heading or summary.
+func isHeader(n *html.Node) bool {
+	names := strings.ToLower(n.Data + attr(n, "class") + attr(n, "id"))
+	return strings.Contains(names, "header") && !strings.Contains(names, "nav")
 }
 
 func isInSentence(n *html.Node) bool {

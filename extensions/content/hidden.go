@@ -74,12 +74,11 @@ func (c controls) reveals(n *html.Node) bool {
 // isLabel reports whether a button's text belongs to the content: it is a heading, the question
 // of an accordion, or a word in a sentence.
 func isLabel(button *html.Node) bool {
-	isWords := func(n *html.Node) bool { return n != nil && n.Type == html.TextNode && !isBlank(n) }
 	next := after(button)
 	return isHeading(button.Parent) || is(button.Parent, "dt", "th", "summary") || roleOf(button) == "tab" ||
 		hasAttr(button, "aria-expanded") && !hasAttr(button, "aria-haspopup") || hasAttr(button, "aria-controls") ||
 		hasWord(button, foldWords) || hasWord(button.Parent, foldWords) || next != nil && isHidden(next) ||
-		isWords(button.PrevSibling) || isWords(button.NextSibling) || find(button, isBlock) != nil
+		isInSentence(button) || find(button, isBlock) != nil
 }
 
 var tabListClasses = setOf("tabs tab tab-list tablist tab-labels tab-nav tabs-nav tab-buttons nav-tabs tabbed-labels")

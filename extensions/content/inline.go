@@ -207,6 +207,9 @@ func (s *speller) spell(runs []run, depth int, left, right rune) {
 		}
 		if len(first.marks) == depth {
 			s.spellRun(first)
+			if last := len(s.out) - 1; s.isMarkdown && s.out[last] == '!' && next != ' ' { // a link after it would be an image
+				s.out = append(s.out[:last], `\!`...)
+			}
 			continue
 		}
 		from := len(s.out)
@@ -227,10 +230,6 @@ func (s *speller) enclose(from int, m *mark, left, right rune) {
 	case m.name == "a":
 		if from == 0 && bytes.Contains(inner, []byte("]:")) && bytes.Contains(inner, []byte("`")) {
 			opening = "\u200B" // or the line would define a link, and vanish
-		}
-		if from > 0 && s.out[from-1] == '!' { // or it would be an image
-			s.out = slices.Insert(s.out, from-1, '\\')
-			from++
 		}
 		opening, closing = opening+"[", "]("+m.destination+")"
 	case !m.isEmphasis():

@@ -40,7 +40,7 @@ func (m Metadata) FrontMatter() string {
 }
 
 // statements holds the first value of each meta element by its name in lower case, and
-// those of JSON-LD under "ld:" and their name.
+// those of JSON-LD under "ld:" and their name. Names in angle brackets come from other markup.
 type statements map[string]string
 
 func (s statements) copyTo(m *Metadata) {
@@ -69,11 +69,11 @@ func (s statements) add(name, value string) {
 
 // isArticle reports whether the page calls itself an article or a blog post.
 func (s statements) isArticle() bool {
-	return strings.EqualFold(s["og:type"], "article") || s["ld:article"] != "" || s["article:published_time"] != "" || s["datepublished"] != ""
+	return strings.EqualFold(s["og:type"], "article") || s["ld:article"] != "" || s["article:published_time"] != "" || s["datepublished"] != "" || s["<bodies>"] == "1"
 }
 
 func readStatements(doc *html.Node) statements {
-	s := statements{}
+	s, bodies := statements{}, 0
 	walk(doc, func(n *html.Node) bool {
 		switch {
 		case n.Type != html.ElementNode || n.Namespace != "":
@@ -90,12 +90,16 @@ func readStatements(doc *html.Node) statements {
 		case n.Data == "script" && attr(n, "type") == "application/ld+json":
 			s.addLinkedData([]byte(textOf(n)))
 		}
+		if attr(n, "itemprop") == "articleBody" || strings.Contains(attr(n, "class"), "entry-content") {
+			bodies++
+		}
 		if name := attr(n, "itemprop"); name == "datePublished" || name == "dateModified" {
 			s.add(name, attr(n, "content"))
 			s.add(name, attr(n, "datetime"))
 		}
 		return true
 	})
+	s["<bodies>"] = strconv.Itoa(bodies) // a blog's front page has one for each post
 	return s
 }
 

@@ -169,7 +169,7 @@ func wordsOf(names string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		start, wasLower := 0, false
 		for i, r := range names {
-			isLower, isUpper := 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z'
+			isLower, isUpper := 'a' <= r && r <= 'z' || '0' <= r && r <= '9', 'A' <= r && r <= 'Z'
 			if !isLower && (!isUpper || wasLower) {
 				if start < i && !yield(strings.ToLower(names[start:i])) {
 					return
@@ -253,4 +253,28 @@ func withoutControls(text string) string {
 		}
 		return r
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// between returns the largest elements that lie wholly after first and before last, in order. It returns none if last comes first.
+func between(first, last *html.Node) []*html.Node {
+	holdsLast := map[*html.Node]bool{}
+	for n := last; n != nil; n = n.Parent {
+		holdsLast[n] = true
+	}
+	var found []*html.Node
+	for n := first; n != last; {
+		for n != nil && n.NextSibling == nil {
+			n = n.Parent
+		}
+		if n == nil {
+			return nil
+		}
+		for n = n.NextSibling; holdsLast[n] && n != last; {
+			n = n.FirstChild
+		}
+		if n != last && n.Type == html.ElementNode {
+			found = append(found, n)
+		}
+	}
+	return found
 }
