@@ -65,8 +65,13 @@ func (n *night) loses(f *finding) bool {
 	case moved && n.read[f.Page] && n.arrivals[f.Page] == 1: // another job has read it at its new URL
 		return false
 	}
-	isOptOut := f.Outcome == progress.Skipped && len(f.Signals) > 0 && f.Reason != extensions.ReasonRobots && f.Reason != reasonNoContent && f.Reason != reasonContentType
-	return !isOptOut || moved && n.arrivals[f.Page] > 1
+	return !f.isOptOut() || moved && n.arrivals[f.Page] > 1
+}
+
+// isOptOut reports whether a page was skipped for a signal such as noai, wherever the site has put it.
+func (r *Record) isOptOut() bool {
+	return r.Outcome == progress.Skipped && r.Evidence != "" &&
+		r.Reason != extensions.ReasonRobots && r.Reason != extensions.ReasonPrivateAddress && r.Reason != reasonNoContent
 }
 
 // judge weighs a site's staged findings.

@@ -188,8 +188,12 @@ func TestRealChangesAreAppliedHoweverMany(t *testing.T) {
 		"it moves without a word": move(func(string) http.HandlerFunc { return http.NotFound }),
 		"all opt out":             eachArticle(func(int, string) http.HandlerFunc { return testsite.HTML("", "X-Robots-Tag", "noai") }),
 		"the user excludes them":  func(r *rig, _ testsite.Routes) { r.Exclude = []*regexp.Regexp{regexp.MustCompile("docs")} },
-		"another format":          func(r *rig, _ testsite.Routes) { r.Format = format(r.t, "text", "") },
-		"another selector":        func(r *rig, _ testsite.Routes) { r.Format = format(r.t, "text", "main:has(a)") },
+		"the site reserves its rights": func(_ *rig, site testsite.Routes) {
+			site["/.well-known/tdmrep.json"] = testsite.Text(`[{"location":"/docs/","tdm-reservation":1}]`)
+		},
+		"a lower depth":    func(r *rig, _ testsite.Routes) { r.MaxDepth, r.inSlices = 0, true },
+		"another format":   func(r *rig, _ testsite.Routes) { r.Format = format(r.t, "text", "") },
+		"another selector": func(r *rig, _ testsite.Routes) { r.Format = format(r.t, "text", "main:has(a)") },
 		"another robots name": func(r *rig, site testsite.Routes) {
 			r.OptOut.Agents, site["/robots.txt"] = []string{"other"}, testsite.Text("User-agent: other\nDisallow: /docs")
 		},

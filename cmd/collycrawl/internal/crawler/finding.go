@@ -164,6 +164,8 @@ func (c *Crawler) isOwnDoing(p *page, record *Record, was *savedPage) bool {
 		return was.Format != c.cfg.Format.id && p.text.Words > was.Text.Words/2 // the page itself is not empty
 	case reasonContentType:
 		return !c.cfg.Accept.allows(cmp.Or(p.last.ContentType, "text/html"))
+	case progress.OutOfScope:
+		return !c.hasMoved(p)
 	case extensions.ReasonTooLarge:
 		return was.Size > c.cfg.MaxPageSize
 	}

@@ -110,8 +110,10 @@ func (c *Crawler) beginRound() error {
 	err := cmp.Or(
 		// What a plain run has staged and not finished is asked for again.
 		c.dropStaged(),
-		// The URLs of --urls are added again only if they are still in the list.
-		c.state.Forget(func(job frontier.Job) bool { return job.Named && !job.Start }),
+		// The URLs of --urls are added again only if they are still in the list, and those that are too deep if a nearer page links to them.
+		c.state.Forget(func(job frontier.Job) bool {
+			return job.Named && !job.Start || c.cfg.MaxDepth >= 0 && job.Depth > c.cfg.MaxDepth
+		}),
 		// Start URLs go first, since their redirects widen the scope. Duplicates go last, so that each page keeps its URL.
 		c.state.Requeue(func(r frontier.Result) bool { return r.Start }),
 		c.state.Requeue(func(r frontier.Result) bool { return r.Reason != extensions.ReasonDuplicate }),
@@ -154,7 +156,7 @@ func (c *Crawler) runRound() error {
 	return c.checkFiles()
 }
 
-// findUnlisted notes the sites of the URLs that were taken out of --urls. A link may still lead to
+// findUnlisted notes the sites of the URLs that beginRound forgot and nobody added again. A link may still lead to
 // such a URL, and the links of an unchanged page are not kept, so their pages are downloaded once.
 func (c *Crawler) findUnlisted() error {
 	if !c.round.isOpen() || c.cfg.MaxDepth == 0 {

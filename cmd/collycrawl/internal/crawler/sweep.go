@@ -80,7 +80,7 @@ func (c *Crawler) forgetPages(spared map[string]bool) error {
 			return nil
 		}),
 		each(c, statedb.Records, "", func(key string, e entry) error {
-			if !c.state.Marked(e.Job) && !c.isHeld(e.URL) { // it was taken out of --urls
+			if !c.state.Marked(e.Job) && !c.isHeld(e.URL) { // it has left the crawl
 				return c.state.Put(statedb.Records, key, nil)
 			}
 			if e.Outcome == progress.Read {
