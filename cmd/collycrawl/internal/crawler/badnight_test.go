@@ -27,9 +27,11 @@ func prose(seed, n int) string {
 	return strings.Join(words, " ")
 }
 
+var banner, footer = prose(-1, 150), prose(-2, 20)
+
 // inTemplate wraps content in a template that is larger than it, and that no landmark gives away.
 func inTemplate(title, content string) string {
-	return fmt.Sprintf("<title>%s</title><div>%s</div><main><p>%s</p></main><div>%s</div>", title, prose(-1, 150), content, prose(-2, 20))
+	return fmt.Sprintf("<title>%s</title><div>%s</div><main><p>%s</p></main><div>%s</div>", title, banner, content, footer)
 }
 
 var articles = testsite.Numbered("/docs/", 20)
@@ -129,8 +131,14 @@ func TestABadNightIsHeldBackUntilTheSiteIsWell(t *testing.T) {
 			setAll(site, articles[16:], testsite.Reply(410, ""))
 		}, "410 Gone|404 Not Found"},
 	} {
-		for _, form := range []string{"html", "markdown"} {
+		// Pages are judged as they were sent, so the format and a second bad night are tried only where they could matter.
+		forms, nights := []string{"html"}, 1
+		if name == "blank pages" || name == "a maintenance page" {
+			forms, nights = []string{"html", "markdown"}, 2
+		}
+		for _, form := range forms {
 			t.Run(name+"/"+form, func(t *testing.T) {
+				t.Parallel()
 				site := handbook()
 				onSite(t, site, func(t *testing.T, r *rig) {
 					r.Format, r.Prune, r.Header = format(t, form, ""), true, http.Header{"Cookie": {"session=1"}}
@@ -138,7 +146,7 @@ func TestABadNightIsHeldBackUntilTheSiteIsWell(t *testing.T) {
 					r.crawlToKeep()
 					corpus, list := files(t, r.OutDir), r.listed()
 					night.befall(site)
-					for range 2 {
+					for range nights {
 						res, _ := r.refresh()
 						if held := res.held(); len(held) != 1 || held[0].Known != 21 || !regexp.MustCompile(night.seen).MatchString(held[0].Seen) {
 							t.Fatalf("held %+v, want 21 known pages and %q seen", held, night.seen)
@@ -203,6 +211,7 @@ func TestRealChangesAreAppliedHoweverMany(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			site := handbook()
 			onSite(t, site, func(t *testing.T, r *rig) {
 				r.Prune, r.OptOut.Agents = true, []string{"collycrawl"}

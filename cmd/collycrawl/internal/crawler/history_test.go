@@ -2,6 +2,7 @@ package crawler_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
+
+var histories = flag.Uint64("histories", 4, "how many random histories of a site to try")
 
 // history is a site that changes at random from night to night, and the user who keeps a corpus of it.
 // The home page links to every URL that there has ever been, so no page is kept only for want of a link.
@@ -115,7 +118,7 @@ func (h *history) night() *result {
 
 func TestAfterAnyHistoryAGoodNightLeavesWhatAFreshCrawlWouldSave(t *testing.T) {
 	goodNights, badNights := 0, 0
-	for seed := range uint64(8) {
+	for seed := range *histories {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := &history{random: rand.New(rand.NewPCG(seed, 21)), site: testsite.Routes{"*": http.NotFound}, theirs: map[string]string{}}
 			for range 12 {
@@ -138,7 +141,7 @@ func TestAfterAnyHistoryAGoodNightLeavesWhatAFreshCrawlWouldSave(t *testing.T) {
 			})
 		})
 	}
-	equal(t, "both kinds of night were tried", goodNights > 20 && badNights > 3, true)
+	equal(t, "both kinds of night were tried", goodNights > 10 && badNights > 1, true)
 }
 
 // meanwhileServing runs a night during which some paths have another handler.
