@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -17,12 +18,14 @@ import (
 func largePagesConverted() {
 	const pageSize, converted, target = 8_000_000, 20, 700
 	fmt.Printf("One page of 8 MB on each host, as Markdown. Target: at most %d MB resident, at 200 hosts and at 400\n", target)
-	page := testsite.HTML("<main>" + strings.Repeat(sectionOfPage, pageSize/len(sectionOfPage)) + "</main>")
+	page := "<main>" + strings.Repeat(sectionOfPage, pageSize/len(sectionOfPage)) + "</main>"
 	for _, hosts := range []int{200, 400} {
 		var sent atomic.Int64
-		s := serve(testsite.Routes{"*": func(w http.ResponseWriter, r *http.Request) {
-			page(w, r)
-			sent.Add(1)
+		s := serve(testsite.Routes{"*": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/html")
+			if _, err := io.WriteString(w, page); err == nil {
+				sent.Add(1)
+			}
 		}}, hosts, false)
 		out := scratch(fmt.Sprint("large-", hosts))
 		saved := func() int { return len(must(filepath.Glob(filepath.Join(out, "*", "*.md")))) }
