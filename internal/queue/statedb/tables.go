@@ -32,6 +32,15 @@ func (s *Store) Each(table Table, prefix string, visit func(key string, value []
 	return s.each(string(table), []byte(prefix), func(key, value []byte) error { return visit(string(key), value) })
 }
 
+// EachNote visits the names of a topic's notes.
+func (s *Store) EachNote(topic string, visit func(name string)) error {
+	prefix := noteKey(topic, "")
+	return s.each(bucketNotes, prefix, func(key, _ []byte) error {
+		visit(string(key[len(prefix):]))
+		return nil
+	})
+}
+
 // each reads in batches, and calls visit between them: bbolt cannot grow the file while a transaction reads it.
 func (s *Store) each(bucket string, prefix []byte, visit func(key, value []byte) error) error {
 	const batchSize = 1000

@@ -105,7 +105,7 @@ func (c *Crawler) judge(site string) (BadNight, error) {
 	if verdict.Alike > verdict.Lost {
 		example = alike
 	}
-	verdict.URL, verdict.Seen = safetext.Clean(c.canonical(example.URL), 2048), safetext.Clean(example.inWords(), 500)
+	verdict.URL, verdict.Seen = safetext.Clean(c.shown(example.URL), 2048), safetext.Clean(c.withoutSecrets(example).inWords(), 500)
 	return verdict, err
 }
 

@@ -263,6 +263,17 @@ func TestOneSitesBadNightDoesNotHoldAnothers(t *testing.T) {
 	})
 }
 
+func TestTheExampleOfABadNightShowsNoSecret(t *testing.T) {
+	site := handbook()
+	onSite(t, site, func(t *testing.T, r *rig) {
+		r.crawlToKeep()
+		setAll(site, articles, testsite.Redirect("http://b.test/?api_key=0123456789abcdef"))
+		res, _ := r.refresh()
+		seen := res.held()[0].Seen
+		equal(t, seen, strings.Contains(seen, "b.test") && !strings.Contains(seen, "0123456789abcdef"), true)
+	})
+}
+
 func TestABadNightCannotSlipThroughInSlices(t *testing.T) {
 	site := handbook()
 	onSite(t, site, func(t *testing.T, r *rig) {
@@ -291,7 +302,8 @@ func TestABadNightCannotSlipThroughInSlices(t *testing.T) {
 
 func TestAnExpiredLoginIsToldInAFirstCrawlAndNoFormIsSaved(t *testing.T) {
 	site := testsite.Routes{
-		"/":  testsite.Page("/a", "/b", "/in-place", "/sso", "/signin", "/profile", "/article"),
+		"/":      testsite.Page("/a", "/b", "/in-place", "/sso", "/signin", "/profile", "/article", "/token", "/auth", "/old"),
+		"/token": testsite.Reply(401, ""), "/old": testsite.Slow(time.Second, testsite.Redirect("/auth")),
 		"/a": testsite.Redirect("/gate"), "/b": testsite.Redirect("/gate"), "/gate": testsite.HTML(loginForm),
 		"/in-place": testsite.HTML(loginForm), "/sso": testsite.Redirect("/hop"), "/hop": testsite.Page("/away"), "/signin": testsite.HTML(loginForm),
 		"/profile": testsite.HTML("<input type=password><input type=password>"), "/article": testsite.HTML(prose(1, 300) + "<input type=password>"),
@@ -301,9 +313,10 @@ func TestAnExpiredLoginIsToldInAFirstCrawlAndNoFormIsSaved(t *testing.T) {
 		r.OutDir, r.Header = t.TempDir(), http.Header{"Cookie": {"session=old"}}
 		r.crawl(home).want(ends{
 			"/": "read", "/a": "logged-out", "/b": "logged-out", "/in-place": "logged-out", "/away": "logged-out",
+			"/token": "logged-out", "/auth": "read", "/old": "duplicate",
 			"/signin": "login-form", "/sso": "read", "/profile": "read", "/article": "read",
 		})
-		equal(t, "files", len(files(t, r.OutDir)), 4)
+		equal(t, "files", len(files(t, r.OutDir)), 5)
 
 		r.Header = nil
 		equal(t, "failures without credentials", r.crawl(home).stats.FailedBy["logged-out"], 0)

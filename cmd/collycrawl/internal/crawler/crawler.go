@@ -41,7 +41,7 @@ type Crawler struct {
 
 	refresh
 	indexFiles indexFiles
-	// loginForms holds the keys of the pages that have proved to be login forms.
+	// loginForms says, by their keys, whether the pages that looked like login forms were.
 	loginForms sync.Map
 	lastmods   lastmods
 	// listed holds the URLs of the sitemaps that were requested, and the other origins that they list.

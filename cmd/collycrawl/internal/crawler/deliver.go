@@ -24,8 +24,8 @@ func (c *Crawler) deliver(p *page) error {
 		return err
 	}
 	defer done() // after the record is written, so that a slow reader holds the crawl back
-	if c.readText(p); c.isLoginForm(p) {
-		return c.end(p, c.loginRecord(p))
+	if c.readText(p); c.asksForLogin(p) {
+		return c.end(p, p.loginRecord())
 	}
 	parsed := c.parse(p)
 	c.addLinks(p, parsed.Links)
@@ -52,7 +52,7 @@ func (c *Crawler) deliver(p *page) error {
 // readText sketches what a page says, if a later refresh or the search for a login form needs that.
 func (c *Crawler) readText(p *page) {
 	switch {
-	case p.unchanged, c.state == nil && !c.hasCredentials(p):
+	case p.unchanged, c.state == nil && !c.scope.loggedIn:
 	case mediatype.IsHTML(p.media):
 		p.text, p.passwords = sketch.OfHTML(p.body)
 	case mediatype.IsText(p.media):

@@ -28,7 +28,7 @@ func (c *Crawler) onEnd(t *extensions.Task) error {
 		c.queue.AddSitemaps(p.at, p.at.String()) // a sitemap may be larger than a page
 	}
 	record := p.unread()
-	if c.isSentToLogin(p, &record) {
+	if c.isLoggedOut(p, &record) {
 		record = p.loggedOut()
 	}
 	return c.end(p, record)

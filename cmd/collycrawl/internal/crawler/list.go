@@ -24,7 +24,7 @@ func List(stateDir string, records io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, c.state.Close()) }()
-	if err := c.indexOldState(); err != nil {
+	if err := cmp.Or(c.state.EachNote(topicSessions, c.sessions.Restore), c.indexOldState()); err != nil {
 		return err
 	}
 	type place struct {

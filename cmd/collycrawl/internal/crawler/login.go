@@ -2,10 +2,11 @@ package crawler
 
 import (
 	"cmp"
+	"net/http"
 	"net/url"
 	"regexp"
 
-	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -20,31 +21,43 @@ func namesLogin(u *url.URL) bool {
 	return loginWord.MatchString(u.Host + u.RequestURI())
 }
 
-// isLoginForm reports whether the answer asks for a password although the user gave credentials.
-// A form with several password fields sets a password, and is shown to those who are logged in.
-func (c *Crawler) isLoginForm(p *page) bool {
-	return c.hasCredentials(p) && p.passwords == 1 && (p.text.Words <= maxFormWords || p.wasSentToLogin())
+// asksForLogin reports whether a page is a login form although the user gave credentials, and remembers the answer for other
+// URLs that lead there. A form with several password fields sets a password, and is shown to those who are logged in.
+func (c *Crawler) asksForLogin(p *page) bool {
+	if !c.scope.loggedIn {
+		return false
+	}
+	wasSentThere := p.hops > 0 && namesLogin(p.at) && !namesLogin(p.first)
+	isForm := p.passwords == 1 && (p.text.Words <= maxFormWords || wasSentThere)
+	if isForm || namesLogin(p.at) {
+		c.loginForms.Store(c.pageKey(p.at), isForm)
+	}
+	return isForm
 }
 
-func (p *page) wasSentToLogin() bool { return p.hops > 0 && namesLogin(p.at) && !namesLogin(p.first) }
-
 // loginRecord is the record of a URL that gave a login form.
-func (c *Crawler) loginRecord(p *page) Record {
-	c.loginForms.Store(c.pageKey(p.at), true)
+func (p *page) loginRecord() Record {
 	if namesLogin(p.first) && !p.Named { // a link to the form shows it to anyone
 		return Record{Outcome: progress.Skipped, Reason: reasonLoginForm, Status: p.status}
 	}
 	return p.loggedOut()
 }
 
-// isSentToLogin reports whether a URL redirects to a login form that is not read for it, since another
-// URL has read the form, or a filter or robots.txt refuses it.
-func (c *Crawler) isSentToLogin(p *page, record *Record) bool {
-	if p.hops == 0 || p.whole || record.Outcome != progress.Skipped || !c.hasCredentials(p) || namesLogin(p.first) {
+// isLoggedOut reports whether a URL that gave no page wants a login. It may redirect to a form
+// that is not read for it, since another URL has read that, or a filter or robots.txt refuses it.
+func (c *Crawler) isLoggedOut(p *page, record *Record) bool {
+	switch {
+	case !c.scope.loggedIn:
+		return false
+	case record.Reason == extensions.ReasonHTTPStatus:
+		return record.Status == http.StatusUnauthorized
+	case p.hops == 0, record.Outcome != progress.Skipped, namesLogin(p.first):
 		return false
 	}
-	_, isForm := c.loginForms.Load(c.pageKey(p.at))
-	return isForm || namesLogin(p.at)
+	if isForm, wasRead := c.loginForms.Load(c.pageKey(p.at)); wasRead {
+		return isForm.(bool)
+	}
+	return namesLogin(p.at)
 }
 
 func (p *page) loggedOut() Record {
@@ -52,10 +65,4 @@ func (p *page) loggedOut() Record {
 		Outcome: progress.Failed, Reason: reasonLoggedOut, Status: cmp.Or(p.status, p.moved), Retryable: true,
 		Error: "the site asks for a login, so the credentials have run out or are wrong",
 	}
-}
-
-// hasCredentials reports whether the user gave cookies, headers or a password for a job's site.
-func (c *Crawler) hasCredentials(p *page) bool {
-	_, hasHeaders := c.collector.origins[urls.Origin(p.first)]
-	return hasHeaders || c.cfg.Cookies != nil
 }

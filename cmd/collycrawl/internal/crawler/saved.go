@@ -104,7 +104,7 @@ func (c *Crawler) agents() string { return strings.Join(c.cfg.OptOut.Agents, ","
 // filters stands for the flags that drop links. Under others, a page must be downloaded for its links.
 func (c *Crawler) filters() frontier.Key {
 	cfg := c.cfg
-	return frontier.KeyOf("", fmt.Sprint(cfg.Include, cfg.Exclude, cfg.NoParent, cfg.Subdomains, cfg.HTTPSOnly, cfg.MaxDepth))
+	return frontier.KeyOf("", fmt.Sprint(cfg.Include, cfg.Exclude, cfg.NoParent, cfg.Subdomains, cfg.HTTPSOnly, cfg.MaxDepth, cfg.FollowActions))
 }
 
 // asker stands for all in a request that may change the page: the user's credentials, and the headers
