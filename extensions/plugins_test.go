@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"weak"
 
@@ -136,6 +137,7 @@ func TestClonesAreCollected(t *testing.T) {
 			visit(clone, path)
 			clones = append(clones, weak.Make(clone))
 		}
+		synctest.Wait() // for the goroutines that end the last request
 		runtime.GC()
 		for i, clone := range clones {
 			equal(r.T, fmt.Sprint("clone ", i, " is gone"), clone.Value() == nil, true)
