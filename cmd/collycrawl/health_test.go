@@ -2,6 +2,8 @@ package main
 
 import (
 	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/collycrawl/collycrawl/internal/testsite"
@@ -41,4 +43,51 @@ func TestCheckDoesNotWaitForASickHost(t *testing.T) {
 	s = serve(t, down)
 	run(t, "check", s.URL)
 	equal(t, "requests for robots.txt", len(s.Arrivals().Path("/robots.txt")), 3)
+}
+
+// bannable is a site of 30 pages that answers 403 to all of them while banned is set.
+func bannable(t *testing.T, banned *atomic.Bool) (s *site, list string) {
+	s = serve(t, testsite.Routes{"*": func(w http.ResponseWriter, r *http.Request) {
+		if banned.Load() {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			testsite.HTML("<title>"+r.URL.Path)(w, r)
+		}
+	}})
+	return s, fileWith(t, strings.Join(testsite.Numbered(s.URL+"/", 30), "\n"))
+}
+
+func wantFewRequestsSince(t *testing.T, s *site, before int) {
+	t.Helper()
+	if n := len(s.Arrivals()) - before; n > 12 {
+		t.Errorf("%d requests during the ban, want at most 12", n)
+	}
+}
+
+func TestASharedCrawlThatBeginsInABanLosesNoPage(t *testing.T) {
+	t.Parallel()
+	var banned atomic.Bool
+	banned.Store(true)
+	s, list := bannable(t, &banned)
+	args := inCrawl(testsite.StartRedis(t), "--urls", list, "--rate", "50", "--give-up-after", "1s")
+	for _, p := range []process{newProcess(t, args...).start(), newProcess(t, args...).start()} {
+		p.wait()
+	}
+	wantFewRequestsSince(t, s, 0)
+	banned.Store(false)
+	run(t, args...).exits(0, "30 read, 0 failed")
+}
+
+func TestARefreshThatBeginsInABanLosesNoPage(t *testing.T) {
+	t.Parallel()
+	var banned atomic.Bool
+	s, list := bannable(t, &banned)
+	args := []string{"--urls", list, "--state", t.TempDir(), "--refresh", "--rate", "50", "--give-up-after", "1s"}
+	run(t, args...).exits(0, "30 read, 0 failed")
+	before := len(s.Arrivals())
+	banned.Store(true)
+	run(t, args...)
+	wantFewRequestsSince(t, s, before)
+	banned.Store(false)
+	run(t, args...).exits(0, "30 read, 0 failed")
 }

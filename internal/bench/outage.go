@@ -66,7 +66,7 @@ func outages() {
 	}
 	wg.Wait()
 
-	fmt.Println("200 pages of 20 ms at rate 20, unless stated. The trouble begins after 40 pages")
+	fmt.Println("200 pages of 20 ms at rate 20, unless stated. The first is /, and the trouble begins after 40")
 	for i, r := range results {
 		c, name := cases[i/len(readers)], names[i%len(readers)]
 		result := fmt.Sprintf("%d lost, %d refused, %d refusals delivered, %.0f s", r.lost, r.refused, r.bogus, r.took.Seconds())
@@ -83,7 +83,9 @@ func (c outageCase) run(read outageReader) outageResult {
 	s := serve(c.site(), 1, true)
 	defer s.close()
 	start := time.Now()
-	delivered := read(s, s.pages(c.pages), c.rate)
+	pages := s.pages(c.pages)
+	pages[0] = s.home(0) // as in a crawl, the root is read first and can be the probe
+	delivered := read(s, pages, c.rate)
 	good := count(delivered, func(status int) bool { return status == http.StatusOK })
 	refused := s.Arrivals().Where(func(a testsite.Arrival) bool { return a.Status != http.StatusOK && a.Status != http.StatusNotFound })
 	return outageResult{
