@@ -69,9 +69,9 @@ func TestAHostThatStaysSickIsGivenUpOn(t *testing.T) {
 		trouble http.HandlerFunc
 		reason  string
 	}{"502": {status(502), "gave-up"}, "503": {status(503), "gave-up"}, "403": {status(403), "blocked"}}
-	for name, challenge := range challenges {
+	for _, name := range []string{"AWS", "Cloudflare", "with 503", "Anubis"} {
 		c := cases["502"]
-		c.trouble, c.reason = challenge, "challenge"
+		c.trouble, c.reason = challenges[name], "challenge"
 		cases[name] = c
 	}
 	for name, c := range cases {
@@ -120,6 +120,19 @@ func TestAServerErrorOnRobotsTxtIsWaitedOutForAMinute(t *testing.T) {
 		r.wantFailed(pages(200), "robots-unreachable")
 		within(r, "time", r.elapsed(), time.Minute, time.Minute+second)
 	})
+}
+
+func TestEveryChallengeFailsItsPage(t *testing.T) {
+	for name, challenge := range challenges {
+		t.Run(name, func(t *testing.T) {
+			withEachClient(t, broken(map[string]http.HandlerFunc{home + "1": challenge}), func(r *run) {
+				r.read(pages(2))
+				r.wantDelivered(pages(1))
+				r.wantFailed(pages(2)[1:], "challenge")
+				atMost(r, "requests for its link", len(r.Arrivals().Path("/trap")), 0)
+			})
+		})
+	}
 }
 
 func TestAChallengedRobotsTxtIsUnreachable(t *testing.T) {

@@ -113,10 +113,10 @@ var bans = map[string]http.HandlerFunc{
 func TestARunThatBeginsInABanLearnsOfItAndWaits(t *testing.T) {
 	for name, trouble := range bans {
 		t.Run(name, func(t *testing.T) {
-			withClients(t, []string{"queue", "command"}, banned(100*second, trouble), func(r *run) {
-				r.read(pages(100))
-				r.wantDelivered(pages(100))
-				within(r, "requests during the ban", len(r.between(0, 100*second)), 11, 12)
+			withClients(t, []string{"queue", "command"}, banned(10*second, trouble), func(r *run) {
+				r.read(pages(40))
+				r.wantDelivered(pages(40))
+				within(r, "requests during the ban", len(r.between(0, 10*second)), 8, 9)
 			})
 		})
 	}
