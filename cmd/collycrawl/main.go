@@ -83,9 +83,9 @@ const examples = `  collycrawl demo
   collycrawl example.com > pages.jsonl
   collycrawl --state crawl.state --out pages --max-pages 0 example.com >> pages.jsonl
   collycrawl --no-parent --format markdown --out corpus example.com/manual/
-  collycrawl --fail-on-errors example.com > links.jsonl
   collycrawl --urls list.txt --max-depth 0 --accept pdf --out pages
   collycrawl --rate 50 --adaptive-rate-limit --listen 9090 example.com
+  collycrawl links example.com
   collycrawl check https://example.com/private/`
 
 func (a *app) command() *cobra.Command {
@@ -113,7 +113,7 @@ func (a *app) command() *cobra.Command {
 	root.SetErr(a.stderr)
 	a.flags.addPolite(root)
 	a.flags.addCrawl(root)
-	root.AddCommand(a.checkCommand(), a.listCommand(), a.demoCommand(), a.keyCommand())
+	root.AddCommand(a.checkCommand(), a.linksCommand(), a.listCommand(), a.demoCommand(), a.keyCommand())
 	return root
 }
 

@@ -52,9 +52,19 @@ func TestTheRecipeForANightlyCorpus(t *testing.T) {
 func TestTheRecipeForALinkCheck(t *testing.T) {
 	t.Parallel()
 	s := serve(t, testsite.Routes{
+		"/": testsite.Page("/a"), "/a": testsite.Page("/gone"), "/gone": testsite.InTurn(http.NotFound, testsite.Page()),
+	})
+	args := recipe(t, "links", s)
+	holds(t, run(t, args...).exits(3).stdout.String(), s.URL+"/gone  not-found (404)\n      on "+s.URL+"/a ")
+	holds(t, run(t, args...).exits(0).stdout.String(), "3 links: 3 ok")
+}
+
+func TestFailOnErrorsNamesWhereAFailureWasFound(t *testing.T) {
+	t.Parallel()
+	s := serve(t, testsite.Routes{
 		"/": testsite.Page("/a", "http://b.test/"), "/a": testsite.Page("/gone"), "/gone": testsite.InTurn(http.NotFound, testsite.Page()),
 	})
-	args := recipe(t, "--fail-on-errors", s)
+	args := []string{"--fail-on-errors", "--max-pages", "0", "--rate", "50", s.URL}
 	o := run(t, args...).exits(3, "404 Not Found: 1, such as "+s.URL+"/gone\n      found on "+s.URL+"/a\n", "out-of-scope 1")
 	equal(t, "found_on", o.records()[2].FoundOn, s.URL+"/a")
 	run(t, args...).exits(0, "3 read, 0 failed")

@@ -31,10 +31,18 @@ type collector struct {
 	jar   *CookieJar
 	// origins are the named ones that get headers, each with the Authorization that its URL held.
 	origins map[string]string
+	plugins plugins
 }
 
+// plugins is extensions.Polite, or a part of it.
+type plugins func(*colly.Collector, ...extensions.Option) (*extensions.Crawl, error)
+
 func newCollector(cfg *Config, more ...extensions.Option) (*collector, error) {
-	c := &collector{Collector: &colly.Collector{}, cfg: cfg, jar: cmp.Or(cfg.Cookies, newJar()), origins: map[string]string{}}
+	return newCollectorWith(extensions.Polite, cfg, more...)
+}
+
+func newCollectorWith(plugins plugins, cfg *Config, more ...extensions.Option) (*collector, error) {
+	c := &collector{Collector: &colly.Collector{}, cfg: cfg, plugins: plugins, jar: cmp.Or(cfg.Cookies, newJar()), origins: map[string]string{}}
 	c.Init() // NewCollector would take settings from COLLY_* variables
 	c.UserAgent = cfg.UserAgent
 	c.AllowURLRevisit = true // the queue knows which pages were read
@@ -42,7 +50,7 @@ func newCollector(cfg *Config, more ...extensions.Option) (*collector, error) {
 	c.WithTransport(newTransport(cfg))
 	c.SetRequestTimeout(0) // --timeout is for making no progress
 	var err error
-	c.crawl, err = extensions.Polite(c.Collector, append(cfg.options(), more...)...)
+	c.crawl, err = plugins(c.Collector, append(cfg.options(), more...)...)
 	return c, err
 }
 
@@ -73,7 +81,7 @@ func (cfg *Config) options() []extensions.Option {
 // guard comes before the first request. It closes every private address but those of the trusted hosts.
 func (c *collector) guard(trusted map[string]bool) (err error) {
 	if !c.cfg.AllowPrivate {
-		_, err = extensions.Polite(c.Collector, extensions.WithPublicAddressesOnly(slices.Collect(maps.Keys(trusted))...))
+		_, err = c.plugins(c.Collector, extensions.WithPublicAddressesOnly(slices.Collect(maps.Keys(trusted))...))
 	}
 	return err
 }

@@ -63,7 +63,7 @@ func New(cfg Config) (_ *Crawler, err error) {
 	cfg.Records = zerolog.SyncWriter(cfg.Records)
 	c := &Crawler{
 		cfg: &cfg, store: cfg.Shared, once: logonce.New(), converters: converters{room: semaphore.NewWeighted(maxConvertingBytes)},
-		scope:    scope{cfg: &cfg, loggedIn: cfg.hasCredentials(), named: map[string]bool{}, folders: folders{users: map[string]int{}, narrowed: map[string]bool{}}},
+		scope:    newScope(&cfg),
 		lastmods: lastmods{pages: map[frontier.Key]uint64{}}, tally: tally{failures: map[string]Failure{}},
 		gaps: gaps{places: map[string][]string{}}, secrets: map[string][]string{},
 	}

@@ -29,6 +29,10 @@ type scope struct {
 	actions sync.Map
 }
 
+func newScope(cfg *Config) scope {
+	return scope{cfg: cfg, loggedIn: cfg.hasCredentials(), named: map[string]bool{}, folders: folders{users: map[string]int{}, narrowed: map[string]bool{}}}
+}
+
 // join adds the target of a named URL's redirects.
 func (s *scope) join(host string) { s.joined.Store(strings.Clone(host), true) }
 

@@ -125,7 +125,7 @@ func relations(rel string) []string {
 // RefreshLink returns the link in a Refresh header, such as "0; url=/next", that
 // was served from pageURL. It reads the value as Parse reads the meta tag.
 func RefreshLink(header string, pageURL *url.URL) (link Link, found bool) {
-	target := refreshTarget(header)
+	target := RefreshTarget(header)
 	if !utf8.ValidString(target) { // a header has no charset, so its bytes are kept
 		target = href.EscapeBytes(withoutFragment(target))
 	}
@@ -140,8 +140,8 @@ func RefreshLink(header string, pageURL *url.URL) (link Link, found bool) {
 
 var refreshPrefix = regexp.MustCompile(`(?i)^\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?`)
 
-// refreshTarget returns the URL in a value such as "5; url='/next'".
-func refreshTarget(content string) string {
+// RefreshTarget returns the URL in a value such as "5; url='/next'".
+func RefreshTarget(content string) string {
 	prefix := refreshPrefix.FindString(content)
 	if prefix == "" {
 		return ""

@@ -126,7 +126,7 @@ func (p *parser) startTag(tag atom.Atom, hasContent bool) {
 		}
 	case atom.Meta:
 		if strings.EqualFold(strings.TrimSpace(p.tokens.Attr("http-equiv")), "refresh") {
-			p.links.add(refreshTarget(p.tokens.Attr("content")), "")
+			p.links.add(RefreshTarget(p.tokens.Attr("content")), "")
 		}
 	case atom.Base:
 		if base, found := p.tokens.LookupAttr("href"); found && p.links.base == nil {
