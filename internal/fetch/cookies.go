@@ -43,6 +43,19 @@ func addVerbatimCookies(jar verbatimJar, req *http.Request, next rest) (*http.Re
 	return resp, err
 }
 
+// heldCookies returns the cookies that a jar of either kind has for u.
+func heldCookies(jar http.CookieJar, u *url.URL) (held []*http.Cookie) {
+	verbatim, ok := jar.(verbatimJar)
+	if !ok {
+		return jar.Cookies(u)
+	}
+	for pair := range strings.SplitSeq(verbatim.CookieHeader(u), "; ") {
+		name, value, _ := strings.Cut(pair, "=")
+		held = append(held, &http.Cookie{Name: name, Value: value})
+	}
+	return held
+}
+
 // cookieURL goes by the Host header, as net/http does.
 func cookieURL(req *http.Request) *url.URL {
 	u := *req.URL

@@ -95,7 +95,7 @@ func (r *resources) prepare(req *http.Request) (Chain, *http.Request) {
 	}
 	req.Header.Del("Sec-Fetch-Dest")
 	if chain.Jar != nil { // the browser's cookies are those that scripts set, and its copies of the jar's, which may be stale
-		dropCookies(req, chain.Jar.Cookies(req.URL))
+		dropCookies(req, heldCookies(chain.Jar, req.URL))
 	}
 	header := redirect.OnlyUserAgent(r.page.Header)
 	if urls.Origin(req.URL) == urls.Origin(r.page.URL) {

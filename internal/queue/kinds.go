@@ -40,13 +40,18 @@ func (q *Queue) learns() bool { return q.fleet == nil && (q.cfg.SkipTraps || !q.
 // order, since a page that is first reached by a longer way would lose its own links.
 func (q *Queue) laneFor(job frontier.Job) (lane string, last bool) {
 	if job.Lane != frontier.Discovered || !q.learns() {
-		return job.Lane, false
+		return job.Lane, q.followsBulk(job.Lane)
 	}
 	kind, last := q.traps.Add(job.Host, job.URL)
 	if kind == "" || q.cfg.LimitsDepth() {
-		return job.Lane, false
+		return job.Lane, q.followsBulk(job.Lane)
 	}
 	return kind, last
+}
+
+// followsBulk makes links wait for the named URLs and sitemap entries under a depth limit, for the same reason.
+func (q *Queue) followsBulk(lane string) bool {
+	return lane == frontier.Discovered && q.cfg.LimitsDepth()
 }
 
 func (q *Queue) kindOf(job *frontier.Job) string {

@@ -99,7 +99,7 @@ func (q *Queue) resume() error {
 				tracker.Queue(host)
 			}
 			q.scheduler.Added(host, lane, jobs)
-			q.scheduler.SetLast(host, lane, q.traps.GoesLast(host, lane))
+			q.scheduler.SetLast(host, lane, q.traps.GoesLast(host, lane) || q.followsBulk(lane))
 		},
 	})
 	if err != nil {

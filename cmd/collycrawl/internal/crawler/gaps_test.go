@@ -83,3 +83,11 @@ func TestAPageWhoseSiteRefusesBothAIUsesIsSkippedWithoutAPurpose(t *testing.T) {
 		equal(t, "read for search", r.crawl(home).stats.Read, 5)
 	})
 }
+
+func TestMaxDepthLosesNoPageToALongerWay(t *testing.T) {
+	site := testsite.Routes{"/n0": testsite.Page("/a"), "/a": testsite.Page("/b"), "/n9": testsite.Page("/b"), "/b": testsite.Page("/c")}
+	onSite(t, site, func(t *testing.T, r *rig) {
+		r.MaxDepth, r.list = 2, testsite.Numbered(home+"n", 10)
+		equal(t, "the depth of /c", r.crawl().record("/c").Depth, 2)
+	})
+}

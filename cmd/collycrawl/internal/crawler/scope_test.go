@@ -54,8 +54,8 @@ func TestMaxDepthCountsLinksFromANamedURL(t *testing.T) {
 	}
 	for depth, want := range [][]string{
 		{"/robots.txt", "/"},
-		{"/robots.txt", "/sitemap.xml", "/", "/1", "/listed"},
-		{"/robots.txt", "/sitemap.xml", "/", "/1", "/listed", "/2"},
+		{"/robots.txt", "/sitemap.xml", "/", "/listed", "/1"},
+		{"/robots.txt", "/sitemap.xml", "/", "/listed", "/1", "/2"},
 	} {
 		onSite(t, site, func(t *testing.T, r *rig) {
 			r.MaxDepth = depth

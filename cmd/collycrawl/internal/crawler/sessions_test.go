@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
@@ -92,4 +93,16 @@ func TestAPagerThatEscapesItsLinksTwiceEnds(t *testing.T) {
 			atMost(t, name+": requests", len(r.pages()), 60)
 		})
 	}
+}
+
+func TestListShowsNoSessionID(t *testing.T) {
+	id := newIDs()("ID")
+	onSite(t, testsite.Routes{"/": testsite.Reply(302, "", "Location", "/a?sid="+id, "Set-Cookie", "sid="+id)}, func(t *testing.T, r *rig) {
+		r.StateDir = t.TempDir()
+		written := r.crawl(home).output
+		var listed strings.Builder
+		must(t, crawler.List(r.StateDir, &listed))
+		equal(t, "the record", listed.String(), written)
+		equal(t, "it holds the id", strings.Contains(written, id), false)
+	})
 }
