@@ -27,6 +27,9 @@ func (c *Crawler) deliver(p *page) error {
 	if c.readText(p); c.asksForLogin(p) {
 		return c.end(p, p.loginRecord())
 	}
+	if err := c.readPDF(p); err != nil {
+		return err
+	}
 	parsed := c.parse(p)
 	c.addLinks(p, parsed.Links)
 	record := Record{Outcome: progress.Read, Status: p.status, ContentType: safetext.Clean(p.media, 128), Signals: p.signals}
@@ -64,9 +67,9 @@ func (c *Crawler) readText(p *page) {
 func (c *Crawler) takeContent(p *page, record *Record) error {
 	ctx, at, saved := c.collector.Context, c.withoutIDs(p.at), &p.saved
 	body, contentType := p.body, p.contentType
-	converts := c.cfg.Format.converts() && mediatype.IsText(p.media) // a PDF, for one, stays as it is
+	converts := c.cfg.Format.converts() && (mediatype.IsText(p.media) || p.media == pdfMedia) // an image, for one, stays as it is
 	if converts {
-		text, err := c.cfg.Format.convert(body, contentType, at)
+		text, err := c.cfg.Format.convert(p, at)
 		switch {
 		case errors.Is(err, content.ErrEmpty), errors.Is(err, content.ErrNoMatch):
 			record.Outcome, record.Reason, record.Evidence = progress.Skipped, reasonNoContent, errorText(err)
@@ -75,7 +78,7 @@ func (c *Crawler) takeContent(p *page, record *Record) error {
 		case err != nil:
 			record.Outcome, record.Reason, record.Error = progress.Failed, reasonNotConverted, errorText(err)
 			return ctx.Err()
-		case mediatype.IsHTML(p.media):
+		case mediatype.IsHTML(p.media), p.media == pdfMedia:
 			contentType = c.cfg.Format.media
 		}
 		body = []byte(c.textWithoutSecrets(p, text))

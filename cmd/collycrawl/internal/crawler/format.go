@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	"github.com/collycrawl/collycrawl/extensions/content"
+	"github.com/collycrawl/collycrawl/extensions/content/pdf"
 )
 
 // Format is the form in which pages are delivered. Its zero value is the page as it was sent.
@@ -13,8 +14,9 @@ type Format struct {
 	options []content.Option
 	// write is nil if pages are not converted.
 	write       func(*content.Page) string
+	writePDF    func(*pdf.Document) string
 	frontMatter bool
-	// media is the type of a converted HTML page.
+	// media is the type of a converted HTML page or PDF.
 	media string
 	// id tells a later run whether a saved page has this format, from this version of the converter.
 	id string
@@ -32,9 +34,9 @@ func ParseFormat(name string, shape Shape) (Format, error) {
 	switch name {
 	case "html":
 	case "markdown":
-		f.write, f.media = (*content.Page).Markdown, "text/markdown"
+		f.write, f.writePDF, f.media = (*content.Page).Markdown, (*pdf.Document).Markdown, "text/markdown"
 	case "text":
-		f.write, f.media = (*content.Page).Text, "text/plain"
+		f.write, f.writePDF, f.media = (*content.Page).Text, (*pdf.Document).Text, "text/plain"
 	default:
 		return Format{}, fmt.Errorf("--format %q is not html, markdown or text", name)
 	}
@@ -68,9 +70,12 @@ func (f *Format) addSelectors(flag string, selectors []string, optionFor func(st
 
 func (f Format) converts() bool { return f.write != nil }
 
-// convert returns a page in this format. Its errors are those of content.Parse.
-func (f Format) convert(body []byte, contentType string, at *url.URL) (string, error) {
-	page, err := content.Parse(body, contentType, at, f.options...)
+// convert returns a page in this format. Its errors are those of content.Parse and pdf.Read.
+func (f Format) convert(p *page, at *url.URL) (string, error) {
+	if p.media == pdfMedia {
+		return f.convertPDF(p.pdf, at)
+	}
+	page, err := content.Parse(p.body, p.contentType, at, f.options...)
 	if err != nil {
 		return "", err
 	}

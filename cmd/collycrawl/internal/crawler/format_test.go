@@ -21,9 +21,9 @@ func withMenu(menu, main string) string { return "<nav>" + menu + "</nav><main>"
 
 func TestTheMainContentGoesInTheRecordOrItsFile(t *testing.T) {
 	site := testsite.Routes{
-		"/":      testsite.Reply(200, withMenu(linksTo("/late", "/pdf", "/notes"), "<h1>Caf\xe9</h1><p><a href=late>more</a>"), "Content-Type", "text/html; charset=latin1"),
+		"/":      testsite.Reply(200, withMenu(linksTo("/late", "/zip", "/notes"), "<h1>Caf\xe9</h1><p><a href=late>more</a>"), "Content-Type", "text/html; charset=latin1"),
 		"/late":  testsite.Reply(200, withMenu(strings.Repeat("menu ", 300), "<p>naïve"), "Content-Type", "text/html"),
-		"/pdf":   testsite.Reply(200, "%PDF\xff", "Content-Type", "application/pdf"),
+		"/zip":   testsite.Reply(200, "PK\xff", "Content-Type", "application/zip"),
 		"/notes": testsite.Reply(200, "\xa3 *5*", "Content-Type", "text/plain"),
 	}
 	for format, want := range map[string]struct{ text, extension string }{
@@ -32,7 +32,7 @@ func TestTheMainContentGoesInTheRecordOrItsFile(t *testing.T) {
 	} {
 		onSite(t, site, func(t *testing.T, r *rig) {
 			r.convertTo(format, "")
-			r.Accept = crawler.Accept{"application/pdf"}
+			r.Accept = crawler.Accept{"application/zip"}
 			inline := r.crawl(home)
 			r.OutDir = t.TempDir()
 			filed := r.crawl(home)
@@ -42,7 +42,7 @@ func TestTheMainContentGoesInTheRecordOrItsFile(t *testing.T) {
 			}
 			equal(t, "extension", path.Ext(filed.record("/").File), want.extension)
 			equal(t, "charsets", inline.record("/").Charset+" "+inline.record("/late").Charset, "windows-1252 utf-8")
-			equal(t, "a PDF", inline.record("/pdf").Text+r.saved(filed.record("/pdf").File), "%PDF\xff")
+			equal(t, "an archive", inline.record("/zip").Text+r.saved(filed.record("/zip").File), "PK\xff")
 		})
 	}
 }

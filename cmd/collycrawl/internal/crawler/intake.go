@@ -83,6 +83,8 @@ func (c *Crawler) parse(p *page) (parsed htmlpage.Page) {
 		parsed.Links = c.entries(p)
 	case mediatype.IsHTML(p.media) && c.scope.avoidsActions():
 		parsed = htmlpage.ParseWithActions(p.body, p.contentType, p.at)
+	case p.pdf.doc != nil:
+		parsed = p.pdf.page()
 	case mediatype.IsHTML(p.media):
 		parsed = htmlpage.Parse(p.body, p.contentType, p.at)
 	case htmlpage.IsMarkdown(p.media, p.at):

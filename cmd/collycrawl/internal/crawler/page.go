@@ -34,6 +34,7 @@ type page struct {
 	// media is the media type in contentType.
 	contentType, media string
 	body               []byte
+	pdf                parsedPDF
 	// whole is set once the body is read, or is known to be of no use.
 	whole bool
 	// unwanted is set if it is not of an accepted kind, and lists if it is a sitemap or a feed.
@@ -99,6 +100,7 @@ func (c *Crawler) onHeaders(r *colly.Response) {
 	p.unchanged = c.collector.crawl.Change(r) == extensions.ChangeUnchanged
 	p.contentType = mediatype.First(r.Headers.Get("Content-Type"))
 	p.media = mediatype.Of(p.contentType)
+	c.recognisePDF(p, r)
 	// Colly would recode a page that names another charset, and the site's own bytes are wanted.
 	if r.Headers.Del("Content-Type"); mediatype.IsHTML(p.media) {
 		r.Headers.Set("Content-Type", p.media) // the queue looks for traps in HTML

@@ -71,7 +71,8 @@ func headerToSave(got *page) http.Header {
 			header[name], size = values, size+len(strings.Join(values, ", "))
 		}
 	}
-	if size > maxSavedHeader {
+	// A 304 would hide a reservation in the file itself from a run that obeys it.
+	if size > maxSavedHeader || slices.ContainsFunc(got.signals, func(s optout.Signal) bool { return s.Source == optout.SourceXMP }) {
 		return nil
 	}
 	return header
