@@ -124,7 +124,7 @@ func TestAfterAnyHistoryAGoodNightLeavesWhatAFreshCrawlWouldSave(t *testing.T) {
 			for range 12 {
 				h.add(h.article())
 			}
-			onSite(t, h.site, func(t *testing.T, r *rig) {
+			onSite(t, h.site, func(_ *testing.T, r *rig) {
 				h.rig, r.Retries, r.inSlices = r, 0, true
 				r.crawlToKeep()
 				for range 6 {
