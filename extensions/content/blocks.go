@@ -185,7 +185,7 @@ func (w *writer) inOneLine(n *html.Node, within place) string {
 	return text
 }
 
-var cellEscaper = strings.NewReplacer("|", `\|`, "\n", "<br>")
+var cellEscaper = strings.NewReplacer("|", `\|`, "\n", " <br>")
 
 // flattened writes a block inside a heading or a cell.
 func (w *writer) flattened(n *html.Node) {
@@ -279,7 +279,11 @@ func (w *writer) list(list *html.Node) {
 			marker = delimiter + " "
 		}
 		itemStart := w.out.Len()
-		w.indented(n, marker, strings.Repeat(" ", len(marker)))
+		if w.isMarkdown() {
+			w.indented(n, marker, strings.Repeat(" ", len(marker)))
+		} else {
+			w.indented(n, marker, "") // an indent would change the code in an item
+		}
 		if w.out.Len() > itemStart && !slices.ContainsFunc(children(n), named("p", "pre", "table")) {
 			w.gap = newLine
 		}

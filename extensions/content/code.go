@@ -167,7 +167,7 @@ var (
 func languageOf(pre *html.Node) string {
 	marked := []*html.Node{cmp.Or(find(pre, named("code")), pre), pre}
 	for n := pre.Parent; n != nil && len(marked) < 9 && is(n, "div", "figure", "td", "tr", "tbody", "table"); n = n.Parent {
-		if is(n.FirstChild, "p") || n.FirstChild != nil && is(after(n.FirstChild), "p") { // the language of prose is a human one
+		if is(n.FirstChild, "p") || is(n.FirstChild.NextSibling, "p") { // the language of prose is a human one
 			break
 		}
 		marked = append(marked, n)
@@ -175,7 +175,6 @@ func languageOf(pre *html.Node) string {
 	for i, n := range marked {
 		names := []string{attr(n, "data-lang"), attr(n, "data-language"), attr(n, "data-code-language")}
 		class := attr(n, "class")
-		class = class[:min(len(class), 200)]
 		for _, match := range languageClass.FindAllStringSubmatch(class, -1) {
 			names = append(names, match[1])
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // From returns the content of a response, which it does not change. It works on any collector,
-// polite or not. An error is one of this package's, or that of a selector.
+// polite or not. Test an error for this package's with errors.Is.
 func From(r *colly.Response, opts ...Option) (*Page, error) {
 	var contentType string
 	if r.Headers != nil {

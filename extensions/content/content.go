@@ -141,6 +141,11 @@ func convert(body []byte, media string, pageURL *url.URL, queryCharset encoding.
 
 // fill writes both forms at once, so that a limit is an error of Parse and the tree can be freed.
 func (p *Page) fill(doc *html.Node, links *resolver, opts []Option) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil { // one page must not end a crawl
+			err = fmt.Errorf("the page could not be converted: %v", fault)
+		}
+	}()
 	stated := readStatements(doc)
 	stated.copyTo(&p.Metadata)
 	controls := findControls(doc)

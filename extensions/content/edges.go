@@ -15,13 +15,14 @@ import (
 func (s sizes) headline(body, core *html.Node, stated statements) *html.Node {
 	title := stated.first("og:title") + " " + stated.first("<title>")
 	var titled, last *html.Node
+	var titledText string
 	inCore := core == nil
 	for n := range body.Descendants() {
 		inCore = inCore || n == core
 		if (is(n, "h1", "h2") || is(n, "div") && attr(n, "class") == "title") && find(n, leadsHome) == nil {
 			text := startOf(n)
-			if text != "" && strings.Contains(title, text) && (titled == nil || len(text) >= len(startOf(titled)) && n.Data <= titled.Data) && (n.Data == "h1" || 4*len(text) > len(title)) {
-				titled = n
+			if text != "" && strings.Contains(title, text) && (titled == nil || len(text) >= len(titledText) && n.Data <= titled.Data) && (n.Data == "h1" || 4*len(text) > len(title)) {
+				titled, titledText = n, text
 			}
 			if n.Data == "h1" && s.of(n).links < s.of(n).text {
 				last = n

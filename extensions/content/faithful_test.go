@@ -25,7 +25,7 @@ func checkAll(t *testing.T, conversions []conversion) {
 func TestStructureIsKept(t *testing.T) {
 	checkAll(t, []conversion{
 		{"heading", ` <h2>Use<a href="#use">¶</a></h2><p>It <b>works</b>.`, "## Use\n\nIt **works**.", "Use\n\nIt works."},
-		{"lists", "<ol start=3><li>a<ul><li>b</ul><li>c</ol><ol><li>d</ol>", "3. a\n   - b\n4. c\n\n1) d", "3. a\n   b\n4. c\n\n1. d"},
+		{"lists", "<ol start=3><li>a<ul><li>b</ul><li>c</ol><ol><li>d</ol>", "3. a\n   - b\n4. c\n\n1) d", "3. a\nb\n4. c\n\n1. d"},
 		{"definitions", "<dl><dt>a<dt>b<dd>c<dd>d</dl>", "a\n\nb\n\nc\n\nd", ""},
 		{"clutter", "<nav>a</nav><div role=navigation>b</div><script>c</script><!--d--><button>e</button><p>f", "f", ""},
 		{"button in a sentence", "<p>Press <button>Save</button> now", "Press Save now", ""},
@@ -107,7 +107,7 @@ func TestWhatAReaderCanOpenIsKept(t *testing.T) {
 func TestEveryValueStaysInItsRowAndColumn(t *testing.T) {
 	checkAll(t, []conversion{
 		{"blocks", "<table><caption>t<tr><th>a <th>b<tr><td><p><code>c|d</code><td><ul><li>e<li>f</ul></table>",
-			"t\n\n| a | b |\n|---|---|\n| `c\\|d` | e<br>f |", "t\n\na | b\nc|d | e f"},
+			"t\n\n| a | b |\n|---|---|\n| `c\\|d` | e <br>f |", "t\n\na | b\nc|d | e f"},
 		{"th in the last row", "<table><tfoot><tr><th>Total<td>3</tfoot><tr><td>a<td>3</table>",
 			"|  |  |\n|---|---|\n| a | 3 |\n| Total | 3 |", "a | 3\nTotal | 3"},
 		{"spans", "<table><tr><th colspan=2>a<th>b<tr><td rowspan=99999999999>c<td>d<td rowspan=2>e<tr><td>f<tr><td>g<td>h</table>",
@@ -115,7 +115,7 @@ func TestEveryValueStaysInItsRowAndColumn(t *testing.T) {
 		{"ticks", `<table><tr><th>a<th>b<tr><td><i class="fa fa-check"></i><td><svg aria-label=No></svg><tr><td><input type=checkbox checked><td><input type=checkbox><tr><td><svg><use href="#icon-cross"/></svg><td><span class="px-2 no-wrap"></span></table>`,
 			"| a | b |\n|---|---|\n| ✓ | No |\n| ☑ | ☐ |\n| ✗ |  |", "a | b\n✓ | No\n☑ | ☐\n✗ |"},
 		{"pre", "<table><tr><th>a<th>b<tr><td><pre>if c:\n  d</pre><td>e</table>",
-			"| a | b |\n|---|---|\n| `if c:`<br>`  d` | e |", "a | b\nif c:\n  d | e"},
+			"| a | b |\n|---|---|\n| `if c:` <br>`  d` | e |", "a | b\nif c:\n  d | e"},
 		{"in bold", "<b><table><tr><td>a<td>b</table></b>", "|  |  |\n|---|---|\n| **a** | **b** |", "a | b"},
 		{"layout", "<table><tr><td><h1>a</h1><td><pre>b\nc</pre></table>", "# a\n\n```\nb\nc\n```", "a\n\nb\nc"},
 	})

@@ -65,7 +65,7 @@ func normaliseDrawing(svg *html.Node) bool {
 	if use := find(svg, named("use")); use != nil {
 		setAttr(svg, "class", attr(svg, "class")+" "+attr(use, "href"))
 	}
-	svg.FirstChild, svg.LastChild = nil, nil
+	empty(svg)
 	return normaliseIcon(svg)
 }
 
@@ -75,11 +75,22 @@ func normaliseIcon(n *html.Node) bool {
 		return false
 	}
 	label := iconLabel(n, attr(n, "class")+" "+attr(n, "data-icon"))
-	if cell := cellAround(n); label == "" || cell == nil || !isBlank(cell) {
+	if cell := cellAround(n); label == "" || cell == nil || !isBare(cell) {
 		return false
 	}
 	if n.AppendChild(newText(label)); n.Data == "i" {
 		n.Data = "span"
+	}
+	return true
+}
+
+// isBare reports whether a cell holds a few elements and no text.
+func isBare(cell *html.Node) bool {
+	count := 0
+	for n := range cell.Descendants() {
+		if count++; count > 20 || n.Type == html.TextNode && (len(n.Data) > 200 || !isBlank(n)) {
+			return false
+		}
 	}
 	return true
 }

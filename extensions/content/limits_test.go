@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
@@ -125,6 +126,26 @@ func TestCutsInLongTextLeaveNoTrace(t *testing.T) {
 	}
 }
 
+// Random tags, in any order and with the names that the rules look for, reach what no real page does.
+func TestTagSoupIsConvertedOrRefused(t *testing.T) {
+	tags := strings.Fields(`div p h1 h2 main section ul ol li table tr td th caption pre code a b sup button label svg text math msup mfrac mn
+		img noscript nav form textarea dl dt details summary blockquote template br hr span i`)
+	attributes := []string{"", "", "", "hidden", "id=a", "href=#a", "href=/", "role=tablist", "role=tabpanel", "aria-controls=a", "class=note", "class=line",
+		"class=fragment", "class=ttc", "class=sig", "class=share", "class=comments", "class=katex", "class=check", "class=entry-content", "colspan=2", "src=a.png", "id=B:0", "hidden id=S:0"}
+	for seed := range *seeds {
+		a := author{rand.New(rand.NewPCG(seed, 1))}
+		page := a.several(40, func() string {
+			return a.pick("<"+a.pick(tags...)+" "+a.pick(attributes...)+">", "<"+a.pick(tags...)+" "+a.pick(attributes...)+">", "</"+a.pick(tags...)+">",
+				a.pick(a.text(), repeat("enough words for prose ", 4), `\(`, `\)`))
+		})
+		if got, err := content.Parse([]byte(page), htmlType, pageURL); err == nil {
+			checkNoLiveHTML(t, page, got.Markdown())
+		} else if !errors.Is(err, content.ErrEmpty) {
+			t.Fatalf("%q: %v", page, err)
+		}
+	}
+}
+
 func FuzzConvert(f *testing.F) {
 	f.Add(story)
 	f.Add(`<main><table><caption>a<tr><th colspan=2>b<tr><td rowspan=3><ul><li><code>c|</code></table><blockquote><pre>d`)
@@ -132,8 +153,10 @@ func FuzzConvert(f *testing.F) {
 	f.Add(`<div role=tablist><a href=#a>b</a></div><p id=a hidden class=note><!--$?--><template id=B:0></template><i hidden id=S:0>\(c\)<math><msup>`)
 	f.Fuzz(func(t *testing.T, page string) {
 		got, err := content.Parse([]byte(page), "text/html", pageURL)
-		if err != nil {
+		if errors.Is(err, content.ErrEmpty) || errors.Is(err, content.ErrTooComplex) {
 			return
+		} else if err != nil {
+			t.Fatal(err)
 		}
 		again, _ := content.Parse([]byte(page), "text/html", pageURL)
 		if !utf8.ValidString(got.Markdown()+got.Text()) || *got != *again {

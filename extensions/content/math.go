@@ -58,7 +58,8 @@ func setFormula(n *html.Node, tex string, standsAlone bool) {
 var (
 	// texComment would swallow the rest of a formula once that is one line.
 	texComment = regexp.MustCompile(`(^|[^\\])%.*\n`)
-	rawFormula = regexp.MustCompile(`(?s)\\\((.+?)\\\)|\\\[(.+?)\\\]|\$\$([^$]+)\$\$`)
+	// A formula holds no second opening, so the search for one that is never closed ends there.
+	rawFormula = regexp.MustCompile(`\\\((?:[^\\]|\\[^()])+\\\)|\\\[(?:[^\\]|\\[^\[\]])+\\\]|\$\$[^$]+\$\$`)
 )
 
 // splitFormulas makes elements of the formulas that a text leaves for a script to typeset. It returns the last piece.

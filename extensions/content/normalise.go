@@ -116,7 +116,8 @@ func normaliseControl(n *html.Node) bool {
 		return true
 	}
 	isField := n.Data == "textarea" || n.Data == "input" && (kind == "email" || kind == "password")
-	n.Data, n.FirstChild, n.LastChild = "input", nil, nil
+	n.Data = "input"
+	empty(n)
 	if isField {
 		setAttr(n, "type", "field")
 	}

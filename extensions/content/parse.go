@@ -18,6 +18,7 @@ const (
 	maxTokens     = 1_500_000
 	maxAttributes = 512       // of one tag
 	maxReopened   = 2_000_000 // elements and attributes that the parser may copy
+	maxClass      = 1024      // bytes of a class attribute that are read
 	maxOutput     = 64 << 20  // bytes of Markdown or text, and of links to resolve
 )
 
@@ -129,6 +130,11 @@ func tidy(parent *html.Node, depth int) bool {
 		return false
 	})
 	for n := parent.FirstChild; n != nil; n = n.NextSibling {
+		for i, a := range n.Attr {
+			if a.Key == "class" { // it is read again for each child
+				n.Attr[i].Val = a.Val[:min(len(a.Val), maxClass)]
+			}
+		}
 		if n.Type == html.ElementNode && (depth == 0 || !tidy(n, depth-1)) {
 			return false
 		}

@@ -126,8 +126,15 @@ func remove(n *html.Node) {
 
 // become turns n into an element with nothing in it but text.
 func become(n *html.Node, name, text string) {
-	n.Data, n.Namespace, n.Attr, n.FirstChild, n.LastChild = name, "", nil, nil, nil
+	n.Data, n.Namespace, n.Attr = name, "", nil
+	empty(n)
 	n.AppendChild(newText(text))
+}
+
+func empty(n *html.Node) {
+	for n.FirstChild != nil {
+		remove(n.FirstChild)
+	}
 }
 
 func attr(n *html.Node, key string) string {
