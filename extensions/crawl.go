@@ -138,7 +138,7 @@ func (cr *Crawl) Signals(r *colly.Response) optout.Signals { return cr.hook.Sign
 func (cr *Crawl) Peek(r *colly.Response, n int) []byte { return cr.hook.Peek(r.Request, n) }
 
 // Stats returns the counts so far. Each visit is counted once, by how it last ended.
-// Those of a job are counted only in its own Stats.
+// Those of a job are counted only in its own Stats, but its requests and bytes in its crawl's too.
 func (cr *Crawl) Stats() progress.Stats { return cr.hook.Tracker.Stats() }
 
 // Limiter returns the pace that the Crawl keeps, for a scheduler to consult or a

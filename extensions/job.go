@@ -30,6 +30,7 @@ func (cr *Crawl) Job(c *colly.Collector, opts ...Option) (*Crawl, error) {
 	job.hook.Handle = job
 	inherited := *cr.settings.Load()
 	inherited.progress, inherited.showsProgress = nil, false
+	inherited.Bandwidth, inherited.HostBandwidths = nil, nil // the crawl's hold whatever a job has
 	job.settings.Store(&inherited)
 	if err := job.configure(c, 0, opts); err != nil {
 		return nil, err

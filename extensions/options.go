@@ -147,8 +147,8 @@ func WithPublicAddressesOnly(exceptHosts ...string) Option {
 			maps.Copy(trusted, s.guard.Trusted)
 		}
 		for _, host := range exceptHosts {
-			if _, _, err := net.SplitHostPort(host); err == nil || strings.ContainsAny(host, "/[") {
-				s.reject(fmt.Errorf("the host %q must be named without scheme, port or brackets", safetext.Clean(host[strings.LastIndexByte(host, '@')+1:], 100)))
+			if err := checkHostName(host); err != nil {
+				s.reject(err)
 			}
 			trusted[urls.HostName(host)] = true
 		}
@@ -157,6 +157,13 @@ func WithPublicAddressesOnly(exceptHosts ...string) Option {
 			s.guard.Resolver = s.resolver
 		}
 	}
+}
+
+func checkHostName(host string) error {
+	if _, _, err := net.SplitHostPort(host); err == nil || strings.ContainsAny(host, "/[") {
+		return fmt.Errorf("the host %q must be named without scheme, port or brackets", safetext.Clean(host[strings.LastIndexByte(host, '@')+1:], 100))
+	}
+	return nil
 }
 
 // A Resolver finds a host's addresses. *net.Resolver is one.

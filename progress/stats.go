@@ -38,6 +38,8 @@ type Stats struct {
 	Halvings  int           `json:"halvings"`  // times that a host's rate was halved
 	Waited    time.Duration `json:"-"`         // the sum of all requests' waits
 
+	Traffic
+
 	FailedBy  map[string]int `json:"failed_by"`
 	SkippedBy map[string]int `json:"skipped_by"`
 	Dropped   map[string]int `json:"dropped"`  // URLs that were never queued
@@ -93,6 +95,7 @@ func (t *Tracker) Stats() Stats {
 		Total: t.total, TotalKnown: t.hasTotal, Rate: thousandths(t.rate.perSecond(time.Now())),
 		TimeLeft: o.TimeLeft, TimeLeftKnown: o.TimeLeftKnown,
 		Throttled: t.sum.throttled, Deferrals: totals.Deferrals, Halvings: totals.Halvings, Waited: totals.Waited,
+		Traffic:  totals.Traffic,
 		FailedBy: t.ended[Failed].snapshot(), SkippedBy: t.ended[Skipped].snapshot(),
 		Dropped: t.dropped.snapshot(), Observed: t.observed.snapshot(),
 		Changes: maps.Clone(t.changes), BytesSaved: t.bytesSaved,

@@ -32,7 +32,7 @@ func TestStatsAsJSON(t *testing.T) {
 		equal(t, "error", err, nil)
 		equal(t, "JSON", string(data), strings.Join(strings.Fields(`{"v":1,"done":false,
 			"read":0,"failed":1,"skipped":1,"queued":1,"total":2,"total_known":false,"rate":0,"eta_known":true,
-			"throttled":1,"deferrals":7,"halvings":1,"failed_by":{"timeout":1},"skipped_by":{"noai":1},
+			"throttled":1,"deferrals":7,"halvings":1,"requests":0,"bytes":0,"failed_by":{"timeout":1},"skipped_by":{"noai":1},
 			"dropped":{"out-of-scope":4},"observed":{"robots":1},"reopened":{"failed":{"reset":1}},
 			"scopes":[{"event":"progress","v":1,"scope":"example.com","phase":"pages","read":0,"failed":1,"queued":1,
 			"skipped":1,"throttled":1,"rate":0,"eta_s":30.1}],"scope_count":1,

@@ -36,11 +36,12 @@ type Pace struct {
 	Asked time.Duration
 }
 
-// Totals are a rate limiter's counts over all hosts.
+// Totals are the counts that are kept where requests are sent, over all hosts.
 type Totals struct {
 	Deferrals int           // requests that had to wait for their host's turn or a hold
 	Halvings  int           // times that a host's rate was halved
 	Waited    time.Duration // the sum of all requests' waits
+	Traffic   Traffic
 }
 
 // Tracker counts the URLs of a crawl and writes a [Line] as they end. It keeps

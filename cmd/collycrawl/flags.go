@@ -20,7 +20,7 @@ type flags struct {
 	sign signFlags
 	// keyDirectory serves the public keys of --sign-key, once the method config has read them.
 	keyDirectory http.Handler
-	audience audience
+	audience     audience
 	// maxPages is that flag in each command that has it.
 	maxPages []*pflag.Flag
 
@@ -99,6 +99,7 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.BoolVar(&f.cfg.Prune, "prune", false, "in a refresh, remove the files that a fresh crawl would not save")
 	s.BoolVar(&f.cfg.AcceptChanges, "accept-changes", false, "apply what a refresh would hold back as a bad night")
 	s.IntVar(&f.cfg.Parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
+	s.Var((*size)(&f.cfg.MaxBandwidth), "max-bandwidth", "at most `SIZE` a second from all hosts together, such as 500k or 1MB (0: no limit)")
 	s.IntVar(&f.cfg.Retries, "retries", defaults.Retries, "try a throttled URL `N` more times")
 	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")
 	s.Lookup("max-retry-after").DefValue = "no cut"

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/fetch/attempt"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
@@ -146,7 +147,8 @@ func (w *Walk) fetch(ctx context.Context, client Doer, f file, page func(*url.UR
 	// A slow body cancels only the request, so that what has arrived is still read.
 	reqCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	req, err := http.NewRequestWithContext(reqCtx, http.MethodGet, f.url.String(), nil)
+	body := &watchedBody{ctx: reqCtx, cancel: cancel}
+	req, err := http.NewRequestWithContext(attempt.WithPause(reqCtx, body.pause), http.MethodGet, f.url.String(), nil)
 	if err != nil {
 		return err
 	}
@@ -162,7 +164,8 @@ func (w *Walk) fetch(ctx context.Context, client Doer, f file, page func(*url.UR
 				w.markFetched(final)
 			}
 		}
-		err = w.readFile(ctx, f, &watchedBody{ctx: reqCtx, cancel: cancel, body: resp.Body}, page)
+		body.body = resp.Body
+		err = w.readFile(ctx, f, body, page)
 	}
 	err, w.warning = joinErrors(err, w.warning), nil
 	return err
@@ -193,20 +196,16 @@ type watchedBody struct {
 	waited     time.Duration
 	progressAt time.Duration // what waited was when minProgress bytes had last come
 	progress   int           // bytes since then
+	stop       func()        // stops the clock, and is nil unless that runs
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	if err := context.Cause(b.ctx); err != nil {
 		return 0, err
 	}
-	deadline, cause := b.progressAt+stallTime, errTrickle
-	if maxBodyTime < deadline {
-		deadline, cause = maxBodyTime, errEndless
-	}
-	start := time.Now()
-	defer time.AfterFunc(deadline-b.waited, func() { b.cancel(cause) }).Stop()
+	b.startClock()
 	n, err := b.body.Read(p)
-	b.waited += time.Since(start)
+	b.pause()
 	if b.progress += n; b.progress >= minProgress {
 		b.progress, b.progressAt = 0, b.waited
 	}
@@ -214,6 +213,28 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 		err = cmp.Or(context.Cause(b.ctx), err)
 	}
 	return n, err
+}
+
+func (b *watchedBody) startClock() {
+	deadline, cause := b.progressAt+stallTime, errTrickle
+	if maxBodyTime < deadline {
+		deadline, cause = maxBodyTime, errEndless
+	}
+	start, timer := time.Now(), time.AfterFunc(deadline-b.waited, func() { b.cancel(cause) })
+	b.stop = func() {
+		timer.Stop()
+		b.waited += time.Since(start)
+	}
+}
+
+// pause is also called within a Read, while a limit on the bandwidth holds that up.
+func (b *watchedBody) pause() (resume func()) {
+	if b.stop == nil {
+		return func() {}
+	}
+	b.stop()
+	b.stop = nil
+	return b.startClock
 }
 
 // URLs yields each page in site's sitemaps once. The arguments are those of

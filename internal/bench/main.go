@@ -30,6 +30,7 @@ var benchmarks = []benchmark{
 	{"stated", statedLimit},
 	{"hidden", hiddenLimit},
 	{"outage", outages},
+	{"bandwidth", sharedBandwidth},
 	{"hosts", hundredHosts},
 	{"robots", largeRobots},
 	{"wget2", besideWget2},

@@ -34,6 +34,7 @@ var steps = []stepFor{
 	{mendLocation, all},
 	{trustCopy, pages},
 	{takeTurn, all}, // the rest runs again for each attempt, and for a probe of the host's health
+	{awaitBandwidth, all},
 	{noteInFlight, all},
 	{watchAttempt, pages},
 	{watchAddress, files | robotsTxt},
@@ -42,6 +43,7 @@ var steps = []stepFor{
 	{askForGzip, all},
 	{askIfChanged, pages},
 	{callOnSend, all},
+	{countTraffic, all},
 	{blameClient, all},
 	{send, all},
 }
@@ -122,6 +124,7 @@ type hop struct {
 	Findings
 	audience audience
 	url      *url.URL
+	meter    *meter // of the latest attempt
 
 	verdict robots.Verdict
 	checked time.Time // when robots.txt gave the verdict

@@ -15,6 +15,7 @@ import (
 	"github.com/collycrawl/collycrawl/extensions/optout"
 	"github.com/collycrawl/collycrawl/extensions/revalidate"
 	"github.com/collycrawl/collycrawl/extensions/robots"
+	"github.com/collycrawl/collycrawl/internal/fetch/traffic"
 	"github.com/collycrawl/collycrawl/internal/text/logonce"
 	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
@@ -58,9 +59,12 @@ type Settings struct {
 	MaxPageSize int64
 	// StallTimeout is the Chain's.
 	StallTimeout time.Duration
-	OnSend       []func(*http.Request) error
-	OnSkip       []func(*Skip)
-	OnSignals    []func(url string, signals optout.Signals)
+	// Bandwidth and HostBandwidths may be nil. A job must keep within its crawl's too.
+	Bandwidth      *traffic.Bandwidth
+	HostBandwidths map[string]*traffic.Bandwidth
+	OnSend         []func(*http.Request) error
+	OnSkip         []func(*Skip)
+	OnSignals      []func(url string, signals optout.Signals)
 	// Rendering, if set, runs the scripts of pages.
 	Rendering *Rendering
 	// Publish gives this package's errors the types that the user knows.
@@ -83,6 +87,7 @@ type Crawl struct {
 	steps    []stepFor // a field, since some steps send requests of their own down the list
 	settings atomic.Pointer[Settings]
 	underWay *underWay
+	traffic  *traffic.Counter
 	once     *logonce.Log
 }
 
@@ -105,10 +110,11 @@ func New() *Crawl {
 }
 
 func newCrawl(shared *sites, limiter *limits.Limiter, parent *Crawl) *Crawl {
+	counter := &traffic.Counter{}
 	tracker := progress.NewTracker(progress.Config{
 		Totals: func() progress.Totals {
 			stats := limiter.Stats()
-			return progress.Totals{Deferrals: stats.Deferrals, Halvings: stats.Halvings, Waited: stats.Waited}
+			return progress.Totals{Deferrals: stats.Deferrals, Halvings: stats.Halvings, Waited: stats.Waited, Traffic: counter.Traffic()}
 		},
 		Pace: func(host string) progress.Pace { return paceOf(limiter.Status(host)) },
 	})
@@ -117,7 +123,10 @@ func newCrawl(shared *sites, limiter *limits.Limiter, parent *Crawl) *Crawl {
 			tracker.Throttle(event.Host)
 		}
 	}))
-	c := &Crawl{Limiter: limiter, Tracker: tracker, sites: shared, parent: parent, steps: steps, underWay: newUnderWay(), once: logonce.New()}
+	c := &Crawl{
+		Limiter: limiter, Tracker: tracker, sites: shared, parent: parent, steps: steps,
+		underWay: newUnderWay(), traffic: counter, once: logonce.New(),
+	}
 	c.settings.Store(&Settings{})
 	return c
 }

@@ -9,9 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
+	"github.com/collycrawl/collycrawl/progress"
 )
 
 // Summary writes the closing summary.
@@ -38,6 +41,7 @@ func (s Style) Summary(w io.Writer, summary crawler.Summary) {
 			changes["new"], changes["changed"], changes["gone"], changes["unchanged"], float64(summary.BytesSaved)/1e6)
 	}
 	writeRefresh(w, summary.RefreshSummary)
+	writeTraffic(w, summary.Traffic)
 	if summary.Throttled > 0 {
 		fmt.Fprintf(w, "  Throttled: %d, with %d halving the rate.\n", summary.Throttled, summary.Halvings)
 	}
@@ -66,6 +70,21 @@ func (s Style) Summary(w io.Writer, summary crawler.Summary) {
 		fmt.Fprintf(w, "  Still queued: %d. Run the same command to go on.\n", summary.Queued)
 	} else if summary.Queued > 0 {
 		fmt.Fprintf(w, "  Still queued: %d. With --state DIR a crawl can be resumed.\n", summary.Queued)
+	}
+}
+
+// namedHosts is how many of the heaviest hosts the text names.
+const namedHosts = 3
+
+func writeTraffic(w io.Writer, traffic progress.Traffic) {
+	if traffic.Requests == 0 {
+		return
+	}
+	fmt.Fprintf(w, "  Requests in this run: %d, with %s.\n", traffic.Requests, humanize.Bytes(uint64(traffic.Bytes)))
+	if hosts := traffic.HeaviestHosts; len(hosts) > 1 {
+		for _, h := range hosts[:min(len(hosts), namedHosts)] {
+			fmt.Fprintf(w, "    %s: %d, with %s\n", safetext.Clean(h.Host, 255), h.Requests, humanize.Bytes(uint64(h.Bytes)))
+		}
 	}
 }
 

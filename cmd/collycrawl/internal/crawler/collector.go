@@ -60,7 +60,7 @@ func (cfg *Config) options() []extensions.Option {
 		extensions.WithLogger(cfg.Log), extensions.WithParallel(cfg.Parallel),
 		extensions.WithRetries(cfg.Retries), extensions.WithTransientRetries(min(transientRetries, cfg.Retries)), extensions.WithLimits(cfg.Limits...),
 		extensions.WithMaxPageSize(cfg.MaxPageSize), extensions.WithPurpose(policy.Purposes...), extensions.WithResolver(cfg.Resolver),
-		extensions.WithNoindexLinks(), extensions.WithOptOutsFirst(), extensions.WithFixedCredentials(),
+		extensions.WithNoindexLinks(), extensions.WithOptOutsFirst(), extensions.WithFixedCredentials(), extensions.WithMaxBandwidth(cfg.MaxBandwidth),
 		extensions.WithStallTimeout(cfg.Timeout),
 	}
 	addIf := func(chosen bool, opt extensions.Option) {

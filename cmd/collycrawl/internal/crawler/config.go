@@ -45,6 +45,7 @@ type Config struct {
 	// Header goes only to the origins that the user named, and HostHeader only to those of its host.
 	Header       http.Header
 	HostHeader   map[string]http.Header
+	MaxBandwidth int64 // in bytes a second, or 0
 	Timeout      time.Duration
 	HTTPSOnly    bool
 	AllowPrivate bool

@@ -36,6 +36,8 @@ type Summary struct {
 	SkippedBy map[string]int `json:"skipped_by"`
 	Dropped   map[string]int `json:"dropped"`
 	Observed  map[string]int `json:"observed"`
+	// Traffic is that of this run alone.
+	progress.Traffic
 	// Elapsed, in seconds, and Interrupted are for the caller to set.
 	Elapsed     float64 `json:"elapsed_s"`
 	Interrupted bool    `json:"interrupted"`
@@ -61,7 +63,7 @@ func (c *Crawler) Summary() Summary {
 		Event: "summary", Read: s.Read, Failed: s.Failed, Skipped: s.Skipped, Queued: s.Queued, Throttled: s.Throttled, Halvings: s.Halvings,
 		FailedBy: s.FailedBy, SkippedBy: s.SkippedBy, Dropped: s.Dropped, Observed: s.Observed, Changes: s.Changes, BytesSaved: s.BytesSaved,
 		Wasted: c.queue.Traps(summaryKinds), SkipsTraps: c.cfg.SkipTraps, Resumed: c.tally.resumed, Resumable: c.store != nil,
-		Failures: c.commonestFailures(), Hints: c.hints(s), Incomplete: c.incomplete(s),
+		Failures: c.commonestFailures(), Hints: c.hints(s), Traffic: s.Traffic, Incomplete: c.incomplete(s),
 	}
 	c.summarizeRefresh(&summary)
 	return summary
