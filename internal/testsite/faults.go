@@ -39,7 +39,7 @@ func Faults(own, other string, more ...string) (ownRoutes, otherRoutes Routes, w
 		"/css/more.css": css(`@import url('/no/import.css');`), "/fine.png": Reply(http.StatusOK, "png", "Content-Type", "image/png"),
 		"/gone": Reply(http.StatusGone, ""), "/error": Reply(http.StatusInternalServerError, ""),
 		"/loop": Redirect("/loop"), "/to-nothing": Redirect("/no/target"), "/moved": Reply(http.StatusMovedPermanently, "", "Location", "/article"),
-		"/article":    HTML(`<meta charset=utf-8><h1 id=café>words</h1><a name=old-style></a><a href=/no/link>The same link</a>`),
+		"/article":    HTML(`<meta charset=utf-8><h1 id=café>words</h1><a name=old-style></a><a href=/no/link>The same link</a><a href=/no/link#part>Its part</a>`),
 		"/manual.pdf": Reply(http.StatusOK, "%PDF-1.7", "Content-Type", "application/pdf"),
 		"/large":      HTML(strings.Repeat("<p>"+strings.Repeat("words ", 1<<10), 2<<10) + `<a href=/no/from-large>last</a>`),
 		"/noai":       HTML(`<meta name=robots content="noai, nofollow"><a href=/no/from-noai>a</a>`, "X-Robots-Tag", "noai"),
@@ -57,7 +57,7 @@ func Faults(own, other string, more ...string) (ownRoutes, otherRoutes Routes, w
 	want = map[string]string{
 		own + "/error": "broken server-error", own + "/loop": "broken bad-redirect", "http://[bad": "broken invalid-url",
 		own + "/#nowhere": "broken missing-fragment", own + "/article#nowhere": "broken missing-fragment", other + "/page#nowhere": "broken missing-fragment",
-		own + "/gone": "broken not-found", own + "/to-nothing": "broken not-found", other + "/no/page": "broken not-found",
+		own + "/no/link#part": "broken not-found", own + "/gone": "broken not-found", own + "/to-nothing": "broken not-found", other + "/no/page": "broken not-found",
 		own + "/private/page": "unchecked robots", other + "/login-first": "unchecked login", other + "/members": "unchecked login",
 		other + "/forbidden": "unchecked forbidden", other + "/challenge": "unchecked challenge",
 	}

@@ -141,11 +141,14 @@ func TestEveryFaultIsFoundAndNothingElse(t *testing.T) {
 	}
 	for _, part := range []string{
 		"Broken\n", own + "/no/link  not-found (404)\n      on " + own + "/  \"A dead link\"\n      on " + own + "/article  \"The same link\"\n",
-		"worth updating\n\n  " + own + "/moved#old-style -> " + own + "/article\n", "34 broken, 6 unchecked\n",
+		"worth updating\n\n  " + own + "/moved -> " + own + "/article\n", "35 broken, 6 unchecked\n",
 	} {
 		if !strings.Contains(r.text, part) {
 			t.Errorf("%q is not in:\n%s", part, r.text)
 		}
+	}
+	if strings.Contains(r.text, "/no/link#part") {
+		t.Error("a missing page is listed again for its fragment")
 	}
 	if got := r.links[own+"/no/link"].FoundOn; !slices.Equal(got, []string{own + "/", own + "/article"}) {
 		t.Errorf("found_on: %q", got)

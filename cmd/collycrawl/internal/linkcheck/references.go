@@ -142,6 +142,10 @@ var (
 )
 
 func (c *content) addCSS(css, text string) {
+	// Some generators put a long style sheet into every page, and the pattern is slow.
+	if lower := strings.ToLower(css); !strings.Contains(lower, "url(") && !strings.Contains(lower, "@import") {
+		return
+	}
 	for _, match := range cssURL.FindAllStringSubmatch(css, -1) {
 		address := cssEscape.ReplaceAllStringFunc(cmp.Or(match[1:]...), func(escape string) string {
 			if code, err := strconv.ParseUint(strings.TrimSpace(escape[1:]), 16, 21); err == nil {

@@ -98,14 +98,25 @@ func (c *Check) writeJSON(out *bufio.Writer, links []Link) {
 }
 
 func (c *Check) writeGroup(out io.Writer, title string, links []Link, belongs func(Link) bool) {
-	if !slices.ContainsFunc(links, belongs) {
-		return
-	}
-	fmt.Fprintf(out, "%s\n\n", title)
+	// What is wrong with a document is said once, and not for each of its fragments.
+	var entries []Link
+	targets := map[string][]*target{}
 	for _, link := range links {
 		if !belongs(link) {
 			continue
 		}
+		if link.Reason != reasonMissingFragment {
+			link.URL = c.shown(link.target.url)
+		}
+		if targets[link.URL] = append(targets[link.URL], link.target); len(targets[link.URL]) == 1 {
+			entries = append(entries, link)
+		}
+	}
+	if entries == nil {
+		return
+	}
+	fmt.Fprintf(out, "%s\n\n", title)
+	for _, link := range entries {
 		fmt.Fprint(out, "  ", link.URL)
 		if link.FinalURL != "" {
 			fmt.Fprint(out, " -> ", link.FinalURL)
@@ -117,7 +128,7 @@ func (c *Check) writeGroup(out io.Writer, title string, links []Link, belongs fu
 			fmt.Fprintf(out, " (%d)", link.Status)
 		}
 		fmt.Fprintln(out)
-		for _, source := range c.sourcesOf(link.target) {
+		for _, source := range c.sourcesOf(targets[link.URL]...) {
 			fmt.Fprintf(out, "      on %s  %q\n", source.Page, source.Text)
 		}
 	}

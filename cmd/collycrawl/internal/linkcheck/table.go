@@ -95,15 +95,17 @@ func (to *target) addSource(page int, text string) {
 	to.sources = append(binary.AppendUvarint(to.sources, uint64(len(text)+1)), text...)
 }
 
-func (t *table) sourcesOf(to *target) (sources []Source) {
-	text := ""
-	for rest := to.sources; len(rest) > 0; {
-		page, width := binary.Uvarint(rest)
-		size, more := binary.Uvarint(rest[width:])
-		if rest = rest[width+more:]; size > 0 {
-			text, rest = string(rest[:size-1]), rest[size-1:]
+func (t *table) sourcesOf(targets ...*target) (sources []Source) {
+	for _, to := range targets {
+		text := ""
+		for rest := to.sources; len(rest) > 0; {
+			page, width := binary.Uvarint(rest)
+			size, more := binary.Uvarint(rest[width:])
+			if rest = rest[width+more:]; size > 0 {
+				text, rest = string(rest[:size-1]), rest[size-1:]
+			}
+			sources = append(sources, Source{t.pages[page], text})
 		}
-		sources = append(sources, Source{t.pages[page], text})
 	}
 	slices.SortStableFunc(sources, func(a, b Source) int { return strings.Compare(a.Page, b.Page) })
 	return slices.CompactFunc(sources, func(a, b Source) bool { return a.Page == b.Page })

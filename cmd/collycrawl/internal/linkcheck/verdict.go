@@ -24,10 +24,11 @@ const (
 
 // Reasons that other files of this package look at.
 const (
-	reasonExcluded = "excluded"
-	reasonLogin    = "login"
-	reasonOffline  = "offline"
-	reasonTime     = "out-of-time"
+	reasonExcluded        = "excluded"
+	reasonLogin           = "login"
+	reasonOffline         = "offline"
+	reasonMissingFragment = "missing-fragment"
+	reasonTime            = "out-of-time"
 )
 
 // verdict is what is known of a link. It is Broken only on evidence.
@@ -104,7 +105,7 @@ func (to *target) judge() verdict {
 	case !d.read || d.refreshes:
 		v.Result, v.Reason = Unchecked, "fragment-unknown"
 	default:
-		v.Result, v.Reason = Broken, "missing-fragment"
+		v.Result, v.Reason = Broken, reasonMissingFragment
 	}
 	return v
 }
