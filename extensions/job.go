@@ -7,6 +7,7 @@ import (
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/internal/collyhook"
+	"github.com/collycrawl/collycrawl/internal/fetch"
 )
 
 // Job attaches c as one of many scrapes, such as those that a service runs for its
@@ -31,6 +32,7 @@ func (cr *Crawl) Job(c *colly.Collector, opts ...Option) (*Crawl, error) {
 	inherited := *cr.settings.Load()
 	inherited.progress, inherited.showsProgress = nil, false
 	inherited.Bandwidth, inherited.HostBandwidths = nil, nil // the crawl's hold whatever a job has
+	inherited.Budget = fetch.Budget{}                        // the crawl's ends its jobs too
 	job.settings.Store(&inherited)
 	if err := job.configure(c, 0, opts); err != nil {
 		return nil, err

@@ -146,8 +146,8 @@ func (q *Queue) Run(c *colly.Collector) error {
 			c.Wait() // what Async callbacks visited on their own may add more
 		}
 		err = cmp.Or(err, q.jobs.Sync(), ctx.Err())
-		if shutDown := q.crawl.hook.Err(); err == nil && shutDown != nil && !q.IsEmpty() {
-			err = shutDown
+		if shutDown := q.crawl.hook.Err(); err == nil && shutDown != nil && q.jobs.HasWork() {
+			err = cmp.Or(q.crawl.BudgetSpent(), shutDown)
 		}
 		if err != nil && q.crawl.outlivesQueues && q.config.Store == nil {
 			q.jobs.CountAsFailed(collyhook.Classify(err).Reason)

@@ -60,6 +60,7 @@ func (f *flags) checkValues() error {
 		{f.maxRetryAfter >= 0, "--max-retry-after cannot be negative"},
 		{f.domainRate == 0 || f.domainRate >= limits.MinRate, "--domain-rate must be at least 1, or 0 for no limit"},
 		{f.giveUpAfter >= 0, "--give-up-after cannot be negative"},
+		{f.cfg.MaxTime >= 0, "--max-time cannot be negative"},
 		{f.wait >= 0, "--wait cannot be negative"},
 		{f.cfg.Timeout >= 0, "--timeout cannot be negative"},
 		{f.cfg.Retries >= 0, "--retries cannot be negative"},

@@ -100,6 +100,8 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.BoolVar(&f.cfg.AcceptChanges, "accept-changes", false, "apply what a refresh would hold back as a bad night")
 	s.IntVar(&f.cfg.Parallel, "parallel", 1, "at most `N` requests in flight to each host, from 1 to 8")
 	s.Var((*size)(&f.cfg.MaxBandwidth), "max-bandwidth", "at most `SIZE` a second from all hosts together, such as 500k or 1MB (0: no limit)")
+	s.DurationVar(&f.cfg.MaxTime, "max-time", 0, "end the run after this long, such as 2h, with status 5 (0: no limit)")
+	s.Var((*size)(&f.cfg.MaxBytes), "max-bytes", "end the run after `SIZE` on the wire, such as 5GB, with status 5 (0: no limit)")
 	s.IntVar(&f.cfg.Retries, "retries", defaults.Retries, "try a throttled URL `N` more times")
 	s.DurationVar(&f.maxRetryAfter, "max-retry-after", limits.DefaultMaxRetryAfter, "cut a longer wait that a host asks for to this")
 	s.Lookup("max-retry-after").DefValue = "no cut"

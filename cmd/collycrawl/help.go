@@ -19,6 +19,7 @@ var topics = []struct{ title, flags string }{
 	{"What to save", "out format select remove front-matter accept max-page-mib"},
 	{"Resuming and refreshing", "state refresh prune accept-changes trust-freshness refresh-max-age"},
 	{"Pace", "rate domain-rate delay parallel max-bandwidth adaptive-rate-limit max-crawl-delay max-retry-after retries give-up-after timeout"},
+	{"Budgets", "max-time max-bytes"},
 	{"Identity, robots.txt and opt-outs", "contact user-agent robots-agent robots-fail-open ignore-robots purpose respect-noindex no-respect-ai-optout observe-only"},
 	{"Access and network", "header cookies ca-cert proxy https-only allow-private"},
 	{"Signed requests", "sign-key sign-agent sign-form"},

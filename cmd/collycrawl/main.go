@@ -77,7 +77,8 @@ line for each URL to standard output. A bare example.com means https.
 
 Exit status: 0 the crawl ran to its end; 1 no page could be read, the sites shut most
 URLs out, or the output could not be written; 2 wrong usage; 3 a URL failed or the crawl
-is incomplete, under --fail-on-errors; 4 a refresh held its changes back; 130 interrupted.`
+is incomplete, under --fail-on-errors; 4 a refresh held its changes back;
+5 --max-time or --max-bytes ended the run; 130 interrupted.`
 
 const examples = `  collycrawl demo
   collycrawl example.com > pages.jsonl

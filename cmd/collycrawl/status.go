@@ -14,6 +14,7 @@ const (
 	exitUsage       = 2
 	exitURLsFailed  = 3
 	exitHeld        = 4
+	exitBudget      = 5
 	exitInterrupted = 130
 )
 
@@ -37,6 +38,8 @@ func (f *flags) verdict(s crawler.Summary) error {
 	switch ended := s.Read + s.Failed + s.Skipped; {
 	case s.Interrupted:
 		return nil // run gives exitInterrupted, wherever the signal came
+	case s.Budget != "":
+		return ending{exitBudget, fmt.Errorf("%s, so the crawl is incomplete", s.Budget)}
 	case len(s.Held) > 0:
 		return ending{exitHeld, errors.New("the refresh looks like a bad night, so its changes are held back; --accept-changes applies them")}
 	case f.failOnErrors && faults != nil:

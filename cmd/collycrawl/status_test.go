@@ -28,6 +28,7 @@ func TestTheFirstStatusThatAppliesWins(t *testing.T) {
 		"most challenged": {shutOut("challenge", 51), 1, 3},
 		"most logged out": {shutOut("logged-out", 51), 1, 3},
 		"held":            {crawler.Summary{Failed: 1, RefreshSummary: crawler.RefreshSummary{Held: []crawler.BadNight{{}}}}, 4, 4},
+		"a budget":        {crawler.Summary{Failed: 1, Budget: "spent", RefreshSummary: crawler.RefreshSummary{Held: []crawler.BadNight{{}}}}, 5, 5},
 		"some blocked":    {shutOut("blocked", 50), 0, 3},
 		"most missing":    {shutOut("http-status", 86), 0, 3},
 	} {
@@ -93,4 +94,17 @@ func TestASharedCrawlSparesNamedURLsTheDefaultCap(t *testing.T) {
 	must(t, c.Run(t.Context()))
 	equal(t, "read, and dropped", [2]int{c.Stats().Read, c.Stats().Dropped["max-pages"]}, [2]int{8, 2})
 	must(t, c.Close())
+}
+
+func TestABudgetEndsTheRunWithStatusFiveAndTheNextGoesOn(t *testing.T) {
+	t.Parallel()
+	for _, budget := range []string{"--max-time=150ms", "--max-bytes=1.5 kB"} {
+		s := serve(t, testsite.Routes{"/": testsite.Page(testsite.Numbered("/", 20)...)})
+		args := []string{"--rate", "50", "--state", t.TempDir(), s.URL}
+		first := run(t, append(args, budget)...).exits(5, "the budget is spent", "Run the same command to go on")
+		rest := run(t, append(args, "--max-time=1h", "--max-bytes=1GB")...).exits(0, "21 read")
+		equal(t, "records, and requests", [2]int{len(first.records()) + len(rest.records()), len(s.Arrivals().Pages())}, [2]int{21, 21})
+	}
+	run(t, "--max-time=-1s", "example.test").exits(2, "--max-time")
+	run(t, "--max-bytes=lots", "example.test").exits(2, "--max-bytes")
 }

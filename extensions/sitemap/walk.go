@@ -86,6 +86,14 @@ func (w *Walk) Next() *url.URL {
 	return &u
 }
 
+// Left returns the files that are known and not yet fetched. Given to [NewWalk], they continue the walk.
+func (w *Walk) Left() (files []string) {
+	for _, f := range w.queue {
+		files = append(files, f.url.String())
+	}
+	return files
+}
+
 // Step fetches the next file, streams its pages to page and queues the sitemaps
 // that it names. The pages are absolute http or https URLs, on any host, without
 // fragment or user info; one that is listed twice is given twice. The body is

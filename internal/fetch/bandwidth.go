@@ -86,6 +86,7 @@ func (m *meter) close() {
 func (m *meter) count(requests, bytes int) {
 	for c := m.crawl; c != nil; c = c.parent {
 		c.traffic.Add(m.host, requests, bytes)
+		c.checkBytes()
 	}
 }
 

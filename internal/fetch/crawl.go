@@ -59,6 +59,7 @@ type Settings struct {
 	MaxPageSize int64
 	// StallTimeout is the Chain's.
 	StallTimeout time.Duration
+	Budget       Budget
 	// Bandwidth and HostBandwidths may be nil. A job must keep within its crawl's too.
 	Bandwidth      *traffic.Bandwidth
 	HostBandwidths map[string]*traffic.Bandwidth
@@ -88,6 +89,7 @@ type Crawl struct {
 	settings atomic.Pointer[Settings]
 	underWay *underWay
 	traffic  *traffic.Counter
+	spent    atomic.Pointer[error] // set if a budget has shut it down
 	once     *logonce.Log
 }
 
@@ -143,6 +145,7 @@ func paceOf(status limits.HostStatus) progress.Pace {
 func (c *Crawl) Configure(set Settings) {
 	set.IgnoreRobots = set.IgnoreRobots || os.Getenv(ignoreRobotsVariable) == "1"
 	old := c.settings.Swap(&set)
+	c.watchTime(old.Budget, set.Budget)
 	if c.parent == nil && set.Has(Robots) && set.IgnoreRobots && (!old.Has(Robots) || !old.IgnoreRobots) {
 		set.Log.Warn().Str("event", "ignore-robots").Msg("robots.txt is being ignored; do this only on sites that are yours")
 	}

@@ -56,6 +56,9 @@ type Listing struct {
 // Found reports whether the origin has any sitemap.
 func (l *Listing) Found() bool { return l.walk != nil && l.walk.Found() }
 
+// Left returns the files that are still to be read. It needs Found.
+func (l *Listing) Left() []string { return l.walk.Left() }
+
 // List takes a listing's next step, which is to read robots.txt or one file, and reports
 // whether another is left. If ctx has ended, the next call repeats the step.
 func (c Chain) List(ctx context.Context, l *Listing) (more bool) {

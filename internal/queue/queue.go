@@ -188,6 +188,9 @@ func (q *Queue) Size() int {
 	return q.scheduler.Size()
 }
 
+// HasWork reports whether a job waits, or sitemaps are still to be read.
+func (q *Queue) HasWork() bool { return q.Size() > 0 || q.scheduler.HasBegun() }
+
 // Sync returns when all that was added is safe in the store.
 func (q *Queue) Sync() error { return q.Fail(q.store.Sync()) }
 
@@ -218,7 +221,10 @@ func (q *Queue) Run(ctx context.Context) error {
 	}
 	q.mu.Unlock()
 	q.reopenLeftovers()
-	undo, shutDown := q.crawl.StopAtShutdown(q.Stop)
+	undo, shutDown := q.crawl.StopAtShutdown(func() {
+		q.Stop()
+		q.crawl.CancelAfterGrace(cancel)
+	})
 	defer undo()
 	switch {
 	case shutDown != nil:

@@ -57,7 +57,7 @@ func (q *Queue) resume() error {
 				q.listed.Store(name, true)
 				q.noteFaults(name, saved.Faults)
 				if saved.Files != nil {
-					q.scheduler.AddWork(urls.Host(origin), &Task{listing: &listing{name: name, files: saved.Files, late: true}})
+					q.scheduler.AddWork(urls.Host(origin), &Task{listing: &listing{name: name, files: saved.Files, faults: saved.Faults, late: true}})
 				}
 				if saved.Found {
 					withTotal = append(withTotal, urls.Host(origin))

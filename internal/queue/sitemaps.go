@@ -20,6 +20,7 @@ type listing struct {
 	*fetch.Listing        // nil until its first run
 	name           string // the origin, or the index's URL
 	files          []string
+	faults         []string // of the files that an earlier run has read
 	chain          fetch.Chain
 	// late is set if it began after pages, whose phase the progress lines then keep.
 	late bool
@@ -110,6 +111,8 @@ func (q *Queue) runListing(ctx context.Context, t *Task) (scheduler.Next, error)
 	if more {
 		if q.fleet != nil {
 			q.beforeSharedWait(*t.Job, t.Host, false)
+		} else if l.Found() && !l.Partial && q.cfg.Store != nil { // or else runs on a small budget would never get past the first files
+			q.saveListing(l.name, savedListing{Found: true, Files: l.Left(), Faults: l.Faults})
 		}
 		return scheduler.Again, nil
 	}
@@ -137,7 +140,7 @@ func (q *Queue) beginListing(host string, l *listing) error {
 	if l.chain, l.Listing, err = q.cfg.Listing(&url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: "/"}); err != nil {
 		return err
 	}
-	l.Files, l.Wanted = l.files, sitemap.MaxURLs
+	l.Files, l.Faults, l.Wanted = l.files, l.faults, sitemap.MaxURLs
 	if q.cfg.MaxPages > 0 && q.cfg.MaxPages < l.Wanted/2 {
 		l.Wanted = 2 * q.cfg.MaxPages // which leaves room for entries that robots.txt refuses
 	}

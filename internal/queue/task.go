@@ -146,6 +146,9 @@ func (t *Task) Wait(host string, behind bool) (*limits.Turn, error) {
 		t.interrupt()
 		return nil, context.Canceled
 	}
+	if t.listing != nil {
+		t.commit() // like a page, a sitemap that has its turn is read to its end
+	}
 	return turn, err
 }
 

@@ -77,6 +77,13 @@ func (c *Counter) Traffic() progress.Traffic {
 	return all
 }
 
+// Bytes returns those of all hosts.
+func (c *Counter) Bytes() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.all.Bytes
+}
+
 // RequestSize returns the bytes that req takes in HTTP/1.1, less a body of unknown length.
 func RequestSize(req *http.Request) int {
 	const framing = len("  HTTP/1.1\r\nHost: \r\n\r\n")

@@ -142,6 +142,18 @@ func (s *Scheduler[T]) Size() int {
 	return s.size
 }
 
+// HasBegun reports whether any task that has begun, or any work from AddWork, waits for a turn.
+func (s *Scheduler[T]) HasBegun() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, h := range s.hosts {
+		if h.hasBegun() {
+			return true
+		}
+	}
+	return false
+}
+
 // HasBacklog reports whether at least inLane jobs wait in the lane, and at least links in all the host's lanes but Bulk.
 func (s *Scheduler[T]) HasBacklog(host, lane string, inLane, links int) bool {
 	s.mu.Lock()

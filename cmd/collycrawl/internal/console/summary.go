@@ -28,7 +28,7 @@ func (s Style) Summary(w io.Writer, summary crawler.Summary) {
 	}
 	elapsed := time.Duration(summary.Elapsed * float64(time.Second)).Round(time.Millisecond)
 	verb := "Finished in"
-	if summary.Interrupted || summary.Queued > 0 {
+	if summary.Interrupted || summary.Queued > 0 || summary.Budget != "" {
 		verb = "Stopped after"
 	}
 	fmt.Fprintf(w, "%s %v: %d read, %d failed%s, %d skipped%s.\n",

@@ -90,6 +90,10 @@ type Config struct {
 	// RefreshMaxAge is how long a page may go without a full fetch.
 	RefreshMaxAge time.Duration
 
+	// MaxTime and MaxBytes are the budget of this run, and 0 for no limit.
+	MaxTime  time.Duration
+	MaxBytes int64
+
 	// Shared, if set, holds the crawl in place of StateDir. The caller closes it.
 	Shared frontier.Store
 

@@ -38,6 +38,8 @@ type Crawler struct {
 	pages     *pagestore.Store
 	// asked is set once a URL has had its turn in this run.
 	ended, asked atomic.Bool
+	// budget says which budget has ended Run with work left, if any.
+	budget string
 
 	refresh
 	indexFiles indexFiles
@@ -68,7 +70,7 @@ func New(cfg Config) (_ *Crawler, err error) {
 		gaps: gaps{places: map[string][]string{}}, secrets: map[string][]string{},
 	}
 	c.sessions.OnLearn = c.onSessionID
-	opts := []extensions.Option{extensions.WithProgress(cfg.Progress)}
+	opts := []extensions.Option{extensions.WithProgress(cfg.Progress), extensions.WithMaxTime(cfg.MaxTime), extensions.WithMaxBytes(cfg.MaxBytes)}
 	if cfg.StateDir != "" {
 		opts = append(opts, extensions.WithRevalidationStore(savedCopies{c}))
 	}
@@ -125,8 +127,8 @@ func (c *Crawler) warn(event string, about *url.URL, reason string) *zerolog.Eve
 	return c.once.Event(&c.cfg.Log, event, urls.Host(about), reason).Str("url", safetext.URL(about))
 }
 
-// Run crawls until no URL is left, ctx ends, or the output or state cannot be
-// written. Only the last is an error.
+// Run crawls until no URL is left, ctx ends, the budget is spent, or the output or state
+// cannot be written. Only the last is an error.
 func (c *Crawler) Run(ctx context.Context) error {
 	defer c.ended.Store(true)
 	defer c.saveCounts(0)
@@ -137,7 +139,9 @@ func (c *Crawler) Run(ctx context.Context) error {
 	if err := c.collector.guard(c.scope.named); err != nil {
 		return err
 	}
-	if err := c.runRound(); err != nil && !errors.Is(err, ctx.Err()) {
+	if err := c.runRound(); errors.Is(err, extensions.ErrBudgetSpent) {
+		c.budget = err.Error()
+	} else if err != nil && !errors.Is(err, ctx.Err()) {
 		return err
 	}
 	return nil

@@ -52,6 +52,8 @@ type Summary struct {
 	Failures []Failure `json:"failures,omitempty"`
 	Hints    []string  `json:"hints,omitempty"`
 	RefreshSummary
+	// Budget is set if one has ended the run with work left, and says which.
+	Budget string `json:"budget,omitempty"`
 	// Incomplete says which pages the crawl lacks although they belong to it.
 	Incomplete []Gap `json:"incomplete,omitempty"`
 }
@@ -63,7 +65,7 @@ func (c *Crawler) Summary() Summary {
 		Event: "summary", Read: s.Read, Failed: s.Failed, Skipped: s.Skipped, Queued: s.Queued, Throttled: s.Throttled, Halvings: s.Halvings,
 		FailedBy: s.FailedBy, SkippedBy: s.SkippedBy, Dropped: s.Dropped, Observed: s.Observed, Changes: s.Changes, BytesSaved: s.BytesSaved,
 		Wasted: c.queue.Traps(summaryKinds), SkipsTraps: c.cfg.SkipTraps, Resumed: c.tally.resumed, Resumable: c.store != nil,
-		Failures: c.commonestFailures(), Hints: c.hints(s), Traffic: s.Traffic, Incomplete: c.incomplete(s),
+		Failures: c.commonestFailures(), Hints: c.hints(s), Traffic: s.Traffic, Incomplete: c.incomplete(s), Budget: c.budget,
 	}
 	c.summarizeRefresh(&summary)
 	return summary
