@@ -150,8 +150,10 @@ func TestEveryFaultIsFoundAndNothingElse(t *testing.T) {
 	if strings.Contains(r.text, "/no/link#part") {
 		t.Error("a missing page is listed again for its fragment")
 	}
-	if got := r.links[own+"/no/link"].FoundOn; !slices.Equal(got, []string{own + "/", own + "/article"}) {
-		t.Errorf("found_on: %q", got)
+	for target, pages := range map[string][]string{"/no/link": {own + "/", own + "/article"}, "/css/more.css": {own + "/css/site.css"}} {
+		if got := r.links[own+target].FoundOn; !slices.Equal(got, pages) {
+			t.Errorf("%s was found on %q", target, got)
+		}
 	}
 }
 

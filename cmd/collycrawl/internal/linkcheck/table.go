@@ -31,8 +31,8 @@ type document struct {
 type target struct {
 	*document
 	fragment string
-	// sources holds, for each page that has the link, its number and the link's text. A text that is
-	// the same as the one before is left out, which keeps ten million links within tens of megabytes.
+	// sources holds a varint for each page that has the link: the step from the last page's number, and in the
+	// lowest bit whether a new text follows. That keeps ten million links within tens of megabytes.
 	sources  []byte
 	lastPage int // plus one
 	lastText string
@@ -82,28 +82,53 @@ func (t *table) addPage(address string) int {
 }
 
 func (to *target) addSource(page int, text string) {
-	if to.lastPage == page+1 {
+	step := uint64(page + 1 - to.lastPage)
+	if step == 0 {
 		return
 	}
-	to.lastPage, to.sources = page+1, binary.AppendUvarint(to.sources, uint64(page))
-	if isFine := to.Result == OK && to.fragment == "" && to.final == nil; isFine || text == to.lastText { // no report shows the text of those
-		to.sources = append(to.sources, 0)
+	to.lastPage = page + 1
+	if to.isFine() || text == to.lastText {
+		to.sources = binary.AppendUvarint(to.sources, step<<1)
 		return
 	}
 	to.lastText = text
 	text = safetext.Clean(strings.Join(strings.Fields(text), " "), maxText)
-	to.sources = append(binary.AppendUvarint(to.sources, uint64(len(text)+1)), text...)
+	to.sources = binary.AppendUvarint(to.sources, step<<1|1)
+	to.sources = append(binary.AppendUvarint(to.sources, uint64(len(text))), text...)
+}
+
+// isFine reports whether no report will show the texts of the links to the target.
+func (to *target) isFine() bool { return to.Result == OK && to.fragment == "" && to.final == nil }
+
+// dropTexts frees the texts that were kept while d had no verdict, if it has proved fine.
+func (t *table) dropTexts(d *document) {
+	if to := t.targets[targetKey{document: d}]; to != nil && to.isFine() {
+		old := *to
+		to.sources, to.lastPage, to.lastText = nil, 0, ""
+		for page := range old.eachSource {
+			to.addSource(page, "")
+		}
+	}
+}
+
+// eachSource yields each page's number and its link's text.
+func (to *target) eachSource(yield func(page int, text string) bool) {
+	page, text := -1, ""
+	for rest := to.sources; len(rest) > 0; {
+		step, width := binary.Uvarint(rest)
+		if page, rest = page+int(step>>1), rest[width:]; step&1 == 1 {
+			size, width := binary.Uvarint(rest)
+			text, rest = string(rest[width:][:size]), rest[width:][size:]
+		}
+		if !yield(page, text) {
+			return
+		}
+	}
 }
 
 func (t *table) sourcesOf(targets ...*target) (sources []Source) {
 	for _, to := range targets {
-		text := ""
-		for rest := to.sources; len(rest) > 0; {
-			page, width := binary.Uvarint(rest)
-			size, more := binary.Uvarint(rest[width:])
-			if rest = rest[width+more:]; size > 0 {
-				text, rest = string(rest[:size-1]), rest[size-1:]
-			}
+		for page, text := range to.eachSource {
 			sources = append(sources, Source{t.pages[page], text})
 		}
 	}
