@@ -2,6 +2,7 @@ package mediatype
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -24,7 +25,7 @@ func Decode(body []byte, contentType string) (text []byte, from encoding.Encodin
 
 // Charset returns the encoding of a page and its standard name. As in a browser, a byte order
 // mark comes first, then contentType, a meta element anywhere in HTML, and an XML declaration.
-// A page that declares nothing is UTF-8 if it can be, and otherwise Windows-1252.
+// A page that declares nothing is UTF-8: nothing is guessed from its bytes.
 func Charset(body []byte, contentType string) (encoding.Encoding, string) {
 	if marked, name, hasMark := charset.DetermineEncoding(body[:min(len(body), 3)], ""); hasMark {
 		return marked, name
@@ -36,13 +37,7 @@ func Charset(body []byte, contentType string) (encoding.Encoding, string) {
 			}
 		}
 	}
-	if name := declared(body, Of(contentType)); name != "" {
-		return charset.Lookup(name)
-	}
-	if utf8.Valid(body) {
-		return charset.Lookup("utf-8")
-	}
-	return charset.Lookup("windows-1252")
+	return charset.Lookup(cmp.Or(declared(body, Of(contentType)), "utf-8"))
 }
 
 var (

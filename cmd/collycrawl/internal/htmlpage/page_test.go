@@ -112,7 +112,7 @@ func TestCharsets(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(page("é"))
 	for _, tc := range []struct{ name, contentType, body, want string }{
 		{"undeclared UTF-8", "text/html", padding + page("é"), "é"},
-		{"undeclared Latin-1", "", page("\xe9"), "é"},
+		{"undeclared, and not UTF-8", "", page("\xe9"), "\uFFFD"},
 		{"header over meta", "text/html; charset=windows-1251", "<meta charset=utf-8>" + page("\xe6"), "ж"},
 		{"BOM over header", "text/html; charset=latin1", "\ufeff" + page("é"), "é"},
 		{"UTF-16", "text/html; charset=utf-8", utf16, "é"},
@@ -128,7 +128,7 @@ func TestCharsets(t *testing.T) {
 		{"repeated parameter", `text/html;CHARSET="koi8-r";charset=utf-8`, page("\xd6"), "ж"},
 		{"quoted decoy", `text/html; a="b;charset=utf-8, c"; q=1/2; charset=koi8-r`, page("\xd6"), "ж"},
 		{"false UTF-16", "", "<meta charset=utf-16>" + page("é"), "é"},
-		{"unknown charset", "text/html; charset=none", "<meta charset=none>" + page("\xe9"), "é"},
+		{"unknown charset", "text/html; charset=none", "<meta charset=none>" + page("é"), "é"},
 	} {
 		if got := parse(tc.body, tc.contentType); got.Title != tc.want || linksOf(got) != "/"+url.PathEscape(tc.want) {
 			t.Errorf("%s: got %q and %q", tc.name, got.Title, linksOf(got))
@@ -148,7 +148,7 @@ func TestAQueryIsSpeltInThePagesCharset(t *testing.T) {
 		{"", padding + "<a href=/p?q=é水>", "/p?q=%C3%A9%E6%B0%B4"},
 		{"", "<a href=/p?q=&#233;>", "/p?q=%C3%A9"},
 		{"", "<meta charset=latin1><a href=/p?q=&#233;>", "/p?q=%E9"},
-		{"", "<a href=/p?q=\xe9&#27700;>", "/p?q=%E9%26%2327700%3B"},
+		{"", "<a href=/p?q=\xe9&#27700;>", "/p?q=%EF%BF%BD%E6%B0%B4"},
 		{"utf-16le", utf16, "/p?q=%E6%B0%B4"},
 	} {
 		if got := linksOf(parse(tc.body, "text/html; charset="+tc.charset)); got != tc.want {
