@@ -26,21 +26,46 @@ const (
 // An engine is one instance of PDFium, with memory of its own.
 type engine = pdfium.Pdfium
 
-// engines compiles PDFium when it is first needed. That takes seconds unless it is in the cache.
-var engines = sync.OnceValues(func() (pdfium.Pool, error) {
-	if dir, err := os.UserCacheDir(); err == nil {
-		if cache, err := wazero.NewCompilationCacheWithDir(filepath.Join(dir, "collycrawl")); err == nil {
-			if pool, err := newPool(cache); err == nil {
-				return pool, nil
-			}
-		}
-	}
-	return newPool(wazero.NewCompilationCache()) // a missing, full or damaged cache only costs time
-})
+// A slot makes the engines for one PDF at a time. It is empty until it is first needed.
+type slot struct {
+	pool pdfium.Pool
+	// interrupt stops the engine at work, and spoils the pool. An engine's own Kill is safe only while it is idle.
+	interrupt context.CancelFunc
+}
 
-func newPool(cache wazero.CompilationCache) (pdfium.Pool, error) {
-	return webassembly.Init(webassembly.Config{
-		MaxTotal: maxEngines,
+var freeSlots = func() chan *slot {
+	slots := make(chan *slot, maxEngines)
+	for range maxEngines {
+		slots <- &slot{}
+	}
+	return slots
+}()
+
+// compiled holds PDFium as machine code. Compiling takes seconds, so one slot does it and the other waits.
+var compiled struct {
+	sync.Mutex
+	cache wazero.CompilationCache
+}
+
+func (s *slot) start() error {
+	compiled.Lock()
+	defer compiled.Unlock()
+	if dir, err := os.UserCacheDir(); err == nil && compiled.cache == nil {
+		compiled.cache, _ = wazero.NewCompilationCacheWithDir(filepath.Join(dir, "collycrawl"))
+	}
+	if compiled.cache != nil && s.startFrom(compiled.cache) == nil {
+		return nil
+	}
+	compiled.cache = wazero.NewCompilationCache() // a missing, full or damaged folder only costs time
+	return s.startFrom(compiled.cache)
+}
+
+func (s *slot) startFrom(cache wazero.CompilationCache) (err error) {
+	var ctx context.Context
+	ctx, s.interrupt = context.WithCancel(context.Background())
+	s.pool, err = webassembly.Init(webassembly.Config{
+		Context:  ctx,
+		MaxTotal: 1,
 		FSConfig: wazero.NewFSConfig(), // the default is all of the machine's files
 		Stdout:   io.Discard,
 		Stderr:   io.Discard,
@@ -50,33 +75,60 @@ func newPool(cache wazero.CompilationCache) (pdfium.Pool, error) {
 			WithCloseOnContextDone(true).
 			WithCompilationCache(cache),
 	})
+	return err
+}
+
+func (s *slot) newEngine() (engine, error) {
+	if s.pool == nil {
+		if err := s.start(); err != nil {
+			return nil, err
+		}
+	}
+	return s.pool.GetInstanceWithContext(context.Background())
 }
 
 // withEngine gives work a new engine, and stops it when ctx ends or the time is up.
 // The engine is thrown away with all that it has open, so no PDF can affect the next.
 func withEngine(ctx context.Context, limit time.Duration, work func(engine) error) error {
-	pool, err := engines()
+	var s *slot
+	select {
+	case s = <-freeSlots:
+		defer func() { freeSlots <- s }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	e, err := s.newEngine()
 	if err != nil {
 		return fmt.Errorf("the PDF engine cannot start: %w", err)
 	}
-	e, err := pool.GetInstanceWithContext(ctx)
-	if err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("the PDF engine cannot start: %w", err))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = work(e)
+	}()
+	stopped := await(ctx, limit, done)
+	if stopped != nil {
+		s.interrupt()
+		<-done
 	}
-	done := make(chan error, 1)
-	var worker sync.WaitGroup
-	worker.Go(func() { done <- work(e) })
-	defer worker.Wait()
-	defer func() { _ = e.Kill() }()
+	_ = e.Kill()
+	if stopped != nil {
+		_ = s.pool.Close()
+		s.pool = nil
+	}
+	return cmp.Or(stopped, err)
+}
 
-	// Time is counted in ticks, of which a machine that sleeps misses all but one.
+// await returns nil when done is closed, or else why it waits no longer.
+// Time is counted in ticks, of which a machine that sleeps misses all but one.
+func await(ctx context.Context, limit time.Duration, done <-chan struct{}) error {
 	const ticks = 1000
 	ticker := time.NewTicker(limit / ticks)
 	defer ticker.Stop()
 	for range ticks {
 		select {
-		case err := <-done:
-			return err
+		case <-done:
+			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-ticker.C:

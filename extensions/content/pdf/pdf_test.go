@@ -130,7 +130,7 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 		"an empty file":  {want: pdf.ErrDamaged},
 		"a web page":     {file: "<html>Not found</html>", want: pdf.ErrDamaged},
 		"half a file":    {file: whole[:len(whole)/2], want: pdf.ErrDamaged},
-		"no end":         {file: whole[:strings.Index(whole, "startxref")], want: pdf.ErrDamaged},
+		"no end":         {file: strings.Split(whole, "startxref")[0], want: pdf.ErrDamaged},
 		"a missing page": {file: strings.Replace(whole, "/Count 2", "/Count 3", 1), want: pdf.ErrDamaged},
 		"many pages":     {whole, pdf.ErrLimit, []pdf.Option{pdf.WithMaxPages(1)}},
 		"much text":      {whole, pdf.ErrLimit, []pdf.Option{pdf.WithMaxOutput(len("onetwo"+"https://a.test/a") - 1)}},
