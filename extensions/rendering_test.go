@@ -228,6 +228,14 @@ func TestARevisitSeesNewDataBehindAnUnchangedShell(t *testing.T) {
 	})
 }
 
+func TestARedirectKeepsTheHashRoute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRenderingCrawl(t, testsite.Routes{"/docs": testsite.Redirect("/docs/"), "/docs/": testsite.HTML("empty:/dataROUTE"), "/data/a": testsite.Text("a")})
+		r.visit(t, "/docs#/a")
+		r.want(t, nil, "a")
+	})
+}
+
 func TestAQueueFollowsHashRoutesOnlyWithARenderer(t *testing.T) {
 	for renderer, want := range map[extensions.Renderer][]string{
 		includer{}: {"home", "a", "b"},

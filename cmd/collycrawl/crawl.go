@@ -42,6 +42,11 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	if len(starts) == 0 && f.urls == "" {
 		return errors.New("name a URL or give --urls FILE; collycrawl demo shows a crawl")
 	}
+	closeBrowser, err := f.render.apply(&cfg)
+	if err != nil {
+		return err
+	}
+	defer closeBrowser()
 	list, err := a.openList(ctx)
 	if err != nil {
 		return err

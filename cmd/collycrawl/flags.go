@@ -15,7 +15,8 @@ const defaultContact = "https://github.com/collycrawl/collycrawl"
 
 type flags struct {
 	// cfg holds the flags that a crawl takes as they are. The method config adds the rest.
-	cfg crawler.Config
+	cfg    crawler.Config
+	render renderFlags
 
 	sign signFlags
 	// keyDirectory serves the public keys of --sign-key, once the method config has read them.
@@ -115,6 +116,7 @@ func (f *flags) addCrawl(cmd *cobra.Command) {
 	s.BoolVar(&f.deleteCrawl, "delete-crawl", false, "remove the crawl that --crawl names from Redis, and do nothing else")
 	f.maxPages = append(f.maxPages, s.Lookup("max-pages"))
 	complete(cmd, "accept", "pdf", "json", "xml", "image", "audio", "video", "all")
+	f.render.add(cmd)
 	complete(cmd, "format", "html", "markdown", "text")
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.MarkFlagDirname("state")

@@ -17,6 +17,7 @@ var topics = []struct{ title, flags string }{
 	{"Checking", "json robots-file wait offline accept-status other-sites-time"},
 	{"What to crawl", "urls no-parent include exclude subdomains max-depth max-pages no-sitemaps ignore-nofollow follow-actions skip-traps strip-param keep-param"},
 	{"What to save", "out format select remove front-matter accept max-page-mib"},
+	{"Pages that scripts build", "render browser browser-arg render-wait-for render-allow-post"},
 	{"Resuming and refreshing", "state refresh prune accept-changes trust-freshness refresh-max-age"},
 	{"Pace", "rate domain-rate delay parallel max-bandwidth adaptive-rate-limit max-crawl-delay max-retry-after retries give-up-after timeout"},
 	{"Budgets", "max-time max-bytes"},

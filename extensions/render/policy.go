@@ -34,7 +34,7 @@ func destinationOf(e *fetch.EventRequestPaused) string {
 	return destinations[e.ResourceType]
 }
 
-// bystanders matches the host and path of well-known analytics, advertising and bot checks.
+// bystanders matches the host and path of well-known analytics, advertising, bot checks and font services.
 var bystanders = regexp.MustCompile(`^(?:[^/]+\.)?(?:` + strings.ReplaceAll(strings.Join(strings.Fields(`
 	google-analytics.com analytics.google.com googletagmanager.com googlesyndication.com googleadservices.com doubleclick.net
 	connect.facebook.net bat.bing.com clarity.ms snap.licdn.com ads-twitter.com analytics.tiktok.com mc.yandex.ru hm.baidu.com
@@ -43,6 +43,7 @@ var bystanders = regexp.MustCompile(`^(?:[^/]+\.)?(?:` + strings.ReplaceAll(stri
 	matomo.cloud cloudflareinsights.com hs-analytics.net scorecardresearch.com quantserve.com stats.wp.com
 	js-agent.newrelic.com nr-data.net ingest.sentry.io ingest.us.sentry.io browser-intake-datadoghq.com
 	challenges.cloudflare.com js.hcaptcha.com google.com/recaptcha recaptcha.net captcha-delivery.com awswaf.com
+	fonts.googleapis.com use.typekit.net fonts.bunny.net
 	`), "|"), ".", `\.`) + `)/|/cdn-cgi/(?:challenge-platform/|rum|zaraz/)|/_vercel/(?:speed-)?insights/|/(?:matomo|piwik)\.(?:js|php)$`)
 
 // isUseless reports whether the page's content cannot depend on req, which is then refused and never blamed.

@@ -17,6 +17,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/text/inflate"
 	"github.com/collycrawl/collycrawl/internal/text/peek"
 	"github.com/collycrawl/collycrawl/internal/text/redirect"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // ReasonNotRendered is the reason for ErrNotRendered.
@@ -53,6 +54,9 @@ func renderPage(h *hop, req *http.Request, next rest) (*http.Response, error) {
 		return next.RoundTrip(req)
 	}
 	resp, shared, err := h.shellOrPage(req, next)
+	if route := urls.Route(req.URL); err == nil && redirect.Is(resp) && !strings.Contains(resp.Header.Get("Location"), "#") {
+		resp.Header.Set("Location", resp.Header.Get("Location")+route) // a browser takes the fragment along
+	}
 	isTrustedCopy := h.copy.confirmed != nil && h.copy.asked == nil
 	if err != nil || resp.StatusCode != http.StatusOK || isTrustedCopy {
 		return resp, err

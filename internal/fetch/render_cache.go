@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"container/list"
 	"context"
 	"crypto/sha256"
@@ -91,7 +92,7 @@ func (c Chain) keyOf(req *http.Request, dest string) resourceKey {
 	header := req.Header.Clone()
 	header.Del("Referer")
 	address, _, _ := strings.Cut(req.URL.String(), "#")
-	return resourceKey{dest, sha256.Sum256(fmt.Appendf(nil, "%q %q %q %p %p", address, req.Host, header, c.Crawl, c.Jar))}
+	return resourceKey{dest, sha256.Sum256(fmt.Appendf(nil, "%q %q %q %p %p", address, cmp.Or(req.Host, req.URL.Host), header, c.Crawl, c.Jar))}
 }
 
 // resourceCache lets the pages of a crawl share what they load. It gives an entry to each page only once: a page

@@ -61,7 +61,7 @@ func (cfg *Config) options() []extensions.Option {
 		extensions.WithRetries(cfg.Retries), extensions.WithTransientRetries(min(transientRetries, cfg.Retries)), extensions.WithLimits(cfg.Limits...),
 		extensions.WithMaxPageSize(cfg.MaxPageSize), extensions.WithPurpose(policy.Purposes...), extensions.WithResolver(cfg.Resolver),
 		extensions.WithNoindexLinks(), extensions.WithOptOutsFirst(), extensions.WithFixedCredentials(), extensions.WithMaxBandwidth(cfg.MaxBandwidth),
-		extensions.WithStallTimeout(cfg.Timeout),
+		extensions.WithStallTimeout(cfg.Timeout), extensions.WithRenderer(cfg.Renderer),
 	}
 	addIf := func(chosen bool, opt extensions.Option) {
 		if chosen {
@@ -132,7 +132,7 @@ func (c *collector) prepareHop(req *http.Request, via []*http.Request) error {
 	if err != nil {
 		return err
 	}
-	req.URL, req.Header = target, c.header(via[0].URL)
+	req.URL, req.Header = c.cfg.routed(target, req.Response.Header.Get("Location")), c.header(via[0].URL)
 	req.Header = redirect.Header(req)
 	req.Host = req.Header.Get("Host")
 	req.Header.Set("Accept", cmp.Or(req.Header.Get("Accept"), "*/*"))

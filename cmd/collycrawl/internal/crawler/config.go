@@ -94,6 +94,10 @@ type Config struct {
 	MaxTime  time.Duration
 	MaxBytes int64
 
+	// Renderer, if set, runs the scripts of pages. RenderMode tells a later run which pages it was given.
+	Renderer   extensions.Renderer
+	RenderMode string
+
 	// Shared, if set, holds the crawl in place of StateDir. The caller closes it.
 	Shared frontier.Store
 

@@ -52,6 +52,7 @@ type Crawler struct {
 	listedHosts sync.Map
 
 	converters converters
+	shells     shells
 	tally      tally
 	gaps       gaps
 

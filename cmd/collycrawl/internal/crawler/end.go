@@ -90,6 +90,7 @@ func (c *Crawler) end(p *page, record Record) error {
 	if record.Status != 0 {
 		record.FetchedAt = time.Now().UTC().Truncate(time.Second)
 	}
+	record.Rendered = p.rendered
 	if p.hops > 0 {
 		record.FinalURL = p.at.String()
 	}

@@ -93,13 +93,13 @@ func (c *Crawler) nextSaved(p *page, record *Record) *savedPage {
 			Copy: revalidate.NewCopy(headerToSave(p), record.SHA256, len(p.body)), Meta: metaTags(p.signals, p.body), Agents: c.agents(), Fingerprint: p.Fingerprint,
 			NoFollow: p.signals.NoFollow() && !c.cfg.IgnoreNofollow, Title: record.Title, Canonical: record.Canonical,
 			Lastmod: saved.Lastmod, Charset: record.Charset, Format: c.cfg.Format.id, File: record.File, FileSize: record.fileSize,
-			Text: p.text, Source: p.source(), Asker: c.asker(p, p.asked, p.header), Filters: c.filters(),
+			Text: p.text, Source: p.source(), Asker: c.asker(p, p.asked, p.header), Filters: c.filters(), Render: c.cfg.RenderMode,
 		}
 		if c.pages == nil { // a file of an earlier run can still be pruned, but is no longer known to be current
 			next.File, next.FileSize, next.StaleFile = saved.File, saved.FileSize, saved.StaleFile || saved.SHA256 != record.SHA256 || saved.Format != next.Format
 		}
-		if p.lists {
-			next.Header = nil // never ask for a 304: a sitemap's or a feed's entries are needed in every round
+		if p.lists || p.rendered {
+			next.Header = nil // never ask for a 304: a list's entries are needed in every round, and a shell says nothing of its data
 		}
 	}
 	if c.compares(p) {

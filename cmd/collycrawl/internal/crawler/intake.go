@@ -20,7 +20,7 @@ import (
 // a list. Its host joins the crawl's scope. It must be called before Run.
 func (c *Crawler) AddSeed(u *url.URL, start bool) {
 	c.noteCredentials(u)
-	u = c.collector.addOrigin(u)
+	u = c.collector.addOrigin(c.cfg.routed(u, u.String()))
 	address := u.String()
 	if host := urls.Host(u); !c.scope.named[host] {
 		c.scope.named[strings.Clone(host)] = true
@@ -41,7 +41,7 @@ func (c *Crawler) Offer(u *url.URL, bulk bool) (reason string) {
 	if c.ended.Load() {
 		return reasonEnded
 	}
-	bare := *u
+	bare := *c.cfg.routed(u, u.String())
 	bare.User = nil
 	link := extensions.Link{URL: bare.String(), Bulk: bulk}
 	if c.queue.IsFull(urls.Host(u)) {
@@ -91,6 +91,9 @@ func (c *Crawler) parse(p *page) (parsed htmlpage.Page) {
 		parsed = htmlpage.ParseMarkdown(p.body, p.contentType, p.at)
 	case mediatype.IsText(p.media):
 		_, parsed.Charset = mediatype.Charset(p.body, p.contentType)
+	}
+	if c.noteShell(p, len(parsed.Links)); p.rendered {
+		parsed.Links = append(parsed.Links, routeLinks(p)...)
 	}
 	if refresh := p.header.Get("Refresh"); refresh != "" {
 		if link, found := htmlpage.RefreshLink(refresh, p.at); found {

@@ -41,6 +41,7 @@ type page struct {
 	unwanted, lists bool
 	// unchanged is set if the body is the stored one: after a 304 or, if trusted, with no request.
 	unchanged, trusted bool
+	rendered           bool
 
 	recollection
 }
@@ -97,6 +98,7 @@ func (c *Crawler) onRedirect(req *http.Request, via []*http.Request) error {
 func (c *Crawler) onHeaders(r *colly.Response) {
 	p := pageOf(c.queue.Task(r.Request))
 	p.status, p.header, p.signals = r.StatusCode, *r.Headers, c.collector.crawl.Signals(r)
+	p.rendered = c.collector.crawl.Rendered(r)
 	p.unchanged = c.collector.crawl.Change(r) == extensions.ChangeUnchanged
 	p.contentType = mediatype.First(r.Headers.Get("Content-Type"))
 	p.media = mediatype.Of(p.contentType)

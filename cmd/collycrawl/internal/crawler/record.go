@@ -34,6 +34,9 @@ type Record struct {
 	Retryable bool           `json:"retryable,omitempty"`
 	Signals   optout.Signals `json:"signals,omitempty"`
 
+	// Rendered is set if the page is as its scripts left it.
+	Rendered bool `json:"rendered,omitempty"`
+
 	SHA256    string `json:"sha256,omitempty"`
 	Canonical string `json:"canonical,omitempty"`
 	// Change is set in a refresh, and Pruned names the file that it removed.

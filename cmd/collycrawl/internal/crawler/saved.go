@@ -29,6 +29,8 @@ type savedPage struct {
 	// Meta is the page's opt-out meta tags, as they applied to the robots names in Agents. After a 304 it is judged as the body.
 	Meta   string `json:"meta,omitempty"`
 	Agents string `json:"agents,omitempty"`
+	// Render is the value of --render when it was read.
+	Render string `json:"render,omitempty"`
 	// IgnoredRobots is set if robots.txt was not asked.
 	IgnoredRobots bool `json:"ignored_robots,omitempty"`
 	// Asker is a hash of the credentials and varied headers that it was asked with, and Filters of the flags that judged its links.
@@ -188,7 +190,7 @@ func (c savedCopies) Find(req *http.Request) *revalidate.Copy {
 	case saved.Asker != c.asker(p, req.Header, saved.Header), slices.Contains(revalidate.Vary(saved.Header), "*"):
 	case saved.Filters != 0 && saved.Filters != c.filters(), c.reread[siteOf(p.URL)]: // its links are needed
 	case c.pages != nil && !c.hasFile(saved):
-	case saved.Agents != c.agents(), saved.Format != c.cfg.Format.id, saved.NoFollow && c.cfg.IgnoreNofollow: // it was read with other flags
+	case saved.Agents != c.agents(), saved.Format != c.cfg.Format.id, saved.Render != c.cfg.RenderMode, saved.NoFollow && c.cfg.IgnoreNofollow: // it was read with other flags
 	case c.pages == nil && c.cfg.Format.converts() && saved.Round == c.round.Number: // a kill may have lost the record that held its text
 	default:
 		saved.Body = []byte(saved.Meta)

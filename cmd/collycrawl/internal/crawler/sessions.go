@@ -11,16 +11,20 @@ import (
 
 // canonical leaves out a URL's session and tracking ids.
 func (c *Crawler) canonical(address string) string {
-	return urlid.Strip(address, c.cfg.Params, &c.sessions)
+	document, route := urls.CutRoute(address)
+	return urlid.Strip(document, c.cfg.Params, &c.sessions) + route
 }
 
 // sessionless leaves out only its session ids.
 func (c *Crawler) sessionless(address string) string {
-	return urlid.StripSessions(address, c.cfg.Params, &c.sessions)
+	document, route := urls.CutRoute(address)
+	return urlid.StripSessions(document, c.cfg.Params, &c.sessions) + route
 }
 
 // pageKey is the same for all spellings of the page at u.
-func (c *Crawler) pageKey(u *url.URL) frontier.Key { return frontier.KeyOf(c.canonical(u.String())) }
+func (c *Crawler) pageKey(u *url.URL) frontier.Key {
+	return frontier.KeyOf(urls.RoutedName(c.canonical(u.String())))
+}
 
 // onSessionID is told that a host's parameter has proved to be a session id.
 func (c *Crawler) onSessionID(name string) {

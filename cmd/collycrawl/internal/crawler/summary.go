@@ -65,7 +65,7 @@ func (c *Crawler) Summary() Summary {
 		Event: "summary", Read: s.Read, Failed: s.Failed, Skipped: s.Skipped, Queued: s.Queued, Throttled: s.Throttled, Halvings: s.Halvings,
 		FailedBy: s.FailedBy, SkippedBy: s.SkippedBy, Dropped: s.Dropped, Observed: s.Observed, Changes: s.Changes, BytesSaved: s.BytesSaved,
 		Wasted: c.queue.Traps(summaryKinds), SkipsTraps: c.cfg.SkipTraps, Resumed: c.tally.resumed, Resumable: c.store != nil,
-		Failures: c.commonestFailures(), Hints: c.hints(s), Traffic: s.Traffic, Incomplete: c.incomplete(s), Budget: c.budget,
+		Failures: c.commonestFailures(), Hints: append(c.shells.hints(), c.hints(s)...), Traffic: s.Traffic, Incomplete: c.incomplete(s), Budget: c.budget,
 	}
 	c.summarizeRefresh(&summary)
 	return summary
@@ -182,7 +182,7 @@ func (c *Crawler) hints(stats progress.Stats) (hints []string) {
 		}
 	}
 	hintIf(stats.SkippedBy[reasonNoContent] > 0,
-		"Some pages had no content. Check --select against one of them; a page that JavaScript fills stays empty.")
+		"Some pages had no content. Check --select against one of them; a page that JavaScript fills needs --render.")
 	if c.cfg.MaxDepth == 0 {
 		return hints
 	}
@@ -198,7 +198,7 @@ func (c *Crawler) hints(stats progress.Stats) (hints []string) {
 	}
 	hintIf(c.tally.otherHost != "", fmt.Sprintf(
 		"The start page links only to other hosts, most often to %s. If the site is there, name that host.", safetext.Clean(c.tally.otherHost, 256)))
-	hintIf(len(stats.Dropped) == 0 && !c.tally.resumed, "No links were found. Those that JavaScript adds are not seen; --urls FILE takes a list of pages.")
+	hintIf(len(stats.Dropped) == 0 && !c.tally.resumed, "No links were found. Those that JavaScript adds need --render; --urls FILE takes a list of pages.")
 	return hints
 }
 

@@ -200,7 +200,8 @@ func hostFolder(u *url.URL) string {
 func slug(u *url.URL) string {
 	// What follows a semicolon is a parameter, often a session's secret.
 	words, _, _ := strings.Cut(strings.ToLower(u.Path), ";")
-	words = notInSlug.ReplaceAllString(fileExtension.ReplaceAllString(words, ""), "-")
+	route, _, _ := strings.Cut(strings.ToLower(urls.Route(u)), "?")
+	words = notInSlug.ReplaceAllString(fileExtension.ReplaceAllString(words, "")+route, "-")
 	if words = shorten(words, maxSlugLength); words == "" {
 		return "index"
 	}
@@ -215,7 +216,7 @@ func shorten(name string, limit int) string {
 func hash(u *url.URL) string {
 	page := *u
 	page.User, page.Fragment = nil, "" // a hash of a password could be searched
-	sum := sha256.Sum256([]byte(page.String()))
+	sum := sha256.Sum256([]byte(page.String() + urls.Route(u)))
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:hashLength])
 }
 

@@ -35,7 +35,7 @@ var otherScheme = regexp.MustCompile(`(?i)^([a-z][a-z\d+.-]*:[/\\]|(mailto|tel|s
 const hostCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-_."
 
 // Parse reads one URL, with or without quotes around it, and spells it as
-// urls.Resolve does. Without a scheme it means https. User info is kept.
+// urls.Resolve does. Without a scheme it means https. User info and a hash route are kept.
 // An error names the text, with any password masked.
 func Parse(text string) (*url.URL, error) {
 	bare, _ := unquote(trim(text))
@@ -87,7 +87,7 @@ func parse(text string) (*url.URL, error) {
 	case !hasScheme && host != typedHost && net.ParseIP(host) != nil:
 		return nil, errBareWord // a browser would read "1.5" as 1.0.0.5
 	}
-	return u, nil
+	return urls.WithRoute(u, text), nil
 }
 
 // checkAuthority finds the faults that the URL parser would not name or would
