@@ -53,6 +53,10 @@ var benchmarks = []benchmark{
 	{"sites", realSites},
 	{"convert", convertedPace},
 	{"large", largePagesConverted},
+	{"render", renderedSites},
+	{"render-auto", renderAuto},
+	{"render-memory", renderMemory},
+	{"render-speed", renderSpeed},
 	{"fleet", func() { check(fleet.Run(context.Background(), os.Stdout)) }},
 	{"shared", sharedCrawl},
 }
