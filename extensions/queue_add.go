@@ -78,7 +78,7 @@ func (q *Queue) Follow(from *colly.Request, link string) error {
 	if err != nil || !urls.IsWeb(u) && u.Scheme != from.URL.Scheme || len(u.Host) > urls.MaxLength {
 		return nil //nolint:nilerr // Like "#top" and "mailto:", what is no URL leads to no page.
 	}
-	if u.Fragment, u.RawFragment = "", ""; q.codec.Durable {
+	if q.codec.Durable {
 		u.User = nil // a store keeps no credentials
 	}
 	req := collyhook.Request{Collector: cmp.Or(q.name, q.nameOf(from)), Values: collyhook.ValuesOf(from.Ctx)}
