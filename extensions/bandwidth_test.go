@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -130,6 +132,21 @@ func TestHostsShareTheBandwidthEvenlyWhateverTheirPagesAndConnections(t *testing
 		}
 		// It waits only while the start of a large response, which nothing can stop, is made up for.
 		wantShare(r.T, "the modest host's pace", r.pages().Host("modest").PaceUsed(interval), 1, 0.5, 1)
+	})
+}
+
+func TestAHostWithSmallPagesGetsAsManyBytesAsOneWithLargePages(t *testing.T) {
+	const limit = 1_000_000
+	sizes := map[string]int{"a": 30_000, "b": 30_000, "c": 60_000, "d": 60_000, "e": 120_000, "f": 120_000}
+	simulate(t, routes{"*": func(w http.ResponseWriter, r *http.Request) {
+		testsite.Slow(20*time.Millisecond, file(sizes[r.Host]))(w, r)
+	}}, func(r *rig) {
+		w := r.watchWire()
+		r.polite(extensions.WithMaxBandwidth(limit))
+		r.crawlFor(15*time.Second, 120, slices.Sorted(maps.Keys(sizes))...)
+		for host := range sizes {
+			wantShare(r.T, host, w.rate(host, 5*time.Second), limit/6, 0.85, 1.15)
+		}
 	})
 }
 

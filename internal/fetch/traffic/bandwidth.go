@@ -17,6 +17,10 @@ import (
 // unstoppable is about how much of a response a server sends whether we read it or not, since the socket's buffer takes it.
 const unstoppable = 128 << 10
 
+// maxArrears is how far a host may fall behind the others and still catch up. It
+// is out of the line between two requests, and larger pages may go meanwhile.
+const maxArrears = 2 * unstoppable
+
 // Bandwidth is a number of bytes a second that hosts share evenly. It is safe for concurrent use.
 //
 // To read slowly would not be enough, since most pages have arrived whole before the first read. So:
@@ -34,7 +38,7 @@ type Bandwidth struct {
 	usual int // a moving mean of the responses' sizes, which leans to the large ones
 	line  []*Flow
 	timer *time.Timer // moves the line
-	// had counts each host's bytes. A host that is new or was idle starts from level, which keeps
+	// had counts each host's bytes. A new host starts from level, which keeps
 	// up with the hosts that are being served. So nobody is owed for the time before it came.
 	had   map[string]*int64
 	level int64
@@ -71,8 +75,7 @@ func (b *Bandwidth) moveLine() {
 		if !f.admitted {
 			n, f.admitted = max(n, min(b.usual, b.bucket.Burst())), true
 		}
-		// Without the second term, a stream of new hosts would keep all others waiting.
-		b.level = max(b.level, *f.hostHad) + int64(n/(len(b.line)+1))
+		b.level = max(b.level, *f.hostHad)
 		b.leaveLine(f)
 		f.buy(n)
 		close(f.turn)
@@ -137,7 +140,7 @@ func (f *Flow) Pay(ctx context.Context, n int) error {
 func (f *Flow) waitInLine(ctx context.Context) error {
 	f.mu.Lock()
 	f.turn = make(chan struct{})
-	*f.hostHad, f.line = max(*f.hostHad, f.level), append(f.line, f)
+	*f.hostHad, f.line = max(*f.hostHad, f.level-maxArrears), append(f.line, f)
 	f.moveLine()
 	f.mu.Unlock()
 	retry.Sleep(ctx, time.Time{}, f.turn)
@@ -172,6 +175,8 @@ func (f *Flow) Close() {
 	default:
 		f.usual -= (f.usual - size) / 16
 	}
+	// Only new hosts may be being served, and then the level must still rise, or the others would never be.
+	f.level += int64(f.used / (2 * (len(f.line) + 1)))
 	f.buy(-f.credit)
 	f.moveLine()
 }
