@@ -7,6 +7,7 @@ import (
 
 	"github.com/collycrawl/collycrawl/extensions/frontier"
 	"github.com/collycrawl/collycrawl/internal/queue"
+	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // A QueueOption changes one setting of a [Queue].
@@ -63,6 +64,20 @@ func WithQueueMaxPages(n int) QueueOption {
 			s.err = fmt.Errorf("extensions: the page cap cannot be negative, as %d is", n)
 		}
 		s.config.MaxPages = n
+	}
+}
+
+// WithQueueHostMaxPages gives hosts, named without scheme or port, caps in place of [WithQueueMaxPages]; 0 is no cap.
+// Each is counted apart from its domain, and its cap holds for named links too. A shared store cannot do this.
+func WithQueueHostMaxPages(caps map[string]int) QueueOption {
+	return func(s *queueSettings) {
+		s.config.HostMaxPages = map[string]int{}
+		for host, n := range caps {
+			if n < 0 {
+				s.err = fmt.Errorf("extensions: the page cap cannot be negative, as %d is", n)
+			}
+			s.config.HostMaxPages[urls.HostName(host)] = n
+		}
 	}
 }
 

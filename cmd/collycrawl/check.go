@@ -59,6 +59,7 @@ func (a *app) check(ctx context.Context, args []string) error {
 	var verdict error
 	check := crawler.Check{File: file, MaxCrawlDelay: a.flags.maxCrawlDelay, Wait: a.flags.wait}
 	err = check.Run(ctx, cfg, targets, func(r *crawler.Report) error {
+		r.Settings = a.flags.file.applyingTo(r.URL)
 		if !r.Allowed {
 			verdict = errRefused
 		}

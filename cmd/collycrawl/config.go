@@ -38,7 +38,10 @@ func (f *flags) config() (cfg crawler.Config, err error) {
 	cfg.Format, errs[6] = crawler.ParseFormat(f.format, f.shape)
 	cfg.RootCAs, errs[7] = readCertificates(f.caCert)
 	cfg.Sign, f.keyDirectory, err = f.sign.load()
-	return cfg, cmp.Or(f.checkValues(), cmp.Or(errs[:]...), err)
+	if err = cmp.Or(f.checkValues(), cmp.Or(errs[:]...), err); err == nil {
+		err = f.addSites(&cfg)
+	}
+	return cfg, err
 }
 
 func (f *flags) checkValues() error {

@@ -42,7 +42,7 @@ func (a *app) crawl(ctx context.Context, args []string, intro string) error {
 	if len(starts) == 0 && f.urls == "" {
 		return errors.New("name a URL or give --urls FILE; collycrawl demo shows a crawl")
 	}
-	closeBrowser, err := f.render.apply(&cfg)
+	closeBrowser, err := f.startBrowsers(&cfg)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,11 @@ type flags struct {
 	cfg    crawler.Config
 	render renderFlags
 
+	// file is that of --config, or nil.
+	file *settingsFile
+	// siteRender holds the rendering of each section that has any, once the method config has read them.
+	siteRender map[string]renderFlags
+
 	sign signFlags
 	// keyDirectory serves the public keys of --sign-key, once the method config has read them.
 	keyDirectory http.Handler

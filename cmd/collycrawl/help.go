@@ -14,6 +14,7 @@ import (
 
 // topics orders the flags in the help. One that is missing here is listed under "Other flags".
 var topics = []struct{ title, flags string }{
+	{"Settings", "config"},
 	{"Checking", "json robots-file wait offline accept-status other-sites-time"},
 	{"What to crawl", "urls no-parent include exclude subdomains max-depth max-pages no-sitemaps ignore-nofollow follow-actions skip-traps strip-param keep-param"},
 	{"What to save", "out format select remove front-matter accept max-page-mib"},

@@ -115,6 +115,7 @@ func (a *app) command() *cobra.Command {
 	a.flags.addPolite(root)
 	a.flags.addCrawl(root)
 	root.AddCommand(a.checkCommand(), a.linksCommand(), a.listCommand(), a.demoCommand(), a.keyCommand())
+	a.flags.addSettings(root)
 	return root
 }
 

@@ -5,6 +5,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -39,6 +40,8 @@ type Config struct {
 	Workers int
 	// MaxPages is the most pages requested in a scope, or 0.
 	MaxPages int
+	// HostMaxPages takes its place for some hosts, each of which is counted alone.
+	HostMaxPages map[string]int
 	// NamedPastCap has named URLs requested even when MaxPages is reached.
 	NamedPastCap bool
 	// SkipTraps drops the links of a kind that has proved to hold nothing new. Otherwise they only go last.
@@ -91,15 +94,18 @@ func New(crawl *fetch.Crawl, cfg Config) (*Queue, error) {
 		q.store = &scheduler.MemoryStore{}
 	}
 	q.traps = traps.New(func(address string) bool { return q.Seen(frontier.KeyOf(address)) })
-	if cfg.MaxPages > 0 {
+	if cfg.MaxPages > 0 && len(cfg.HostMaxPages) == 0 { // the tracker's estimate knows only one cap
 		crawl.Tracker.SetCap(cfg.MaxPages)
 	}
 	bounds := scheduler.Config{
 		Workers: cmp.Or(cfg.Workers, defaultWorkers), MaxRunning: cmp.Or(cfg.Workers, min(maxRunning, filelimit.Sockets())),
-		Cap: cfg.MaxPages, TryTurn: crawl.Limiter.TryTurn, Parallel: func(host string) int { return crawl.Limiter.Status(host).Parallel },
+		Cap: cfg.MaxPages, HostCaps: cfg.HostMaxPages, TryTurn: crawl.Limiter.TryTurn, Parallel: func(host string) int { return crawl.Limiter.Status(host).Parallel },
 		Pin: crawl.PinRobots,
 	}
 	if shared, ok := cfg.Store.(sharedstore.Store); ok {
+		if len(cfg.HostMaxPages) > 0 {
+			return nil, errors.New("a shared crawl counts pages by domain, and cannot give a host its own cap")
+		}
 		if err := q.joinFleet(shared, bounds); err != nil {
 			return nil, err
 		}
@@ -131,8 +137,8 @@ func (q *Queue) Add(job frontier.Job, repeat bool) (reason string, err error) {
 	}
 	var last bool
 	job.Lane, last = q.laneFor(job)
-	if q.cfg.Store == nil && q.cfg.MaxPages > 0 && job.Lane != frontier.Bulk &&
-		q.scheduler.HasBacklog(job.Host, job.Lane, q.cfg.MaxPages, q.cfg.MaxPages+spareLinks) && !q.Seen(job.Key) {
+	if limit := q.maxPages(job.Host); q.cfg.Store == nil && limit > 0 && job.Lane != frontier.Bulk &&
+		q.scheduler.HasBacklog(job.Host, job.Lane, limit, limit+spareLinks) && !q.Seen(job.Key) {
 		q.Drop(job, fetch.ReasonMaxPages)
 		return fetch.ReasonMaxPages, nil
 	}
@@ -174,6 +180,14 @@ func withURL(event *zerolog.Event, address string) *zerolog.Event {
 		}
 	}
 	return event
+}
+
+// maxPages returns the cap that holds for a host, or 0.
+func (q *Queue) maxPages(host string) int {
+	if limit, own := q.cfg.HostMaxPages[host]; own {
+		return limit
+	}
+	return q.cfg.MaxPages
 }
 
 // Full reports whether the host's scope has reached MaxPages.

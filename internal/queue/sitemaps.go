@@ -141,8 +141,8 @@ func (q *Queue) beginListing(host string, l *listing) error {
 		return err
 	}
 	l.Files, l.Faults, l.Wanted = l.files, l.faults, sitemap.MaxURLs
-	if q.cfg.MaxPages > 0 && q.cfg.MaxPages < l.Wanted/2 {
-		l.Wanted = 2 * q.cfg.MaxPages // which leaves room for entries that robots.txt refuses
+	if limit := q.maxPages(host); limit > 0 && limit < l.Wanted/2 {
+		l.Wanted = 2 * limit // which leaves room for entries that robots.txt refuses
 	}
 	if !l.late {
 		q.crawl.Tracker.BeginListing(host)

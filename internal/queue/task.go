@@ -52,7 +52,7 @@ type End struct {
 
 // run is given each task that the scheduler starts.
 func (q *Queue) run(ctx context.Context, scheduled *scheduler.Task[*Task]) scheduler.Next {
-	if scheduled.OverCap && scheduled.Named && q.cfg.NamedPastCap {
+	if scheduled.OverCap && scheduled.Named && q.cfg.NamedPastCap && q.cfg.HostMaxPages[scheduled.Host] == 0 {
 		scheduled.OverCap = false
 		q.crawl.Tracker.LiftCap(scheduled.Host)
 		return scheduler.Again // it has no turn yet
@@ -212,7 +212,7 @@ func (t *Task) mark(key frontier.Key) bool {
 // overCap tells the user and the caller of a job that MaxPages leaves out. It stays in the store, for a run with a higher cap.
 func (q *Queue) overCap(job frontier.Job) error {
 	q.crawl.Warn("limit", progress.Scope(job.Host), fetch.ReasonMaxPages).
-		Msgf("reached the cap of %d pages and left the rest out; a max-pages of 0 lifts it", q.cfg.MaxPages)
+		Msgf("reached the cap of %d pages and left the rest out; a max-pages of 0 lifts it", q.maxPages(job.Host))
 	if q.cfg.Left(job); !job.Named {
 		return nil
 	}

@@ -115,6 +115,7 @@ func shift[E any](list *[]*E) *E {
 // scope is the hosts that count towards one cap.
 type scope[T any] struct {
 	hosts []*hostQueue[T]
+	limit int
 	// open is how many of the started jobs have not ended, and may still give their share back.
 	started, open int
 }

@@ -28,6 +28,8 @@ type Config struct {
 	Workers, MaxRunning int
 	// Cap bounds the jobs started in one scope. Zero means no bound.
 	Cap int
+	// HostCaps makes each of its hosts a scope of its own, with that bound.
+	HostCaps map[string]int
 	// TryTurn is the Limiter's, and Parallel says how many of a host's tasks may run at once.
 	TryTurn  func(ctx context.Context, host string, wake func(string)) (*limits.Turn, time.Time, error)
 	Parallel func(host string) int
@@ -190,7 +192,7 @@ func (s *Scheduler[T]) Full(host string) bool {
 
 // The methods below need s.mu.
 
-func (s *Scheduler[T]) full(sc *scope[T]) bool { return sc != nil && sc.started >= s.cfg.Cap }
+func (s *Scheduler[T]) full(sc *scope[T]) bool { return sc != nil && sc.started >= sc.limit }
 
 func (s *Scheduler[T]) host(name string) *hostQueue[T] {
 	h := s.hosts[name]
@@ -216,13 +218,20 @@ func (s *Scheduler[T]) forget(h *hostQueue[T]) {
 
 // scope returns nil without a cap.
 func (s *Scheduler[T]) scope(host string) *scope[T] {
-	if s.cfg.Cap == 0 {
+	limit, own := s.cfg.HostCaps[host]
+	if !own {
+		limit = s.cfg.Cap
+	}
+	if limit == 0 {
 		return nil
 	}
 	name := progress.Scope(host)
+	if own {
+		name = "host " + host // its domain may have the same name
+	}
 	sc := s.scopes[name]
 	if sc == nil {
-		sc = &scope[T]{}
+		sc = &scope[T]{limit: limit}
 		s.scopes[strings.Clone(name)] = sc
 	}
 	return sc

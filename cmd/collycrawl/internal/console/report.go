@@ -1,12 +1,14 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/crawler"
 	"github.com/collycrawl/collycrawl/extensions/optout"
+	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
 const sitemapsShown = 10
@@ -64,6 +66,9 @@ func Report(w io.Writer, r *crawler.Report) error {
 	}
 	if len(r.Signals) == 0 && r.Status/100 == 2 {
 		row("opt-out", "none")
+	}
+	for _, s := range r.Settings {
+		row("setting", safetext.Clean(fmt.Sprintf("%s = %s (%s)", s.Name, cmp.Or(strings.Join(s.Values, ", "), "none"), s.From), 4096))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

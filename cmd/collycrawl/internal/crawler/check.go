@@ -46,6 +46,9 @@ type Report struct {
 	TDMRepNote string `json:"tdmrep_note,omitempty"`
 	// Skip is the reason for which a crawl would skip the page although robots.txt allows it.
 	Skip string `json:"skip,omitempty"`
+
+	// Settings are those that hold for the URL, under --config.
+	Settings []Setting `json:"settings,omitempty"`
 }
 
 // Check is what only the check command can choose.

@@ -61,7 +61,10 @@ func (cfg *Config) options() []extensions.Option {
 		extensions.WithRetries(cfg.Retries), extensions.WithTransientRetries(min(transientRetries, cfg.Retries)), extensions.WithLimits(cfg.Limits...),
 		extensions.WithMaxPageSize(cfg.MaxPageSize), extensions.WithPurpose(policy.Purposes...), extensions.WithResolver(cfg.Resolver),
 		extensions.WithNoindexLinks(), extensions.WithOptOutsFirst(), extensions.WithFixedCredentials(), extensions.WithMaxBandwidth(cfg.MaxBandwidth),
-		extensions.WithStallTimeout(cfg.Timeout), extensions.WithRenderer(cfg.Renderer),
+		extensions.WithStallTimeout(cfg.Timeout), extensions.WithRenderer(cfg.renderer()),
+	}
+	for host, perSecond := range cfg.HostBandwidth {
+		opts = append(opts, extensions.WithHostBandwidth(host, perSecond))
 	}
 	addIf := func(chosen bool, opt extensions.Option) {
 		if chosen {

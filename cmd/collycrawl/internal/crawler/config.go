@@ -82,6 +82,12 @@ type Config struct {
 	Accept           Accept
 	MaxPageSize      int
 
+	// Sites holds, by host, the settings that take the place of these for its scope, Format and rendering. See For.
+	Sites map[string]*Config
+	// HostMaxPages takes the place of MaxPages for its hosts. HostBandwidth holds besides MaxBandwidth.
+	HostMaxPages  map[string]int
+	HostBandwidth map[string]int64
+
 	// Refresh reads the crawl in StateDir again. TrustFreshness then sends no request for what its
 	// site calls unchanged, and Prune removes the files of pages that are gone or have opted out.
 	Refresh, TrustFreshness, Prune bool

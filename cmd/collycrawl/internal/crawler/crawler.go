@@ -92,7 +92,7 @@ func New(cfg Config) (_ *Crawler, err error) {
 
 func (c *Crawler) open() (err error) {
 	opts := []extensions.QueueOption{
-		extensions.WithQueueMaxPages(c.cfg.MaxPages), extensions.WithQueueMaxDepth(c.cfg.MaxDepth), extensions.WithQueueBackPressure(),
+		extensions.WithQueueMaxPages(c.cfg.MaxPages), c.cfg.PageCaps(), extensions.WithQueueMaxDepth(c.cfg.queueDepth()), extensions.WithQueueBackPressure(),
 		extensions.WithQueueFilter(c.refuses), extensions.WithQueueCanonical(c.canonical), extensions.WithQueueSitemapHeader(c.sitemapHeader),
 		extensions.OnQueueEnd(c.endThenList), extensions.OnQueueResult(c.restore), extensions.OnQueueNote(c.restoreNote),
 	}

@@ -69,7 +69,7 @@ func (c *Crawler) takeContent(p *page, record *Record) error {
 	body, contentType := p.body, p.contentType
 	converts := c.cfg.Format.converts() && (mediatype.IsText(p.media) || p.media == pdfMedia) // an image, for one, stays as it is
 	if converts {
-		text, err := c.cfg.Format.convert(p, at)
+		text, err := c.cfg.For(p.at).Format.convert(p, at)
 		switch {
 		case errors.Is(err, content.ErrEmpty), errors.Is(err, content.ErrNoMatch):
 			record.Outcome, record.Reason, record.Evidence = progress.Skipped, reasonNoContent, errorText(err)
@@ -85,7 +85,7 @@ func (c *Crawler) takeContent(p *page, record *Record) error {
 	}
 	record.Bytes, record.SHA256 = new(len(p.body)), revalidate.ContentHash(body)
 	switch {
-	case record.SHA256 == saved.SHA256 && c.hasFile(saved):
+	case record.SHA256 == saved.SHA256 && c.hasFile(p, saved):
 		record.File, record.fileSize = saved.File, saved.FileSize
 	case c.pages != nil:
 		record.File, record.fileSize, p.content, p.hasContent = pagestore.Name(at, contentType), len(body), body, true

@@ -63,7 +63,7 @@ func (p *page) unread() Record {
 // adopt takes the place where a named URL's redirects ended for the site itself, if it is in the same domain.
 func (c *Crawler) adopt(p *page) {
 	host := urls.Host(p.at)
-	if c.cfg.NoParent && c.scope.folders.move(p.URL, safetext.URL(p.at)) {
+	if c.cfg.needsFolders() && c.scope.folders.move(p.URL, safetext.URL(p.at)) {
 		c.note(topicMoved, p.URL+" "+safetext.URL(p.at))
 	}
 	joins := !c.scope.contains(host)

@@ -92,8 +92,8 @@ func (c *Crawler) nextSaved(p *page, record *Record) *savedPage {
 		next = savedPage{
 			Copy: revalidate.NewCopy(headerToSave(p), record.SHA256, len(p.body)), Meta: metaTags(p.signals, p.body), Agents: c.agents(), Fingerprint: p.Fingerprint,
 			NoFollow: p.signals.NoFollow() && !c.cfg.IgnoreNofollow, Title: record.Title, Canonical: record.Canonical,
-			Lastmod: saved.Lastmod, Charset: record.Charset, Format: c.cfg.Format.id, File: record.File, FileSize: record.fileSize,
-			Text: p.text, Source: p.source(), Asker: c.asker(p, p.asked, p.header), Filters: c.filters(), Render: c.cfg.RenderMode,
+			Lastmod: saved.Lastmod, Charset: record.Charset, Format: c.cfg.For(p.at).Format.id, File: record.File, FileSize: record.fileSize,
+			Text: p.text, Source: p.source(), Asker: c.asker(p, p.asked, p.header), Filters: c.filters(), Render: c.cfg.For(p.at).RenderMode,
 		}
 		if c.pages == nil { // a file of an earlier run can still be pruned, but is no longer known to be current
 			next.File, next.FileSize, next.StaleFile = saved.File, saved.FileSize, saved.StaleFile || saved.SHA256 != record.SHA256 || saved.Format != next.Format
@@ -161,7 +161,7 @@ func (c *Crawler) isOwnDoing(p *page, record *Record, was *savedPage) bool {
 	case extensions.ReasonRobots:
 		return was.IgnoredRobots || was.Agents != "" && was.Agents != c.agents()
 	case reasonNoContent, reasonNotConverted:
-		return was.Format != c.cfg.Format.id && p.text.Words > was.Text.Words/2 // the page itself is not empty
+		return was.Format != c.cfg.For(p.at).Format.id && p.text.Words > was.Text.Words/2 // the page itself is not empty
 	case reasonContentType:
 		return !c.cfg.Accept.allows(cmp.Or(p.last.ContentType, "text/html"))
 	case progress.OutOfScope:

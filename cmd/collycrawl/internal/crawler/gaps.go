@@ -67,7 +67,11 @@ func (c *Crawler) incomplete(stats progress.Stats) (all []Gap) {
 		if c.cfg.DefaultCap {
 			limit = fmt.Sprintf("the default cap of %d pages for a domain", c.cfg.MaxPages)
 		}
-		all = append(all, Gap{extensions.ReasonMaxPages, n, fmt.Sprintf("URLs left out by %s: %d. --max-pages 0 lifts it.", limit, n), !c.cfg.DefaultCap})
+		text := fmt.Sprintf("URLs left out by %s: %d. --max-pages 0 lifts it.", limit, n)
+		if len(c.cfg.HostMaxPages) > 0 {
+			text = fmt.Sprintf("URLs left out by a site's max-pages or the general one: %d. A max-pages of 0 lifts it.", n)
+		}
+		all = append(all, Gap{extensions.ReasonMaxPages, n, text, !c.cfg.DefaultCap})
 	}
 	add := func(reason, what string, places []string) {
 		if len(places) > 0 {

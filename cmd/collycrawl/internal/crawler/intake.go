@@ -8,6 +8,7 @@ import (
 	"github.com/collycrawl/collycrawl/cmd/collycrawl/internal/urlid"
 	"github.com/collycrawl/collycrawl/extensions"
 	"github.com/collycrawl/collycrawl/extensions/frontier"
+	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/text/mediatype"
 	"github.com/collycrawl/collycrawl/internal/text/safetext"
 	"github.com/collycrawl/collycrawl/internal/text/urls"
@@ -26,12 +27,12 @@ func (c *Crawler) AddSeed(u *url.URL, start bool) {
 		c.scope.named[strings.Clone(host)] = true
 		c.note(topicSeeds, host)
 	}
-	if c.cfg.NoParent {
+	if c.cfg.needsFolders() {
 		c.scope.folders.name(address)
 	}
 	reason, _ := c.queue.AddLink(nil, extensions.Link{URL: address, Bulk: true, Named: true, Start: start})
 	// Under NoParent a new URL's redirects must be known first, since they decide which entries are wanted.
-	if !c.cfg.NoParent || reason == extensions.ReasonDuplicate {
+	if !c.cfg.needsFolders() || reason == extensions.ReasonDuplicate {
 		c.readSitemaps(u)
 	}
 }
@@ -71,6 +72,9 @@ func (c *Crawler) refuses(link extensions.Link, u *url.URL) string {
 	if reason == "" && !link.Bulk && link.Depth > 0 && link.Drop == "" && urlid.IsRunaway(strings.TrimPrefix(u.EscapedPath(), "/")) {
 		c.warn("trap", u, "repeats").Msg("the path repeats itself; links like it are not followed")
 		return extensions.ReasonTrap
+	}
+	if reason == "" && c.cfg.For(u).IsTooDeep(link.Depth) {
+		return fetch.ReasonMaxDepth
 	}
 	return reason
 }

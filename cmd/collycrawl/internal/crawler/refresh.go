@@ -112,7 +112,7 @@ func (c *Crawler) beginRound() error {
 		c.dropStaged(),
 		// The URLs of --urls are added again only if they are still in the list, and those that are too deep if a nearer page links to them.
 		c.state.Forget(func(job frontier.Job) bool {
-			return job.Named && !job.Start || c.cfg.MaxDepth >= 0 && job.Depth > c.cfg.MaxDepth
+			return job.Named && !job.Start || c.cfg.forHost(job.Host).IsTooDeep(job.Depth)
 		}),
 		// Start URLs go first, since their redirects widen the scope. Duplicates go last, so that each page keeps its URL.
 		c.state.Requeue(func(r frontier.Result) bool { return r.Start }),
@@ -159,7 +159,7 @@ func (c *Crawler) runRound() error {
 // findUnlisted notes the sites of the URLs that beginRound forgot and nobody added again. A link may still lead to
 // such a URL, and the links of an unchanged page are not kept, so their pages are downloaded once.
 func (c *Crawler) findUnlisted() error {
-	if !c.round.isOpen() || c.cfg.MaxDepth == 0 {
+	if !c.round.isOpen() || c.cfg.queueDepth() == 0 {
 		return nil
 	}
 	return each(c, statedb.Records, "", func(_ string, e entry) error {

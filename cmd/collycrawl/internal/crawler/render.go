@@ -27,7 +27,7 @@ type shells struct {
 }
 
 func (c *Crawler) noteShell(p *page, links int) {
-	if c.cfg.Renderer != nil || links > maxShellLinks || !mediatype.IsHTML(p.media) || !bytes.Contains(p.body, []byte("<script")) || !render.IsShell(p.body) {
+	if c.cfg.For(p.at).Renderer != nil || links > maxShellLinks || !mediatype.IsHTML(p.media) || !bytes.Contains(p.body, []byte("<script")) || !render.IsShell(p.body) {
 		return
 	}
 	c.shells.count.Add(1)
@@ -45,7 +45,7 @@ func (s *shells) hints() []string {
 
 // routed returns u with the hash route of ref if pages are rendered, and otherwise with no fragment.
 func (cfg *Config) routed(u *url.URL, ref string) *url.URL {
-	if cfg.Renderer == nil {
+	if cfg.For(u).Renderer == nil {
 		ref = ""
 	}
 	return urls.WithRoute(u, ref)

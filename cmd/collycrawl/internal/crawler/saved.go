@@ -106,8 +106,7 @@ func (c *Crawler) agents() string { return strings.Join(c.cfg.OptOut.Agents, ","
 
 // filters stands for the flags that drop links. Under others, a page must be downloaded for its links.
 func (c *Crawler) filters() frontier.Key {
-	cfg := c.cfg
-	return frontier.KeyOf("", fmt.Sprint(cfg.Include, cfg.Exclude, cfg.NoParent, cfg.Subdomains, cfg.HTTPSOnly, cfg.MaxDepth, cfg.FollowActions))
+	return frontier.KeyOf("", c.cfg.filterText())
 }
 
 // asker stands for all in a request that may change the page: the user's credentials, and the headers
@@ -173,8 +172,8 @@ func (c *Crawler) noteLastmod(page *url.URL, lastmod string) {
 }
 
 // hasFile reports whether a page's file is still there, is current, and has this run's format.
-func (c *Crawler) hasFile(saved *savedPage) bool {
-	return c.pages != nil && !saved.StaleFile && saved.Format == c.cfg.Format.id && c.pages.Has(saved.File, saved.FileSize)
+func (c *Crawler) hasFile(p *page, saved *savedPage) bool {
+	return c.pages != nil && !saved.StaleFile && saved.Format == c.cfg.For(p.at).Format.id && c.pages.Has(saved.File, saved.FileSize)
 }
 
 // savedCopies is the state as a revalidate.Store. It spares a site the pages that have not changed since they were saved.
@@ -189,8 +188,8 @@ func (c savedCopies) Find(req *http.Request) *revalidate.Copy {
 	case saved.Header == nil, !saved.YoungerThan(c.cfg.RefreshMaxAge):
 	case saved.Asker != c.asker(p, req.Header, saved.Header), slices.Contains(revalidate.Vary(saved.Header), "*"):
 	case saved.Filters != 0 && saved.Filters != c.filters(), c.reread[siteOf(p.URL)]: // its links are needed
-	case c.pages != nil && !c.hasFile(saved):
-	case saved.Agents != c.agents(), saved.Format != c.cfg.Format.id, saved.Render != c.cfg.RenderMode, saved.NoFollow && c.cfg.IgnoreNofollow: // it was read with other flags
+	case c.pages != nil && !c.hasFile(p, saved):
+	case saved.Agents != c.agents(), saved.Format != c.cfg.For(p.at).Format.id, saved.Render != c.cfg.For(p.at).RenderMode, saved.NoFollow && c.cfg.IgnoreNofollow: // it was read with other flags
 	case c.pages == nil && c.cfg.Format.converts() && saved.Round == c.round.Number: // a kill may have lost the record that held its text
 	default:
 		saved.Body = []byte(saved.Meta)

@@ -62,7 +62,10 @@ func (s *scope) isNearNamed(host string) bool {
 	if s.isNamed(host) || s.isNamed("www."+host) {
 		return true
 	}
-	for parent := host; s.cfg.Subdomains && parent != ""; _, parent, _ = strings.Cut(parent, ".") {
+	for parent := host; parent != ""; _, parent, _ = strings.Cut(parent, ".") {
+		if !s.cfg.forHost(parent).Subdomains {
+			continue
+		}
 		// The twin of www.gov.uk is a public suffix, and what lies below that is others' sites.
 		if twin := "www." + parent; s.isNamed(parent) || s.isNamed(twin) && progress.Scope(twin) != twin {
 			return true
@@ -74,14 +77,15 @@ func (s *scope) isNearNamed(host string) bool {
 // filters returns which of the user's filters leaves out a job's URL or its redirect's
 // target, or "". A start URL need not match --include, since the crawl has to begin somewhere.
 func (s *scope) filters(address string, job frontier.Job) string {
+	cfg := s.cfg.forAddress(address)
 	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(address) }
 	switch {
 	case s.cfg.HTTPSOnly && !strings.HasPrefix(address, "https:"):
 		return reasonNotHTTPS
-	case slices.ContainsFunc(s.cfg.Exclude, matches),
-		!job.Start && len(s.cfg.Include) > 0 && !slices.ContainsFunc(s.cfg.Include, matches):
+	case slices.ContainsFunc(cfg.Exclude, matches),
+		!job.Start && len(cfg.Include) > 0 && !slices.ContainsFunc(cfg.Include, matches):
 		return reasonExcluded
-	case s.cfg.NoParent && !job.Named && !s.folders.contain(address):
+	case cfg.NoParent && !job.Named && !s.folders.contain(address):
 		return reasonNoParent
 	case s.avoidsActions() && !job.Named && s.acts(address):
 		return reasonAction

@@ -28,7 +28,8 @@ var (
 )
 
 func (c *Crawler) readsSitemapsOf(u *url.URL) bool {
-	return !c.cfg.NoSitemaps && c.cfg.MaxDepth != 0 && (!c.cfg.HTTPSOnly || u.Scheme == "https")
+	cfg := c.cfg.For(u)
+	return !cfg.NoSitemaps && cfg.MaxDepth != 0 && (!c.cfg.HTTPSOnly || u.Scheme == "https")
 }
 
 // readSitemaps has those of u's origin read, unless they were before.
@@ -40,7 +41,7 @@ func (c *Crawler) readSitemaps(u *url.URL) {
 
 // endThenList is onEnd, and then reads the sitemaps that waited to see where a named URL leads.
 func (c *Crawler) endThenList(t *extensions.Task) error {
-	if !t.Named || !c.cfg.NoParent {
+	if !t.Named || !c.cfg.needsFolders() {
 		return c.onEnd(t)
 	}
 	p := pageOf(t)
@@ -65,7 +66,7 @@ func (c *Crawler) sitemapHeader(file *url.URL) http.Header {
 
 // noteListedOrigin remembers that a sitemap lists pages of another origin, whose own sitemaps are then probably the same.
 func (c *Crawler) noteListedOrigin(entry extensions.Link, u *url.URL) {
-	if c.cfg.NoParent {
+	if c.cfg.needsFolders() {
 		c.listedHosts.LoadOrStore(urls.Host(u), true)
 	}
 	if origin := urls.Origin(u); !strings.HasPrefix(entry.FoundOn, origin+"/") {
@@ -80,8 +81,8 @@ func (c *Crawler) isListed(name string) bool {
 
 // wantsList reports whether a page is of use as a sitemap or a feed, and has a type that one may have.
 func (c *Crawler) wantsList(p *page) bool {
-	leadsOn := c.cfg.MaxDepth < 0 || p.Depth < c.cfg.MaxDepth
-	return leadsOn && mayList(p.at, p.media) && (p.Named || !c.cfg.NoSitemaps && !c.isListed(p.URL))
+	cfg := c.cfg.For(p.at)
+	return !cfg.IsTooDeep(p.Depth+1) && mayList(p.at, p.media) && (p.Named || !cfg.NoSitemaps && !c.isListed(p.URL))
 }
 
 // sharesSitemaps reports whether a job's URL and its redirects' target have the same sitemaps.

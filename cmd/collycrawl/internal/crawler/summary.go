@@ -183,7 +183,7 @@ func (c *Crawler) hints(stats progress.Stats) (hints []string) {
 	}
 	hintIf(stats.SkippedBy[reasonNoContent] > 0,
 		"Some pages had no content. Check --select against one of them; a page that JavaScript fills needs --render.")
-	if c.cfg.MaxDepth == 0 {
+	if c.cfg.queueDepth() == 0 {
 		return hints
 	}
 	if target, err := url.Parse(c.tally.redirectedTo); err == nil && target.Host != "" && !c.scope.contains(urls.Host(target)) {

@@ -55,14 +55,14 @@ func (c *Check) Start(cfg crawler.Config, starts []*url.URL) (err error) {
 	c.site.OnResponseHeaders(c.onHeaders)
 	c.site.OnResponse(c.onBody)
 	c.queue, err = c.site.Crawl().Queue(
-		extensions.WithQueueMaxPages(cfg.MaxPages), extensions.WithQueueBackPressure(), extensions.OnQueueEnd(c.onEnd),
+		extensions.WithQueueMaxPages(cfg.MaxPages), cfg.PageCaps(), extensions.WithQueueBackPressure(), extensions.OnQueueEnd(c.onEnd),
 		extensions.WithQueueFilter(c.addListed), extensions.WithQueueSitemapHeader(c.site.Header),
 	)
 	if err != nil {
 		return err
 	}
 	for _, u := range starts {
-		if !cfg.NoSitemaps && cfg.MaxDepth != 0 {
+		if own := cfg.For(u); !own.NoSitemaps && own.MaxDepth != 0 {
 			c.queue.AddSitemaps(u)
 		}
 		d, isNew := c.document(u.String())
@@ -182,13 +182,13 @@ func (c *Check) admit(address string, depth int) (d *document, isDue bool) {
 
 // crawls reports whether the links of a document at u are checked too.
 func (c *Check) crawls(u *url.URL, depth int) bool {
-	return c.site.Crawls(u) && (c.cfg.MaxDepth < 0 || depth <= c.cfg.MaxDepth)
+	return c.site.Crawls(u) && !c.cfg.For(u).IsTooDeep(depth)
 }
 
 // refusal returns why u must not be requested, or "".
 func (c *Check) refusal(u *url.URL) string {
 	switch address := c.shownInFull(u.String()); {
-	case slices.ContainsFunc(c.cfg.Exclude, func(pattern *regexp.Regexp) bool { return pattern.MatchString(address) }):
+	case slices.ContainsFunc(c.cfg.For(u).Exclude, func(pattern *regexp.Regexp) bool { return pattern.MatchString(address) }):
 		return reasonExcluded
 	case c.cfg.HTTPSOnly && u.Scheme != "https":
 		return "not-https"
