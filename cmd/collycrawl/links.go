@@ -91,6 +91,11 @@ func (a *app) links(cmd *cobra.Command, check *linkcheck.Check, args []string) e
 	if cfg.Cookies, err = readCookies(f.cookies, &warnings); err != nil {
 		return err
 	}
+	closeBrowser, err := f.render.apply(&cfg)
+	if err != nil {
+		return err
+	}
+	defer closeBrowser()
 	if err := check.Start(cfg, starts); err != nil {
 		return failure{err}
 	}

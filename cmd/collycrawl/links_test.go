@@ -30,3 +30,13 @@ func TestTheExitStatusOfLinks(t *testing.T) {
 	links().exits(2)
 	links(t.TempDir(), s.URL).exits(2)
 }
+
+func TestLinksSeesWhatScriptsBuild(t *testing.T) {
+	args := []string{"links", "--rate", "50", "--render", "always"}
+	for _, arg := range testsite.BrowserArgs(t) {
+		args = append(args, "--browser-arg="+arg)
+	}
+	s := serve(t, testsite.Routes{"/": testsite.HTML(shell), "/gone": http.NotFound, "/app.js": testsite.Reply(http.StatusOK,
+		`document.querySelector("main").innerHTML = "<p id=made><a href=#made>Here</a> <a href=/gone>There</a>"`, "Content-Type", "text/javascript")})
+	holds(t, run(t, append(args, s.URL)...).exits(3, "broken links: 1").stdout.String(), s.URL+"/gone  not-found")
+}
