@@ -91,7 +91,7 @@ func (a *app) links(cmd *cobra.Command, check *linkcheck.Check, args []string) e
 	if cfg.Cookies, err = readCookies(f.cookies, &warnings); err != nil {
 		return err
 	}
-	closeBrowser, err := f.render.apply(&cfg)
+	closeBrowser, err := f.startBrowsers(&cfg)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (file *settingsFile) applyingTo(address string) (all []crawler.Setting) {
 	}
 	addKeys := func(keys []settings.Key) {
 		for _, key := range keys {
-			add(key.Name, key.Written(), key.Place.String())
+			add(key.Name, key.Written(), key.String())
 		}
 	}
 	addKeys(file.inForce())
