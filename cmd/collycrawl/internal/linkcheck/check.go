@@ -78,8 +78,12 @@ func (c *Check) Start(cfg crawler.Config, starts []*url.URL) (err error) {
 func (c *Check) Stats() progress.Stats { return c.site.Crawl().Stats() }
 
 // Run checks every link. It fails if ctx ends, or the folder cannot be read.
-func (c *Check) Run(ctx context.Context) error {
+func (c *Check) Run(ctx context.Context) (err error) {
 	defer c.site.Crawl().Close()
+	if c.texts, err = newTexts(); err != nil {
+		return err
+	}
+	defer c.texts.close()
 	if c.Folder != "" {
 		if err := c.readFolder(ctx); err != nil {
 			return err
@@ -99,7 +103,7 @@ func (c *Check) Run(ctx context.Context) error {
 		return err
 	}
 	c.conclude()
-	return nil
+	return c.readTexts()
 }
 
 func (c *Check) enqueue(d *document) {
@@ -142,10 +146,10 @@ func (c *Check) addContent(from *document, at *url.URL, found content) {
 		case to.err != nil:
 			d, _ := c.document(ref.url)
 			d.verdict = broken("invalid-url")
-			c.target(d, "").addSource(page, ref.text)
+			c.addSource(c.target(d, ""), page, ref.text)
 		default:
 			if d, isDue := c.admit(to.address, from.depth+1); d != nil {
-				if c.target(d, fragment).addSource(page, ref.text); isDue {
+				if c.addSource(c.target(d, fragment), page, ref.text); isDue {
 					c.enqueue(d)
 				}
 			}
@@ -206,7 +210,7 @@ func (c *Check) addListed(link extensions.Link, _ *url.URL) (reason string) {
 	defer c.mu.Unlock()
 	d, isDue := c.admit(link.URL, link.Depth)
 	if d != nil {
-		c.target(d, "").addSource(c.addPage(link.FoundOn), "<loc>")
+		c.addSource(c.target(d, ""), c.addPage(link.FoundOn), "<loc>")
 	}
 	if !isDue {
 		return progress.OutOfScope

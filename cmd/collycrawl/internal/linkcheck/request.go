@@ -149,7 +149,6 @@ func (c *Check) onEnd(t *extensions.Task) error {
 	if v.at != v.first {
 		v.first.final, v.first.permanent = v.at, v.permanent
 	}
-	c.dropTexts(v.first)
 	// The bar counts what the check has found, and a download that was stopped on purpose is no skip.
 	if v.at.Result == OK {
 		t.Outcome, t.Reason = progress.Read, ""

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/collycrawl/collycrawl/internal/text/safetext"
 )
 
 // document is a URL without a fragment. It is requested once, however many links lead there.
@@ -31,11 +29,10 @@ type document struct {
 type target struct {
 	*document
 	fragment string
-	// sources holds a varint for each page that has the link: the step from the last page's number, and in the
-	// lowest bit whether a new text follows. That keeps ten million links within tens of megabytes.
+	number   int
+	// sources holds a varint for each page that has the link: the step from the last page's number.
 	sources  []byte
 	lastPage int // plus one
-	lastText string
 }
 
 // A Source is a page that has a link.
@@ -43,10 +40,12 @@ type Source struct{ Page, Text string }
 
 // table holds every link of a check. Its methods need mu.
 type table struct {
-	mu        sync.Mutex
-	pages     []string
-	documents map[string]*document
-	targets   map[targetKey]*target
+	mu         sync.Mutex
+	pages      []string
+	documents  map[string]*document
+	targets    map[targetKey]*target
+	texts      texts
+	shownTexts map[linkID]string
 }
 
 type targetKey struct {
@@ -65,7 +64,7 @@ func (t *table) document(address string) (d *document, isNew bool) {
 func (t *table) target(d *document, fragment string) *target {
 	to := t.targets[targetKey{d, fragment}]
 	if to == nil {
-		to = &target{document: d, fragment: strings.Clone(fragment)}
+		to = &target{document: d, fragment: strings.Clone(fragment), number: len(t.targets)}
 		t.targets[targetKey{d, to.fragment}] = to
 		d.hasFragments = d.hasFragments || namesElement(fragment) != ""
 	}
@@ -81,55 +80,34 @@ func (t *table) addPage(address string) int {
 	return len(t.pages) - 1
 }
 
-func (to *target) addSource(page int, text string) {
-	step := uint64(page + 1 - to.lastPage)
-	if step == 0 {
+func (t *table) addSource(to *target, page int, text string) {
+	if page+1 == to.lastPage {
 		return
 	}
-	to.lastPage = page + 1
-	if to.isFine() || text == to.lastText {
-		to.sources = binary.AppendUvarint(to.sources, step<<1)
-		return
-	}
-	to.lastText = text
-	text = safetext.Clean(strings.Join(strings.Fields(text), " "), maxText)
-	to.sources = binary.AppendUvarint(to.sources, step<<1|1)
-	to.sources = append(binary.AppendUvarint(to.sources, uint64(len(text))), text...)
-}
-
-// isFine reports whether no report will show the texts of the links to the target.
-func (to *target) isFine() bool { return to.Result == OK && to.fragment == "" && to.final == nil }
-
-// dropTexts frees the texts that were kept while d had no verdict, if it has proved fine.
-func (t *table) dropTexts(d *document) {
-	if to := t.targets[targetKey{document: d}]; to != nil && to.isFine() {
-		old := *to
-		to.sources, to.lastPage, to.lastText = nil, 0, ""
-		for page := range old.eachSource {
-			to.addSource(page, "")
-		}
+	to.sources, to.lastPage = binary.AppendUvarint(to.sources, uint64(page+1-to.lastPage)), page+1
+	if isFine := to.Result == OK && to.fragment == "" && to.final == nil; !isFine {
+		t.texts.add(linkID{to.number, page}, text)
 	}
 }
 
-// eachSource yields each page's number and its link's text.
-func (to *target) eachSource(yield func(page int, text string) bool) {
-	page, text := -1, ""
-	for rest := to.sources; len(rest) > 0; {
-		step, width := binary.Uvarint(rest)
-		if page, rest = page+int(step>>1), rest[width:]; step&1 == 1 {
-			size, width := binary.Uvarint(rest)
-			text, rest = string(rest[width:][:size]), rest[width:][size:]
-		}
-		if !yield(page, text) {
-			return
+// readTexts fetches the texts that the report shows.
+func (t *table) readTexts() (err error) {
+	wanted := map[int]bool{}
+	for _, to := range t.targets {
+		if to.permanent || to.judge().Result != OK {
+			wanted[to.number] = true
 		}
 	}
+	t.shownTexts, err = t.texts.read(wanted)
+	return err
 }
 
 func (t *table) sourcesOf(targets ...*target) (sources []Source) {
 	for _, to := range targets {
-		for page, text := range to.eachSource {
-			sources = append(sources, Source{t.pages[page], text})
+		for page, rest := -1, to.sources; len(rest) > 0; {
+			step, width := binary.Uvarint(rest)
+			page, rest = page+int(step), rest[width:]
+			sources = append(sources, Source{t.pages[page], t.shownTexts[linkID{to.number, page}]})
 		}
 	}
 	slices.SortStableFunc(sources, func(a, b Source) int { return strings.Compare(a.Page, b.Page) })
