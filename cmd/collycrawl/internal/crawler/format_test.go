@@ -24,7 +24,7 @@ func TestTheMainContentGoesInTheRecordOrItsFile(t *testing.T) {
 		"/":      testsite.Reply(200, withMenu(linksTo("/late", "/zip", "/notes"), "<h1>Caf\xe9</h1><p><a href=late>more</a>"), "Content-Type", "text/html; charset=latin1"),
 		"/late":  testsite.Reply(200, withMenu(strings.Repeat("menu ", 300), "<p>naïve"), "Content-Type", "text/html"),
 		"/zip":   testsite.Reply(200, "PK\xff", "Content-Type", "application/zip"),
-		"/notes": testsite.Reply(200, "\xa3 *5*", "Content-Type", "text/plain"),
+		"/notes": testsite.Reply(200, "\xa3 *5*", "Content-Type", "text/plain; charset=windows-1252"),
 	}
 	for format, want := range map[string]struct{ text, extension string }{
 		"markdown": {"# Café\n\n[more](http://a.test/late)\n", ".md"},
