@@ -90,7 +90,8 @@ func (s *Scheduler[T]) stopParked() {
 
 // watchStall frees the task's place as a worker once it has run for stalledAfter.
 func (t *Task[T]) watchStall() {
-	t.stall = time.AfterFunc(stalledAfter, func() { t.scheduler.countStalled(1) })
+	s := t.scheduler // the task may be started again before the timer's function runs
+	t.stall = time.AfterFunc(stalledAfter, func() { s.countStalled(1) })
 }
 
 // endRun undoes watchStall, and gives back a turn that the task has not used.
