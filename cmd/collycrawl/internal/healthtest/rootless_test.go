@@ -74,7 +74,7 @@ func TestWithoutARootBansThatComeAgainAndAgainLoseNoPage(t *testing.T) {
 		var mu sync.Mutex
 		var served int
 		var until time.Time
-		return testsite.Routes{"*": func(w http.ResponseWriter, req *http.Request) {
+		return testsite.Routes{"*": func(w http.ResponseWriter, _ *http.Request) {
 			mu.Lock()
 			defer mu.Unlock()
 			if time.Now().Before(until) {

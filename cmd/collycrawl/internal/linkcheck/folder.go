@@ -74,7 +74,7 @@ func typeOf(name string) string {
 func (c *Check) readFile(root *os.Root, name string, d *document, at *url.URL) error {
 	info, err := root.Stat(name)
 	if err != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // A link to it gets its own verdict.
+		return nil // a link to it gets its own verdict
 	}
 	if info.Size() > int64(c.cfg.MaxPageSize) {
 		c.mu.Lock()
