@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"hash/crc32"
 	"net"
 	"net/http"
 	"net/netip"
@@ -67,8 +68,13 @@ func withEachClient(t *testing.T, site func(*run) http.Handler, test func(*run))
 
 func withClients(t *testing.T, clients []string, site func(*run) http.Handler, test func(*run)) {
 	t.Helper()
-	for _, client := range clients {
-		for _, where := range []string{"alone", "fleet"} {
+	// With -short, which is for the slow race detector, the test's name picks one of the set-ups.
+	picked := int(crc32.ChecksumIEEE([]byte(t.Name())) % uint32(2*len(clients)))
+	for i, client := range clients {
+		for j, where := range []string{"alone", "fleet"} {
+			if testing.Short() && 2*i+j != picked {
+				continue
+			}
 			t.Run(client+" "+where, func(t *testing.T) {
 				t.Parallel()
 				synctest.Test(t, func(t *testing.T) {
