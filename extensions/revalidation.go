@@ -12,14 +12,14 @@ import (
 )
 
 // Change says how a page compares with its stored copy.
-type Change = revalidate.Change
+type Change string
 
 // The changes. A page is gone only on a 404 or 410.
 const (
-	ChangeNew       = revalidate.New
-	ChangeChanged   = revalidate.Changed
-	ChangeUnchanged = revalidate.Unchanged
-	ChangeGone      = revalidate.Gone
+	ChangeNew       = Change(revalidate.New)
+	ChangeChanged   = Change(revalidate.Changed)
+	ChangeUnchanged = Change(revalidate.Unchanged)
+	ChangeGone      = Change(revalidate.Gone)
 )
 
 // ReasonUnchanged is the reason for a skip under [WithSkipUnchanged].
@@ -72,4 +72,4 @@ func WithSkipUnchanged() Option { return func(s *settings) { s.SkipUnchanged = t
 // Change says how r compares with its stored copy. Call it from OnResponse, OnHTML, OnXML,
 // OnScraped or OnError of an attached collector. It is "" if nothing was compared: without
 // [WithRevalidation], after a passing failure, or for a page from Colly's CacheDir.
-func (cr *Crawl) Change(r *colly.Response) Change { return cr.hook.Change(r.Request) }
+func (cr *Crawl) Change(r *colly.Response) Change { return Change(cr.hook.Change(r.Request)) }

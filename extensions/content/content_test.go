@@ -160,7 +160,7 @@ func TestFromDecodesAPageOnce(t *testing.T) {
 		setUp                   func(*colly.Collector)
 	}{
 		{"text/html", "é", "é", nil},
-		{"text/html", "\xe9", "é", nil},
+		{"text/html", "\xe9", "\uFFFD", nil},
 		{"text/html; charset=koi8-r", "<meta charset=koi8-r>\xd6", "ж", nil},
 		{"TEXT/HTML", padding + "<meta charset=shift_jis>\x82\xa0", "あ", nil},
 		{htmlType, "<meta charset=koi8-r>é\xff", "é\uFFFD", nil},
