@@ -298,6 +298,12 @@ func TestOnlyTheJobWithABrokenProxyFails(t *testing.T) {
 		"dead":       func(*rig) http.RoundTripper { return via("http", refuse) },
 		"dead SOCKS": func(*rig) http.RoundTripper { return via("socks5", refuse) },
 		"hanging":    func(*rig) http.RoundTripper { return via("http", hang) },
+		"answering 502": func(r *rig) http.RoundTripper {
+			return via("http", testsite.Start(r, status(http.StatusBadGateway)).Dial)
+		},
+		"silent": func(r *rig) http.RoundTripper {
+			return via("http", testsite.Start(r, http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })).Dial)
+		},
 		"wrong password": func(r *rig) http.RoundTripper {
 			return via("http", testsite.Start(r, status(http.StatusProxyAuthRequired)).Dial)
 		},
@@ -307,6 +313,9 @@ func TestOnlyTheJobWithABrokenProxyFails(t *testing.T) {
 	for joinName, join := range joins {
 		for name, proxy := range proxies {
 			for _, known := range []string{"nothing", "robots.txt", "all"} {
+				if joinName == "Attach" && known == "nothing" && (name == "answering 502" || name == "silent") {
+					continue // to a crawl's only client so far, that is the site's outage
+				}
 				simulateAs(t, fmt.Sprint(joinName, " ", name, ", knowing ", known), pages, func(r *rig) {
 					defer time.Sleep(time.Minute) // for the dials that hang
 					r.service(extensions.WithPurpose("ai-train"))
@@ -335,6 +344,77 @@ func TestOnlyTheJobWithABrokenProxyFails(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+func TestOneJobsBadCredentialsLiftNoRuleForAnother(t *testing.T) {
+	pages := guarded()
+	pages["/.well-known/tdmrep.json"] = testsite.Text(`[{"location": "/reserved", "tdm-reservation": 1}]`)
+	for _, code := range []int{http.StatusUnauthorized, http.StatusForbidden} {
+		simulateAs(t, fmt.Sprint(code), http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			if req.Header.Get("X-Api-Key") == "expired" {
+				w.WriteHeader(code)
+			} else {
+				pages.ServeHTTP(w, req)
+			}
+		}), func(r *rig) {
+			r.service(extensions.WithPurpose("ai-train"))
+			expired := colly.NewCollector()
+			expired.WithTransport(&http.Transport{DialContext: r.Dial})
+			r.job(expired, extensions.OnSend(func(req *http.Request) error {
+				req.Header.Set("X-Api-Key", "expired")
+				return nil
+			}))
+			visit(expired, "/1", "/2")
+			equal(r.T, "requests for robots.txt", len(r.Arrivals().Path("/robots.txt")), 1)
+			equal(r.T, "requests for tdmrep.json", len(r.Arrivals().Path("/.well-known/tdmrep.json")), 1)
+			r.job(r.c)
+			r.visit("/private", "/reserved", "/a")
+			r.wantReasons("robots", "tdm-reservation")
+		})
+	}
+}
+
+func TestARobotsTxtThatIsForbiddenToAllIsAskedForOnce(t *testing.T) {
+	simulate(t, routes{"/robots.txt": status(http.StatusForbidden)}, func(r *rig) {
+		r.service()
+		for _, path := range testsite.Numbered("/", 3) {
+			c := r.collector()
+			r.job(c)
+			visit(c, path)
+		}
+		equal(r.T, "requests for robots.txt", len(r.Arrivals().Path("/robots.txt")), 1)
+	})
+}
+
+func TestOneJobsShortTimeoutIsItsOwn(t *testing.T) {
+	slowly := func(first func(http.ResponseWriter)) http.HandlerFunc {
+		return func(w http.ResponseWriter, req *http.Request) {
+			first(w)
+			time.Sleep(time.Second)
+			_, _ = io.WriteString(w, "User-agent: *\nDisallow: /private")
+		}
+	}
+	for name, slow := range map[string]routes{
+		"robots.txt": {"/robots.txt": slowly(func(http.ResponseWriter) {})},
+		"headers":    {"/robots.txt": robotsTxt("Disallow: /private"), "*": slowly(func(http.ResponseWriter) {})},
+		"bodies":     {"/robots.txt": robotsTxt("Disallow: /private"), "*": slowly(func(w http.ResponseWriter) { _ = http.NewResponseController(w).Flush() })},
+	} {
+		simulateAs(t, name, slow, func(r *rig) {
+			defer time.Sleep(time.Second)
+			r.service()
+			hasty := colly.NewCollector()
+			hasty.WithTransport(&http.Transport{DialContext: r.Dial})
+			hasty.SetRequestTimeout(100 * time.Millisecond)
+			r.job(hasty)
+			for _, path := range testsite.Numbered("/", 10) {
+				wantError(r.T, hasty.Visit(site+path), "timeout")
+			}
+			equal(r.T, "hold", r.crawl.Limiter().Status("site.test").HoldReason, "")
+			r.job(r.c)
+			r.visit("/private", "/a")
+			r.wantReasons("robots")
+		})
 	}
 }
 

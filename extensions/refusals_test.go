@@ -91,3 +91,24 @@ func TestNoRefusalOrChallengeReachesOnResponse(t *testing.T) {
 		})
 	}
 }
+
+func TestAPlainClonesOwnSettingsDecideHowItGetsARefusal(t *testing.T) {
+	for _, async := range []bool{false, true} {
+		for _, original := range []bool{false, true} {
+			simulate(t, routes{"/a": testsite.InTurn(slowDown, testsite.Page()), "/busy": slowDown}, func(r *rig) {
+				r.c.Async, r.c.AllowURLRevisit, r.c.ParseHTTPErrorResponse = async, true, original
+				r.polite(extensions.WithRetries(0))
+				caching, parsing := r.watch(r.c.Clone()), r.watch(r.c.Clone())
+				caching.CacheDir, caching.ParseHTTPErrorResponse, parsing.ParseHTTPErrorResponse = r.TempDir(), false, true
+				seen := refusalsSeenBy(caching)
+				visit(caching, "/a")
+				visit(caching, "/a")
+				visit(parsing, "/busy")
+				equal(r.T, "refusals", seen.all(), []string{`429 1 "slow down" throttled`})
+				r.wantRead("/a")
+				r.wantReasons("throttled", "throttled")
+				time.Sleep(2 * time.Second)
+			})
+		}
+	}
+}

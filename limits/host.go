@@ -38,9 +38,10 @@ type host struct {
 	failed     map[string]failure // by method and URL
 
 	// behind counts the requests that have gone to the back of a Line, and toPass those that will, so that the next probe is a later one.
-	behind atomic.Int32
-	toPass int
-	outage outage
+	behind       atomic.Int32
+	toPass       int
+	outage       outage
+	waitedInVain bool // see outwait
 
 	answers atomic.Uint32 // how many responses it has sent
 	giveUps uint16        // how often the host was given up on; a request that waits through one fails

@@ -66,6 +66,7 @@ func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) r
 	}
 	answer.Served, answer.Company = h.record.Served, h.hasCompany(req)
 	h.weigh(req, &reply, attempts)
+	answer.Outwait = h.outwait(req, reply, t.cfg)
 	answer.Free = h.record.AwaitsReset(time.Now(), reply) || reply.Probe && reply.Trouble != ""
 	h.mu.Unlock()
 
@@ -87,6 +88,9 @@ func (t *Turn) judge(req *http.Request, sent result, attempts *retry.Attempts) r
 
 // judgeBody tells the record of the end of a page's body. A host whose bodies all stall or break off is down, whatever its headers say.
 func (t *Turn) judgeBody(req *http.Request, head pace.Reply, err error, attempts *retry.Attempts) {
+	if retry.IsIsolated(err) {
+		return
+	}
 	if !retry.Transient(err) || req.Context().Err() != nil {
 		t.observe(pace.Reply{AfterBody: true, Served: true, Root: head.Root, CanProbe: head.CanProbe, Blamed: head.Blamed})
 		return

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/collycrawl/collycrawl/internal/fetch/apikey"
 	"github.com/collycrawl/collycrawl/internal/fetch/filelimit"
 	"github.com/collycrawl/collycrawl/internal/fetch/rateheader"
 	"github.com/collycrawl/collycrawl/internal/fetch/retry"
@@ -35,7 +36,7 @@ func rootIn(req *http.Request, resp *http.Response) pace.Root {
 		strings.Contains(strings.ToUpper(resp.Header.Get("Cf-Cache-Status")+resp.Header.Get("X-Cache")), "HIT") {
 		return pace.Root{}
 	}
-	key, cookies := credentialsOf(req, resp)
+	key, cookies := apikey.Sent(req, resp)
 	for name := range req.Header {
 		key = key || strings.HasPrefix(name, "X-") // any such header may be what lets the request in
 	}

@@ -29,6 +29,7 @@ func (h *host) noteFailure(req *http.Request, attempts *retry.Attempts) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.waitedInVain = h.waitedInVain || attempts.WaitedInVain
 	if h.failed == nil || len(h.failed) >= mostFailuresKept {
 		h.failed = map[string]failure{}
 	}

@@ -45,7 +45,7 @@ func (h *host) chooseNextProbe() {
 	switch h.toPass = 0; {
 	case h.record.Root.URL != "":
 	case health.Sick == "":
-		h.outage = outage{spell: health.Spells, ended: time.Now(), real: h.outage.real}
+		h.outage, h.waitedInVain = outage{spell: health.Spells, ended: time.Now(), real: h.outage.real}, false
 	default:
 		h.toPass = 1<<(2*min(health.Probes, 5)) + health.Probes - 1 // the sum varies the place in a line that is shorter
 	}
@@ -72,4 +72,15 @@ func (h *host) adjust(cfg pace.Config) pace.Config {
 		cfg.OutageLimit = cfg.VagueLimit
 	}
 	return cfg
+}
+
+// outwait says how long a lone request waits for a host that has worked and now seems down. Else each short
+// outage would cost a loop of Visit calls its first URLs. A URL may be broken instead, so a host that
+// is waited for in vain is not waited for again until it has been sick. It needs h.mu.
+func (h *host) outwait(req *http.Request, reply pace.Reply, cfg pace.Config) time.Duration {
+	if reply.Trouble != pace.Down || reply.Vague() || reply.Throttle || reply.CanProbe || !h.record.Served ||
+		h.waitedInVain || h.hasCompany(req) || retry.MarksOf(req.Context()).Kind != retry.Page {
+		return 0
+	}
+	return cfg.VagueLimit
 }

@@ -146,10 +146,18 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 	if outcome, ok := c.origins.Peek(origin); ok {
 		return outcome.file, outcome.err
 	}
+	own := retry.ClientKey(req.Context(), origin)
+	if outcome, ok := c.origins.Peek(own); ok {
+		return outcome.file, outcome.err
+	}
 	first := sidefile.NewRequest(req, tdmRepPath) // now, since the fetch may outlive this call
 	outcome, err := c.origins.Get(req.Context(), origin, func(ctx context.Context, _ tdmRepOutcome) fetchcache.Result[tdmRepOutcome] {
 		file, lifetime, err := fetchTDMRep(first.WithContext(ctx), transport)
 		size := len(origin)
+		if errors.Is(err, errOwnAnswer) {
+			c.origins.Put(own, fetchcache.Result[tdmRepOutcome]{Size: len(own), Lifetime: lifetime})
+			return fetchcache.Result[tdmRepOutcome]{} // other clients fetch for themselves
+		}
 		if err != nil {
 			err = sidefile.Failure(origin+tdmRepPath, err)
 			size += 2 * len(err.Error())
@@ -160,6 +168,8 @@ func (c *TDMRepCache) For(req *http.Request, transport http.RoundTripper) (*TDMR
 	})
 	return outcome.file, cmp.Or(err, outcome.err)
 }
+
+var errOwnAnswer = errors.New("this client is not given the file")
 
 // fetchTDMRep returns the file or a failure, and how long that answer holds.
 func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.Duration, error) {
@@ -175,6 +185,8 @@ func fetchTDMRep(req *http.Request, transport http.RoundTripper) (*TDMRep, time.
 	switch status := resp.StatusCode; {
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status < 200, status >= 500:
 		return nil, failureLifetime, fmt.Errorf("the server answered %d", status)
+	case retry.IsOwnAnswer(resp):
+		return nil, tdmRepLifetime, errOwnAnswer
 	case status >= 400, status == http.StatusNoContent:
 		return nil, tdmRepLifetime, nil
 	}

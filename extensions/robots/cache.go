@@ -51,6 +51,7 @@ func (c *Cache) Pin(host string) (unpin func()) { return c.entries.Pin(host) }
 type record struct {
 	file *File  // nil if there is no answer to go by
 	note string // for the Verdict
+	own  bool   // set if the answer holds only for the client that got it
 
 	err     error // why file is nil
 	retryAt time.Time
@@ -71,27 +72,23 @@ func originKey(req *http.Request) string {
 	return urls.Origin(req.URL)
 }
 
-// clientKey is where a failure of one client's own proxy or certificates is kept.
-func clientKey(req *http.Request) string {
-	return fmt.Sprint(originKey(req), " client ", retry.MarksOf(req.Context()).Client)
-}
-
 // peek returns the record for req's origin if no fetch is needed.
 func (c *Cache) peek(req *http.Request) (*record, bool) {
-	if r, ok := c.entries.Peek(originKey(req)); ok {
+	key := originKey(req)
+	if r, ok := c.entries.Peek(key); ok {
 		return r, true
 	}
-	return c.entries.Peek(clientKey(req))
+	return c.entries.Peek(retry.ClientKey(req.Context(), key))
 }
 
 // load returns the record for req's origin, and calls fetch if there is none. It
 // fails if req's context ends or if the fetch is deferred.
 func (c *Cache) load(req *http.Request, fetch func(context.Context) (*record, error)) (*record, error) {
 	key, host := originKey(req), strings.Clone(urls.Host(req.URL)) // or it would keep a whole URL alive
-	own := clientKey(req)
+	own := retry.ClientKey(req.Context(), key)
 	e, err := c.entries.Get(req.Context(), key, func(ctx context.Context, stale *record) fetchcache.Result[*record] {
-		if failed, ok := c.entries.Peek(own); ok {
-			return fetchcache.Result[*record]{Value: failed}
+		if known, ok := c.entries.Peek(own); ok {
+			return fetchcache.Result[*record]{Value: known}
 		}
 		r, err := fetch(ctx)
 		result := fetchcache.Result[*record]{Value: r, Lifetime: fileLifetime, KeepStale: fileLifetime}
@@ -99,7 +96,7 @@ func (c *Cache) load(req *http.Request, fetch func(context.Context) (*record, er
 			result = failedResult(err, stale)
 		}
 		result.Group, result.Size = host, len(key)+len(host)+result.Value.size()
-		if retry.IsClientError(err) && result.Lifetime > 0 {
+		if (retry.IsClientError(err) || err == nil && r.own) && result.Lifetime > 0 {
 			result.KeepStale = 0
 			c.entries.Put(own, result)
 			result.Lifetime = 0 // other clients fetch for themselves

@@ -59,7 +59,7 @@ func (f fetcher) attempt(ctx context.Context) (*record, error) {
 	case reply.Throttle, status < 200, status >= 500:
 		return nil, &statusError{status, reply.RetryAfter}
 	case status >= 400:
-		return &record{file: &File{}, note: fmt.Sprintf("robots.txt answered %d, so there are no rules.", status)}, nil
+		return &record{file: &File{}, note: fmt.Sprintf("robots.txt answered %d, so there are no rules.", status), own: retry.IsOwnAnswer(resp)}, nil
 	case len(body) > largeBody:
 		largeParses.Lock()
 		defer largeParses.Unlock()

@@ -38,7 +38,7 @@ func (h *Hook) Adopt(c *colly.Collector, owner *Hook) {
 	slot, _ := clientSlotOf(c)
 	rules, _ := limitRulesOf(c)
 	if owner = cmp.Or(owner, h.parent); rules.family() == nil {
-		rules.adopt(&family{owner, slot, c.Clone()})
+		rules.adopt(&family{owner, slot})
 	}
 	owner.bind(slot)
 	rules.RLock()

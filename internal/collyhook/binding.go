@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/collycrawl/collycrawl/internal/fetch"
@@ -27,9 +26,6 @@ type binding struct {
 	// base is the user's own transport, or nil for the default.
 	base    http.RoundTripper
 	schemes map[string]bool // guarded by hook.setup
-
-	// family is that of the latest request. Only SetClient can give one client to several.
-	family atomic.Pointer[family]
 
 	routing sync.Mutex
 	route   route

@@ -18,13 +18,11 @@ import (
 type family struct {
 	hook *Hook
 	slot clientSlot
-	// head was attached first. Its settings are the best guess at those of a plain clone.
-	head *colly.Collector
 }
 
 // Match implements glob.Glob.
 func (f *family) Match(string) bool {
-	f.hook.bind(f.slot).family.Store(f)
+	f.hook.bind(f.slot)
 	return false
 }
 

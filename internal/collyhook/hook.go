@@ -13,6 +13,7 @@
 //	earlyheaders.go  OnResponseHeaders may stop a download, but opt-outs are in the body.
 //	body.go          MaxBodySize cuts a page without a word, and only the body shows how a plain clone's request ends.
 //	refusal.go       OnError gets a response or the transport's error, and never both.
+//	caller.go        Whether a plain clone would cache a refusal depends on fields that Colly shows nobody.
 //	status.go        Colly's error for a status has no type.
 //	cache.go         A hit in CacheDir never reaches the transport, and cannot be aborted.
 //	reentryguard.go  Many programs call Retry for every error, also for a skip.
@@ -113,7 +114,7 @@ func (h *Hook) Attach(c *colly.Collector) {
 	slot, _ := clientSlotOf(c)
 	rules, _ := limitRulesOf(c)
 	if f := rules.family(); f == nil || f.hook != h {
-		rules.adopt(&family{h, slot, c})
+		rules.adopt(&family{h, slot})
 	}
 	h.setup.Lock()
 	parkCollysTimeout(*slot)

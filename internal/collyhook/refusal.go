@@ -34,12 +34,16 @@ func restoreRefusal(r *colly.Response, err error) {
 
 // refusalForClone returns the answer in err, for a plain clone, whose OnError can have that or our
 // error but not both. It returns nil if Colly might take the answer for a page.
-func (f *family) refusalForClone(first, req *http.Request, err error) *http.Response {
+func refusalForClone(first, req *http.Request, err error) *http.Response {
 	refusal := refusalIn(err)
-	if f == nil || refusal == nil || refusal.StatusCode < http.StatusBadRequest || errors.Is(err, limits.ErrChallenge) || f.head.ParseHTTPErrorResponse {
+	if refusal == nil || refusal.StatusCode < http.StatusBadRequest || errors.Is(err, limits.ErrChallenge) {
 		return nil
 	}
-	if refusal.StatusCode < http.StatusInternalServerError && usesCache(f.head, first.Method, first.Header) && keepOutOfCache(f.head.CacheDir, first.URL) != nil {
+	clone := callingCollector()
+	if clone == nil || clone.ParseHTTPErrorResponse {
+		return nil
+	}
+	if refusal.StatusCode < http.StatusInternalServerError && usesCache(clone, first.Method, first.Header) && keepOutOfCache(clone.CacheDir, first.URL) != nil {
 		return nil
 	}
 	return &http.Response{

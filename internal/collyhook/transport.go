@@ -85,7 +85,7 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 // failed ends a request with err or, on a plain clone, with the refusal that err stands for.
 func (b *binding) failed(first, req *http.Request, v *visit, err error) (*http.Response, error) {
 	if v == nil && isCollysPage(first) {
-		if refusal := b.family.Load().refusalForClone(first, req, err); refusal != nil {
+		if refusal := refusalForClone(first, req, err); refusal != nil {
 			b.hook.ended(first, req, nil, Classify(err), err)
 			return refusal, nil
 		}

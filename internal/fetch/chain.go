@@ -201,7 +201,7 @@ func forCaller(ctx context.Context, err error) error {
 // mark returns req with these marks, and with those that follow from the settings.
 func (c Chain) mark(req *http.Request, marks retry.Marks) *http.Request {
 	marks.Client, marks.Shutdown = c.ClientID, c.shutdownMarks()
-	marks.NoLogin = c.set.CannotLogIn
+	marks.NoLogin, marks.OwnTimeout = c.set.CannotLogIn, c.hasOwnTimeout()
 	if !c.set.FailOpen && c.set.ObeysRobots() {
 		marks.RobotsPatience = c.Limiter.RobotsPatience(urls.Host(req.URL))
 	}

@@ -100,6 +100,8 @@ type sites struct {
 	memory pageMemory
 	// privateHosts has the names that were found to have a private address.
 	privateHosts sync.Map
+	// goodProxies have brought an answer from some site.
+	goodProxies proxySet
 
 	firstClient    atomic.Uint64
 	severalClients atomic.Bool

@@ -2,15 +2,7 @@ package fetch
 
 import (
 	"cmp"
-	"errors"
-	"net"
-	"net/http"
-	"net/http/httptrace"
-	"net/url"
 	"sync/atomic"
-
-	"github.com/collycrawl/collycrawl/internal/fetch/retry"
-	"github.com/collycrawl/collycrawl/internal/text/urls"
 )
 
 // Job returns a Crawl that shares with c all that concerns the sites. Its settings and counters are its own.
@@ -33,39 +25,4 @@ func (c Chain) hasCompany() bool {
 		c.severalClients.Store(true)
 	}
 	return c.severalClients.Load()
-}
-
-var errProxyAuth = errors.New("the proxy answered 407 Proxy Authentication Required")
-
-// blameClient marks a failure of the client's own proxy or certificates, so that other clients suffer
-// neither a hold nor a missing robots.txt for it. A crawl's only client waits it out as an outage.
-func blameClient(h *hop, req *http.Request, next rest) (*http.Response, error) {
-	isolated, kind := h.hasCompany(), retry.MarksOf(req.Context()).Kind
-	if !isolated && !isShared(kind) {
-		return next.RoundTrip(req)
-	}
-	var atProxy atomic.Bool // a proxy that hangs leaves no other trace than this
-	resp, err := next.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
-		GetConn: func(address string) { atProxy.Store(!isAddressOf(req.URL, address)) },
-		GotConn: func(httptrace.GotConnInfo) { atProxy.Store(false) },
-	})))
-	if err == nil && resp != nil && resp.StatusCode == http.StatusProxyAuthRequired && isShared(kind) {
-		_ = resp.Body.Close()
-		resp, err = nil, errProxyAuth // as an answer it would mean that the site has no such file
-	}
-	if err != nil && (atProxy.Load() || retry.OfClient(err)) {
-		err = &retry.ClientError{Err: retry.ExplainTunnel(err), Isolated: isolated}
-	}
-	return resp, err
-}
-
-// isShared reports whether one fetch of such a file serves all clients.
-func isShared(kind retry.Kind) bool { return kind == retry.Robots || kind == retry.TDMRep }
-
-func isAddressOf(u *url.URL, address string) bool {
-	host, port, _ := net.SplitHostPort(address)
-	if u.Port() == "" {
-		return urls.HostName(host) == urls.Host(u) && (port == "80" || port == "443")
-	}
-	return urls.HostName(host) == urls.Host(u) && port == u.Port()
 }

@@ -160,8 +160,9 @@ func (c *clock) start(parent context.Context, limit Limit, ended func(error)) {
 		running.Store(c)
 		c.running, c.timer = running, time.AfterFunc(c.left, func() {
 			if c := running.Load(); c != nil {
-				c.cancel(timeoutError{limit})
-				c.ended(timeoutError{limit})
+				timeout := timeoutError{limit, retry.MarksOf(c.parent).OwnTimeout}
+				c.cancel(timeout)
+				c.ended(timeout)
 			}
 		})
 	}
@@ -239,7 +240,10 @@ func (c *clock) Value(key any) any {
 func (c *clock) AfterFunc(f func()) (stop func() bool) { return context.AfterFunc(c.Context, f) }
 
 // timeoutError is an attempt that outlasted its limit.
-type timeoutError struct{ limit Limit }
+type timeoutError struct {
+	limit Limit
+	own   bool
+}
 
 func (e timeoutError) Error() string {
 	if e.limit.Stall > 0 {
@@ -247,7 +251,8 @@ func (e timeoutError) Error() string {
 	}
 	return fmt.Sprintf("timeout: no whole response within %v", e.limit.Whole)
 }
-func (timeoutError) Timeout() bool   { return true }
-func (timeoutError) Temporary() bool { return true }
-func (timeoutError) Retryable() bool { return true }
-func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
+func (e timeoutError) OwnTimeout() bool { return e.own }
+func (timeoutError) Timeout() bool      { return true }
+func (timeoutError) Temporary() bool    { return true }
+func (timeoutError) Retryable() bool    { return true }
+func (timeoutError) Unwrap() error      { return context.DeadlineExceeded }

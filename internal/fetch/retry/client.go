@@ -1,9 +1,12 @@
 package retry
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
+	"net/http"
 	"strings"
 )
 
@@ -17,13 +20,21 @@ type ClientError struct {
 func (e *ClientError) Error() string { return e.Err.Error() }
 func (e *ClientError) Unwrap() error { return e.Err }
 
-// IsClientError reports whether err holds a *ClientError.
-func IsClientError(err error) bool { return is[*ClientError](err) }
+// IsClientError reports whether err holds a *ClientError, or a timeout under Marks.OwnTimeout.
+func IsClientError(err error) bool { return is[*ClientError](err) || isOwnTimeout(err) }
 
-// IsIsolated reports whether err holds a *ClientError that must not count against the host.
+// IsIsolated reports whether err is such an error, and must not count against the host.
 func IsIsolated(err error) bool {
 	e, ok := errors.AsType[*ClientError](err)
-	return ok && e.Isolated
+	return ok && e.Isolated || isOwnTimeout(err)
+}
+
+func isOwnTimeout(err error) bool {
+	timeout, ok := errors.AsType[interface {
+		error
+		OwnTimeout() bool
+	}](err)
+	return ok && timeout.OwnTimeout()
 }
 
 // OfClient reports whether a transport's error lies with the client.
@@ -33,4 +44,22 @@ func OfClient(err error) bool {
 		return opErr.Op == "proxyconnect" || opErr.Op == "remote error" && strings.Contains(opErr.Error(), "certificate")
 	}
 	return is[*tls.CertificateVerificationError](err) || !FromNetwork(err)
+}
+
+const ownAnswerHeader = "X-Collycrawl-Own-Answer"
+
+// MarkOwnAnswer notes that resp may be due to its client's credentials or proxy.
+func MarkOwnAnswer(resp *http.Response) {
+	if resp.Header == nil {
+		resp.Header = http.Header{}
+	}
+	resp.Header.Set(ownAnswerHeader, "1")
+}
+
+// IsOwnAnswer reports whether resp has that mark.
+func IsOwnAnswer(resp *http.Response) bool { return resp.Header.Get(ownAnswerHeader) != "" }
+
+// ClientKey returns the key under which a cache keeps what holds only for the client of ctx.
+func ClientKey(ctx context.Context, key string) string {
+	return fmt.Sprint(key, " client ", MarksOf(ctx).Client)
 }

@@ -11,6 +11,8 @@ type Marks struct {
 	Kind Kind
 	// Client tells apart the clients that send for one crawl, each with its own proxy and certificates.
 	Client uint64
+	// OwnTimeout makes a timeout the client's own failure.
+	OwnTimeout bool
 	// Shutdown ends the request's waits, and leaves it alone once it is in flight.
 	Shutdown Shutdown
 	// Sending, if set, is called before each attempt, when it has its turn. An error stops the request.

@@ -72,6 +72,8 @@ type Answer struct {
 	// Served is set if the host has given a page, and CanProbe if its root will do as a probe.
 	// Company is set if other requests may go to the host before this one's next try.
 	Served, CanProbe, Company bool
+	// Outwait is how long the request may go on as its host's only probe, once its retries are used up.
+	Outwait time.Duration
 }
 
 // Action is what becomes of an answer.
@@ -116,6 +118,8 @@ type Attempts struct {
 	Spell int
 	// Retried is set by TakeAsRetry, and CannotProbe once the request's client has failed to send a probe.
 	Retried, CannotProbe bool
+	// WaitedInVain is set once an Answer's Outwait has passed.
+	WaitedInVain bool
 
 	kind                   Kind
 	limits                 Limits
@@ -168,10 +172,22 @@ func (a *Attempts) Judge(answer Answer) Verdict {
 	switch {
 	case a.mayRepeat(answer) && a.rewindable:
 		return again
+	case answer.Outwait > 0 && isPassing(answer) && !IsTimeout(answer.Err) && a.Repeatable() && !a.limits.FailuresChosen && !a.Retried:
+		return a.outwait(answer.Outwait)
 	case answer.Throttle || answer.Challenge || answer.Unpaid:
 		return Verdict{Action: Fail}
 	}
 	return Verdict{Action: Deliver}
+}
+
+// outwait doubles the pause, from a sixtieth of limit, and has the last try leave when limit has passed.
+func (a *Attempts) outwait(limit time.Duration) Verdict {
+	a.firstFailure = cmp.Or(a.firstFailure, time.Now())
+	waited := time.Since(a.firstFailure)
+	if a.WaitedInVain = waited >= limit; a.WaitedInVain {
+		return Verdict{Action: Deliver}
+	}
+	return Verdict{Action: Again, Pause: min(waited+limit/60, limit-waited)}
 }
 
 func (a *Attempts) mayRepeat(answer Answer) bool {

@@ -41,11 +41,32 @@ func TestWithoutARootAnOutageLosesNoPageAndRepeatsNone(t *testing.T) {
 	}
 }
 
-func TestWithoutARootALoneVisitWaitsOnceFourURLsHaveFailed(t *testing.T) {
-	withClients(t, []string{"plain"}, during(2*second+ms, 17*second, status(502)), func(r *run) {
+func TestWithoutARootALoneVisitWaitsOutAShortOutage(t *testing.T) {
+	for name, trouble := range map[string]http.HandlerFunc{"502": status(502), "522": status(522), "503": status(503), "reset": testsite.Reset} {
+		t.Run(name, func(t *testing.T) {
+			withClients(t, []string{"plain"}, during(2*second+ms, 17*second, trouble), func(r *run) {
+				r.read(deepPages(60))
+				r.wantDelivered(deepPages(60))
+				within(r, "requests while down", len(r.between(2*second+ms, 17*second)), 2, 8)
+			})
+		})
+	}
+}
+
+func TestWithoutARootALoneVisitWaitsLongerOnceFourURLsHaveFailed(t *testing.T) {
+	withClients(t, []string{"plain"}, during(2*second+ms, 2*time.Minute, status(502)), func(r *run) {
 		r.read(deepPages(60))
 		r.wantDelivered(append(deepPages(40), deepPages(60)[43:]...))
-		within(r, "requests while down", len(r.between(2*second+ms, 17*second)), 13, 13)
+	})
+}
+
+func TestWithoutARootOnlyTheFirstBrokenURLIsWaitedFor(t *testing.T) {
+	urls := deepPages(40)
+	bad := all([]string{urls[5], urls[15], urls[16], urls[30]}, status(502))
+	withClients(t, []string{"plain"}, broken(bad), func(r *run) {
+		r.read(urls)
+		r.wantDelivered(without(urls, bad))
+		within(r, "time", r.elapsed(), time.Minute, time.Minute+4*second)
 	})
 }
 
