@@ -263,3 +263,24 @@ func TestAQueueFollowsHashRoutesOnlyWithARenderer(t *testing.T) {
 		})
 	}
 }
+
+func TestHashRoutesInASitemapAreRenderedWithoutWaitingForATurnOfTheirOwn(t *testing.T) {
+	simulate(t, routes{"/sitemap.xml": testsite.Sitemap("/#/a", "/#/b", "/#top"), "/": testsite.HTML("empty:/dataROUTE")}, func(r *rig) {
+		r.polite(extensions.WithRenderer(includer{}))
+		r.crawlWith(r.queue(extensions.WithQueueSitemaps()), "/")
+		sameSet(r.T, "requests", r.pages().Paths(), []string{"/", "/data", "/data/a", "/data/b"})
+		wantPace(r.T, r.pages(), 4, interval)
+	})
+}
+
+func TestTheGuardCoversARenderedPagesRequests(t *testing.T) {
+	for _, target := range []string{"http://inside.test/x", "http://10.0.0.1/x"} {
+		simulateAs(t, target, routes{"/": testsite.HTML("empty:" + target)}, func(r *rig) {
+			dialled := r.guard(dns{"site.test": public, "inside.test": "10.0.0.1"})
+			r.polite(extensions.WithRenderer(includer{}))
+			r.visit("/")
+			r.wantReasons(extensions.ReasonNotRendered)
+			equal(r.T, "dialled", dialled.all(), []string{public + ":80", public + ":80"})
+		})
+	}
+}

@@ -116,6 +116,36 @@ func TestASectionsPaceWinsOverTheCommandLine(t *testing.T) {
 	wantPaceSince(t, began, s.Arrivals().Host("a.test"), 250*time.Millisecond)
 }
 
+func TestASectionsParallelIsItsOwn(t *testing.T) {
+	t.Parallel()
+	const slow = 400 * time.Millisecond
+	s, top := twoSites(t, testsite.Routes{"/docs/": testsite.Page(testsite.Numbered("/", 3)...), "*": testsite.Slow(slow, testsite.Page())})
+	run(t, "--no-sitemaps", "--config", fileWith(t, top+"parallel = 3\n[site.'b.test']\nparallel = 1")).exits(0, "8 read")
+	equal(t, "a.test's pages overlap", slices.Min(s.Arrivals().Host("a.test").Pages()[1:].Gaps()) < slow, true)
+	equal(t, "b.test's pages overlap", slices.Min(s.Arrivals().Host("b.test").Pages()[1:].Gaps()) < slow, false)
+}
+
+func TestASitesCapHoldsOverARestartAndCanBeRaised(t *testing.T) {
+	t.Parallel()
+	s, top := twoSites(t, testsite.Routes{"/docs/": testsite.Page(testsite.Numbered("/", 5)...)})
+	state := t.TempDir()
+	for _, limit := range []int{2, 2, 4} {
+		run(t, "--no-sitemaps", "--state", state, "--config", fileWith(t, fmt.Sprint(top, "[site.'a.test']\nmax-pages = ", limit))).exits(0)
+		equal(t, "pages of a.test", len(s.Arrivals().Host("a.test").Pages()), limit)
+		equal(t, "pages of b.test", len(s.Arrivals().Host("b.test").Pages()), 6)
+	}
+}
+
+func TestALinkCheckTakesASectionsScopeAndPace(t *testing.T) {
+	t.Parallel()
+	s, top := twoSites(t, testsite.Routes{"/docs/": testsite.Page("/docs/a", "/docs/b"), "/docs/a": testsite.Page("/deep"), "/docs/b": testsite.Page(), "/deep": testsite.Page()})
+	began := time.Now()
+	run(t, "links", "--no-sitemaps", "--config", fileWith(t, top+"[site.'a.test']\nrate = 5\nexclude = '/a$'")).exits(0)
+	equal(t, "a.test", pagesOf(s, "a.test"), "/docs/ /docs/b")
+	equal(t, "b.test", pagesOf(s, "b.test"), "/deep /docs/ /docs/a /docs/b")
+	wantPaceSince(t, began, s.Arrivals().Host("a.test"), 200*time.Millisecond)
+}
+
 func TestASectionsBandwidthHolds(t *testing.T) {
 	t.Parallel()
 	s, top := twoSites(t, testsite.Routes{"/docs/": testsite.HTML("<a href=/a>a</a>" + strings.Repeat("word ", 20_000)), "/a": testsite.Page()})
@@ -183,10 +213,7 @@ func TestTheRecipeForSeveralSites(t *testing.T) {
 
 func TestASectionChoosesRendering(t *testing.T) {
 	t.Parallel()
-	var args []string
-	for _, arg := range testsite.BrowserArgs(t) {
-		args = append(args, "--browser-arg="+arg)
-	}
+	args := withBrowser(t)
 	for text, want := range map[string]string{
 		"[site.'a.test']\nrender = 'always'":                                                      "/built /docs/",
 		"render = 'always'\n[site.'a.test']\nrender = 'never'\n[site.'b.test']\nrender = 'never'": "/docs/",

@@ -108,3 +108,12 @@ func TestABudgetEndsTheRunWithStatusFiveAndTheNextGoesOn(t *testing.T) {
 	run(t, "--max-time=-1s", "example.test").exits(2, "--max-time")
 	run(t, "--max-bytes=lots", "example.test").exits(2, "--max-bytes")
 }
+
+func TestAWorkerWhoseBudgetIsSpentLeavesTheRestToOthers(t *testing.T) {
+	t.Parallel()
+	redis := testsite.StartRedis(t)
+	s := serve(t, testsite.Routes{"/": testsite.Page(testsite.Numbered("/", 20)...)})
+	first := run(t, inCrawl(redis, "--rate", "50", "--max-bytes=1.5 kB", s.URL)...).exits(5, "the budget is spent")
+	rest := run(t, inCrawl(redis, "--rate", "50", s.URL)...).exits(0)
+	equal(t, "records, and requests", [2]int{len(first.records()) + len(rest.records()), len(s.Arrivals().Pages())}, [2]int{21, 21})
+}

@@ -3,6 +3,7 @@ package render_test
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,9 +21,12 @@ func TestAPageIsReadWhenItIsDone(t *testing.T) {
 		want string
 	}{
 		"after a chain of requests and a redirect": {app(`show("soon"); fetch("/slow").then(() => import("/module.js")).then((m) => load(m.next))`), "data"},
-		"after a timer":               {app(`show("soon"); setTimeout(show, 600, "late")`), "late"},
-		"after dialogs":               {app(`alert("a"); show(confirm("b") + " " + prompt("c"))`), "false null"},
-		"after a synchronous request": {app(`const x = new XMLHttpRequest(); x.open("GET", "/data", false); x.send(); show(x.responseText)`), "data"},
+		"after a timer":                    {app(`show("soon"); setTimeout(show, 600, "late")`), "late"},
+		"after dialogs":                    {app(`alert("a"); show(confirm("b") + " " + prompt("c"))`), "false null"},
+		"after a synchronous request":      {app(`const x = new XMLHttpRequest(); x.open("GET", "/data", false); x.send(); show(x.responseText)`), "data"},
+		"after animation frames":           {app(`show("soon"); let n = 0; const step = () => { show(++n + " frames"); n < 30 && requestAnimationFrame(step) }; step()`), "30 frames"},
+		"after edits that keep its length": {app(`show("0"); let n = 0; const id = setInterval(() => { show(++n); n == 9 && clearInterval(id) }, 40)`), "9"},
+		"once it is in view":               {app(`show("soon"); new IntersectionObserver(([e]) => e.isIntersecting && show(document.visibilityState + " " + innerWidth)).observe(root)`), "visible 1280"},
 		"with its shadow roots": {app(`show("<p>slotted</p><i slot=none>unseen</i>");
 			root.attachShadow({ mode: "open" }).innerHTML = "outer <slot></slot> <span></span>";
 			root.shadowRoot.querySelector("span").attachShadow({ mode: "open" }).innerHTML = "inner"`), "outer slotted inner"},
@@ -154,4 +158,29 @@ func TestPagesShareNoStorage(t *testing.T) {
 	r := newReader(t, sharedBrowser(t))
 	r.want(t, s.URL+"/a", agent)
 	r.want(t, s.URL+"/b", agent)
+}
+
+func TestALongPollLeavesThePageAsItStands(t *testing.T) {
+	s := serve(t, testsite.Routes{"/": app(`show("news"); load("/poll")`), "/poll": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }})
+	newReader(t, sharedBrowser(t, render.WithTimeout(2*time.Second))).want(t, s.URL+"/", "news")
+}
+
+func TestAPageMayLoadOnlySoManyBytes(t *testing.T) {
+	s := serve(t, testsite.Routes{"/": app(`show("text"); fetch("/large")`), "/large": testsite.Text(strings.Repeat("x", 65<<20))})
+	_ = newReader(t, sharedBrowser(t), extensions.WithMaxPageSize(80<<20)).wantFailure(t, s.URL+"/", "more than 64 MiB")
+}
+
+func TestPagesBeyondTheTabsWait(t *testing.T) {
+	slow := testsite.Slow(400*time.Millisecond, testsite.Text("data"))
+	s := serve(t, testsite.Routes{"*": app(`load("/data")`), "/data": slow})
+	c := colly.NewCollector(colly.Async())
+	crawl, err := extensions.Polite(c, extensions.WithRenderer(ownBrowser(t, render.WithTabs(1))), extensions.WithUnpacedLoopback(), extensions.WithParallel(4))
+	must(t, err)
+	for _, path := range testsite.Numbered("/", 3) {
+		must(t, c.Visit(s.URL+path))
+	}
+	c.Wait()
+	if data := s.Arrivals().Path("/data"); crawl.Stats().Read != 3 || len(data) != 3 || slices.Min(data.Gaps()) < 400*time.Millisecond {
+		t.Errorf("%d pages were read, and asked for their data with the gaps %v", crawl.Stats().Read, data.Gaps())
+	}
 }

@@ -56,8 +56,8 @@ func (t *tab) keepTime() {
 
 // glance is how a page stands at one moment. The exported fields come from look in watch.js.
 type glance struct {
-	Loaded      bool
-	Text, Nodes int
+	Loaded             bool
+	Text, Nodes, Edits int
 	// Due is set if a timer is due within patience, and Timers if any is left.
 	Due, Timers bool
 	Matched     bool
@@ -92,7 +92,7 @@ type progress struct {
 
 func (p *progress) add(g glance) {
 	p.watched += min(g.now-p.now, 2*lookEvery)
-	if !g.Loaded || g.pending > 0 || g.changes != p.changes || g.Text != p.Text || g.Nodes != p.Nodes {
+	if !g.Loaded || g.pending > 0 || g.changes != p.changes || g.Text != p.Text || g.Nodes != p.Nodes || g.Edits != p.Edits {
 		p.changed = p.watched
 	}
 	if g.paths != p.paths {

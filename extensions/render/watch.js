@@ -53,10 +53,15 @@
   };
   Object.defineProperty(XMLHttpRequest.prototype, "timeout", { get: () => 0, set() {} });
 
+  // A change may leave the number of nodes and letters as it was, as when "0.00" becomes "9.99".
+  let edits = 0;
+  const editWatch = new MutationObserver(() => edits++);
+
   // survey returns the document and its open shadow roots, and counts their nodes and text.
   const survey = () => {
     const found = { roots: [document], nodes: 0, text: 0 };
     for (const root of found.roots) {
+      editWatch.observe(root, { subtree: true, childList: true, characterData: true });
       const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
       while (walker.nextNode()) {
         const node = walker.currentNode;
@@ -90,6 +95,7 @@
       loaded: document.readyState === "complete",
       nodes: +nodes,
       text: +text,
+      edits,
       due: [...timers.values()].some((timer) => timer.due < now() + soon) === true,
       timers: timers.size > 0,
       matched: selector !== "" && roots.some((root) => root.querySelector(selector)) === true,

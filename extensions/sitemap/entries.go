@@ -42,6 +42,9 @@ func (w *Walk) readFile(ctx context.Context, f file, body io.Reader, page func(*
 		case err != nil:
 			bad.add(fmt.Errorf("entry %d: %w", reader.count, err))
 		case !e.Sitemap:
+			if w.HashRoutes {
+				u = urls.WithRoute(u, e.URL)
+			}
 			latest = u
 			page(u)
 		case links.isOwnHost(u.Hostname()):

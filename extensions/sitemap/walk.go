@@ -35,6 +35,8 @@ type Doer interface {
 type Walk struct {
 	// Lastmod, if set, is given the text of a page's lastmod, after Step has given the page.
 	Lastmod func(page *url.URL, lastmod string)
+	// HashRoutes keeps a page's fragment if it is a route, such as "#/guide". It is for a caller that runs scripts.
+	HashRoutes bool
 
 	site    *url.URL
 	queue   []file

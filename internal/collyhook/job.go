@@ -182,7 +182,7 @@ func (j *Job) onRequest(r *colly.Request) {
 	setCollector(r, c) // what its callbacks visit is the collector's, with its Async and its counts
 	own := j.visit == nil
 	if own {
-		j.visit = &visit{request: r, url: r.URL, job: j, options: fetch.PageOptions{Sending: j.Task.Sending}}
+		j.visit = &visit{request: r, url: r.URL, job: j, options: fetch.PageOptions{Sending: j.Task.Sending, NeedsNoTurn: j.Task.GiveBackTurn}}
 		j.hook.visits.add(j.visit)
 		j.runner.Context, j.runner.AllowURLRevisit = Context(c), c.AllowURLRevisit
 	} else if failed := j.visit.request; identity(*r.Headers) == identity(*failed.Headers) && r.Ctx == failed.Ctx { // Retry hands on the very header map

@@ -42,6 +42,7 @@ func (p *pageHop) send(chain fetch.Chain) (resp *http.Response, err error) {
 	}
 	if v != nil && v.turn != nil {
 		sent = sent.WithContext(limits.WithTurn(sent.Context(), v.turn))
+		options.NeedsNoTurn = v.turn.Cancel
 		defer v.turn.Cancel() // if the request never needed it
 	}
 	steps := func(longRead func(*http.Response, fetch.Findings) error) (*http.Response, error) {

@@ -96,6 +96,8 @@ type PageOptions struct {
 	ReadsErrorPages bool
 	// Sending, if set, is called before each attempt. An error stops the request.
 	Sending func() error
+	// NeedsNoTurn, if set, is called for a page that is not asked for. A turn that was taken for it would keep its scripts' requests waiting.
+	NeedsNoTurn func()
 	// Compared, if set, is told how the page compares with its copy. That may be known only once it is read.
 	Compared func(revalidate.Change)
 	// LongRead, if set, is given the response, with only the first bytes of its body, before much of that is read. An error ends the page.

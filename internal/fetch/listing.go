@@ -70,7 +70,7 @@ func (c Chain) List(ctx context.Context, l *Listing) (more bool) {
 		}
 		if ctx.Err() == nil {
 			l.walk, l.seen = sitemap.NewWalk(site.URL, files), map[uint64]bool{}
-			l.walk.Lastmod, l.guessed = l.Lastmod, len(files) == 0
+			l.walk.Lastmod, l.walk.HashRoutes, l.guessed = l.Lastmod, c.set.Rendering != nil, len(files) == 0
 		}
 		return true
 	}

@@ -22,6 +22,9 @@ func (h *hop) shellOrPage(req *http.Request, next rest) (_ *http.Response, share
 			return nil, false, err
 		}
 	}
+	if h.NeedsNoTurn != nil {
+		h.NeedsNoTurn()
+	}
 	h.copy = comparison{asked: withHeader(req, shell.asked), sent: withHeader(req, shell.sent)}
 	return shell.response(req), true, nil
 }

@@ -152,6 +152,9 @@ func (t *Task) Wait(host string, behind bool) (*limits.Turn, error) {
 	return turn, err
 }
 
+// GiveBackTurn is for fetch.PageOptions.
+func (t *Task) GiveBackTurn() { t.scheduled.GiveBackTurn() }
+
 // Retry makes the job's next request wait behind the host's other jobs.
 func (t *Task) Retry() { t.retrying = true }
 

@@ -21,6 +21,10 @@ func ExampleNewCollector() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(families[0].GetName(), families[0].GetMetric()[0].GetCounter().GetValue())
+	for _, family := range families {
+		if value := family.GetMetric()[0].GetCounter().GetValue(); value > 0 {
+			fmt.Println(family.GetName(), value)
+		}
+	}
 	// Output: crawl_dropped_disallowed 3
 }

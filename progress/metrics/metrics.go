@@ -80,6 +80,8 @@ func families(s *progress.Stats) []family {
 		{name: "crawl_throttles_total", help: "Responses that asked for less, such as 429 and 503.", value: float64(s.Throttled)},
 		{name: "crawl_halvings_total", help: "Times that a host's rate was halved.", value: float64(s.Halvings)},
 		{name: "crawl_waited_seconds_total", help: "Time that requests waited for their turn or a hold, summed.", value: s.Waited.Seconds()},
+		{name: "crawl_requests_total", help: "Requests sent, with retries, redirects and files such as robots.txt.", value: float64(s.Requests)},
+		{name: "crawl_bytes_total", help: "Headers and bodies in both directions, before bodies are inflated.", value: float64(s.Bytes)},
 		{name: "crawl_queued", help: "URLs that wait or are in flight.", isGauge: true, value: float64(s.Queued)},
 		{name: "crawl_waiting_hosts", help: "Hosts with work left that are held or slowed.", isGauge: true, value: float64(s.WaitCount)},
 		{name: "crawl_pages_total", help: "URLs that ended; one that is tried again counts each time.", label: "outcome", counts: merge(pages, reopened)},

@@ -51,7 +51,7 @@ func TestPrometheusReadsEveryMetric(t *testing.T) {
 	tr := progress.NewTracker(progress.Config{
 		Pace: func(string) progress.Pace { return progress.Pace{Interval: time.Second, Reason: "crawl-delay"} },
 		Totals: func() progress.Totals {
-			return progress.Totals{Deferrals: 7, Halvings: 2, Waited: 1500 * time.Millisecond}
+			return progress.Totals{Deferrals: 7, Halvings: 2, Waited: 1500 * time.Millisecond, Traffic: progress.Traffic{Requests: 6, Bytes: 4000}}
 		},
 	})
 	tr.Restore(site, progress.Read, "")
@@ -67,6 +67,8 @@ func TestPrometheusReadsEveryMetric(t *testing.T) {
 	want := map[string]float64{
 		"COUNTER crawl_changes_total change=unchanged": 1,
 		"COUNTER crawl_saved_bytes_total":              900,
+		"COUNTER crawl_requests_total":                 6,
+		"COUNTER crawl_bytes_total":                    4000,
 		"COUNTER crawl_dropped_disallowed":             5,
 		"COUNTER crawl_rate_limited_deferrals":         7,
 		"COUNTER crawl_pages_total outcome=read":       1,

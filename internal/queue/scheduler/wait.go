@@ -99,8 +99,14 @@ func (t *Task[T]) endRun() {
 	if t.stall != nil && !t.stall.Stop() {
 		t.scheduler.countStalled(-1)
 	}
+	t.stall = nil
+	t.GiveBackTurn()
+}
+
+// GiveBackTurn is for a task that will not use the turn with which it was started.
+func (t *Task[T]) GiveBackTurn() {
 	t.grant.turn.Cancel()
-	t.stall, t.grant = nil, grant{}
+	t.grant = grant{}
 }
 
 func (s *Scheduler[T]) countStalled(n int) {

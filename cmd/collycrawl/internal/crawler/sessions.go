@@ -12,6 +12,11 @@ import (
 // canonical leaves out a URL's session and tracking ids.
 func (c *Crawler) canonical(address string) string {
 	document, route := urls.CutRoute(address)
+	if route != "" { // a sitemap gives them if any site is rendered
+		if u, err := url.Parse(document); err == nil && c.cfg.For(u).Renderer == nil {
+			route = ""
+		}
+	}
 	return urlid.Strip(document, c.cfg.Params, &c.sessions) + route
 }
 
