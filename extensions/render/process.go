@@ -104,7 +104,15 @@ type process struct {
 }
 
 func (s *settings) start() (*process, error) {
-	opts := []chromedp.ExecAllocatorOption{chromedp.ExecPath(s.path), chromedp.Flag("no-sandbox", false)} // or chromedp would add it for root
+	dumps, err := os.MkdirTemp("", "chromedp-dumps")
+	if err != nil {
+		return nil, err
+	}
+	opts := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(s.path),
+		chromedp.Flag("no-sandbox", false),              // or chromedp would add it for root
+		chromedp.Env("BREAKPAD_DUMP_LOCATION=" + dumps), // or a crashed tab's memory would go to the user's own Chromium folder
+	}
 	for _, arg := range slices.Concat(lean, s.args, offline) {
 		if name, value, hasValue := strings.Cut(arg[len("--"):], "="); hasValue {
 			opts = append(opts, chromedp.Flag(name, value))
@@ -112,7 +120,11 @@ func (s *settings) start() (*process, error) {
 			opts = append(opts, chromedp.Flag(name, true))
 		}
 	}
-	allocator, kill := chromedp.NewExecAllocator(context.Background(), opts...)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), opts...)
+	kill := func() {
+		stop()
+		_ = os.RemoveAll(dumps)
+	}
 	ctx, _ := chromedp.NewContext(allocator, chromedp.WithLogf(func(string, ...any) {}))
 	defer time.AfterFunc(answerTime, kill).Stop()
 	if err := chromedp.Do(ctx); err != nil {

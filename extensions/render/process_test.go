@@ -55,6 +55,24 @@ func TestAKilledBrowserCostsNoPage(t *testing.T) {
 	_ = r.wantFailure(t, s.URL+"/", "closed")
 }
 
+func TestACrashedTabLeavesNothingBehind(t *testing.T) {
+	dir, err := os.MkdirTemp("", "") // t.TempDir is too long for the browser's socket
+	must(t, err)
+	defer os.RemoveAll(dir)
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "TMPDIR"} {
+		t.Setenv(name, dir)
+	}
+	browser := ownBrowser(t)
+	s := serve(t, testsite.Routes{"/": app(`const hoard = []; for (;;) hoard.push(new Array(1e7).fill(0.5))`)})
+	_ = newReader(t, browser).wantFailure(t, s.URL+"/", "crashed")
+	must(t, browser.Close())
+	for _, pattern := range []string{"chromedp-*", "*/Crash Reports"} {
+		if left, _ := filepath.Glob(filepath.Join(dir, pattern)); left != nil {
+			t.Errorf("%q is left", left)
+		}
+	}
+}
+
 const childVariable = "COLLYCRAWL_RENDER_CHILD"
 
 // renderAndWait is the process that TestTheBrowserEndsWithUs kills.

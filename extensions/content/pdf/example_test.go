@@ -1,6 +1,7 @@
 package pdf_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"net/http/httptest"
@@ -12,7 +13,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/testsite"
 )
 
-func ExampleFrom() {
+func ExampleRead() {
 	report := testsite.PDF{Info: "/Title(Annual report)", Pages: []string{testsite.Print(72, 700, "Sales rose by 4%.")}}
 	site := httptest.NewServer(testsite.Routes{"/report.pdf": testsite.Reply(200, report.String())})
 	defer site.Close()
@@ -22,7 +23,7 @@ func ExampleFrom() {
 		log.Panic(err)
 	}
 	c.OnResponse(func(r *colly.Response) {
-		doc, err := pdf.From(r)
+		doc, err := pdf.Read(context.Background(), r.Body, r.Request.URL)
 		if err != nil {
 			log.Print(err)
 			return

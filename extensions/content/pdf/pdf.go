@@ -12,8 +12,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/gocolly/colly/v2"
-
 	"github.com/collycrawl/collycrawl/extensions/optout"
 )
 
@@ -63,11 +61,6 @@ type Option func(*settings)
 
 // IgnoreOptOut reads a PDF although its metadata reserves its mining rights.
 func IgnoreOptOut() Option { return func(s *settings) { s.policy.IgnoreAI = true } }
-
-// From reads the PDF in a response, whatever its Content-Type. See [Read].
-func From(r *colly.Response, opts ...Option) (*Document, error) {
-	return Read(context.Background(), r.Body, r.Request.URL, opts...)
-}
 
 // Read reads a PDF that came from the URL base, against which its links are resolved.
 // It is safe for concurrent use; two PDFs are read at a time, and the rest wait.

@@ -198,7 +198,7 @@ func (c *Crawler) hints(stats progress.Stats) (hints []string) {
 	}
 	hintIf(c.tally.otherHost != "", fmt.Sprintf(
 		"The start page links only to other hosts, most often to %s. If the site is there, name that host.", safetext.Clean(c.tally.otherHost, 256)))
-	hintIf(len(stats.Dropped) == 0 && !c.tally.resumed, "No links were found. Those that JavaScript adds need --render; --urls FILE takes a list of pages.")
+	hintIf(len(stats.Dropped) == 0 && !c.tally.resumed, "No links were found. Those that JavaScript adds need --render always; --urls FILE takes a list of pages.")
 	return hints
 }
 
