@@ -71,10 +71,11 @@ func TestAPlainCloneThatChangesTheClientKeepsEveryRule(t *testing.T) {
 }
 
 func TestATransportThatIsSetInOnRequestHeadersKeepsEveryRule(t *testing.T) {
-	simulate(t, guarded(), func(r *rig) {
+	onEveryCollector(t, always(guarded()), func(r *rig, pick func() *colly.Collector) {
 		r.polite()
-		r.c.OnRequestHeaders(func(*colly.Request) { r.c.WithTransport(r.Transport()) })
-		r.visit("/a", "/private", "/meta", "/b")
+		c := pick()
+		c.OnRequestHeaders(func(*colly.Request) { c.WithTransport(r.Transport()) })
+		visit(c, "/a", "/private", "/meta", "/b")
 		r.wantRead("/a", "/b")
 		wantPace(r.T, r.Arrivals(), 4, interval)
 	})

@@ -156,44 +156,57 @@ func TestOnRequestHeadersRunsAfterTheWait(t *testing.T) {
 		"a slow callback": {opts: []extensions.Option{extensions.WithParallel(4)}, takes: time.Second, gap: time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inBothOrders(t, func(t *testing.T, polite setUp) {
-				simulate(t, routes{"/robots.txt": robotsTxt(c.delay)}, func(r *rig) {
-					var signed atomic.Int64
-					r.c.Async = true
-					polite(r.c, func() {
-						r.c.OnRequestHeaders(func(req *colly.Request) {
-							if signed.Load() == 10 {
-								req.Abort()
-								return
-							}
-							time.Sleep(c.takes)
-							signed.Add(1)
-							req.Headers.Set(stamp, time.Now().String())
-						})
-					}, c.opts...)
-					r.visit(testsite.Numbered("/", 30)...)
-					gaps := r.pages().Gaps()
-					equal(r.T, "requests", len(r.pages()), 10)
-					equal(r.T, "the pace holds", slices.Min(gaps) >= c.gap && slices.Max(gaps) <= c.gap+interval, true)
-					for _, arrival := range r.pages() {
-						equal(r.T, "signature", arrival.Header.Get(stamp), arrival.At.String())
+			sign := func(collector *colly.Collector) {
+				var signed atomic.Int64
+				collector.Async = true
+				collector.OnRequestHeaders(func(*colly.Request) {})
+				collector.OnRequestHeaders(func(req *colly.Request) {
+					if signed.Load() == 10 {
+						req.Abort()
+						return
 					}
-					equal(r.T, "the aborted take no turns", time.Since(r.pages()[9].At) <= c.gap, true)
+					time.Sleep(c.takes)
+					signed.Add(1)
+					req.Headers.Set(stamp, time.Now().String())
 				})
+			}
+			check := func(r *rig, collector *colly.Collector) {
+				visit(collector, testsite.Numbered("/", 30)...)
+				gaps := r.pages().Gaps()
+				equal(r.T, "requests", len(r.pages()), 10)
+				equal(r.T, "the pace holds", slices.Min(gaps) >= c.gap && slices.Max(gaps) <= c.gap+interval, true)
+				for _, arrival := range r.pages() {
+					equal(r.T, "signature", arrival.Header.Get(stamp), arrival.At.String())
+				}
+				equal(r.T, "the aborted take no turns", time.Since(r.pages()[9].At) <= c.gap, true)
+			}
+			pages := routes{"/robots.txt": robotsTxt(c.delay)}
+			inBothOrders(t, func(t *testing.T, polite setUp) {
+				simulate(t, pages, func(r *rig) {
+					polite(r.c, func() { sign(r.c) }, c.opts...)
+					check(r, r.c)
+				})
+			})
+			simulateAs(t, "plain clone", pages, func(r *rig) {
+				r.polite(c.opts...)
+				clone := r.c.Clone()
+				sign(clone)
+				check(r, clone)
 			})
 		})
 	}
 }
 
 func TestAnOnRequestHeadersThatVisitsOrIsRefusedHoldsUpNoHost(t *testing.T) {
-	simulate(t, guarded(), func(r *rig) {
+	onEveryCollector(t, always(guarded()), func(r *rig, pick func() *colly.Collector) {
 		r.polite()
-		r.c.OnRequestHeaders(func(req *colly.Request) {
+		c := pick()
+		c.OnRequestHeaders(func(req *colly.Request) {
 			if req.URL.Path == "/a" {
 				must(r.T, req.Visit("/token"))
 			}
 		})
-		r.visit("/a", "/private", "/b")
+		visit(c, "/a", "/private", "/b")
 		equal(r.T, "requests", r.pages().Paths(), []string{"/token", "/a", "/b"})
 		wantPace(r.T, r.pages(), 3, interval)
 	})

@@ -30,10 +30,11 @@ func (h *Hook) addCallbacks(c *colly.Collector, slot clientSlot) {
 		}
 		h.firstRequest.Do(func() { h.warnOfLimitRules(c) })
 		h.checkCache(c, r)
+		markAttached(r)
 		h.watchRequestHeaders(c, slot)
 	})
 	// Not before, because a later OnRequest may abort without a trace.
-	c.OnRequestHeaders(func(r *colly.Request) { h.waitAhead(c, h.bind(slot), h.startVisit(c, r)) })
+	c.OnRequestHeaders(func(r *colly.Request) { waitAhead(c, h.bind(slot), h.startVisit(c, r)) })
 	moveLastToFront(field[[]colly.RequestCallback](c, "requestHeadersCallbacks"))
 	c.OnResponseHeaders(func(r *colly.Response) {
 		v := h.visits.byRequest(r.Request)

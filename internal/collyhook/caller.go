@@ -16,7 +16,7 @@ var fetchFrame = regexp.MustCompile(`(?m)^github\.com/gocolly/colly/v2\.\(\*Coll
 //
 // Nothing that Colly gives a transport leads to a plain clone, but the goroutine's traceback has
 // its address. The clone is on the heap, where nothing moves, and its own frame keeps it alive.
-// This is slow, and so is only for refusals.
+// This is slow, and so is only for plain clones.
 func callingCollector() *colly.Collector {
 	trace := make([]byte, 16<<10) // the frame is among the first dozen
 	frame := fetchFrame.FindSubmatch(trace[:runtime.Stack(trace, false)])

@@ -21,8 +21,8 @@ type family struct {
 }
 
 // Match implements glob.Glob.
-func (f *family) Match(string) bool {
-	f.hook.bind(f.slot)
+func (f *family) Match(host string) bool {
+	f.hook.bind(f.slot).hook.watchPlainClone(host)
 	return false
 }
 

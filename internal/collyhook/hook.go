@@ -10,10 +10,11 @@
 //	transport.go     A redirect that is refused ends without the transport's knowledge.
 //	page.go          The transport sees a page one hop at a time.
 //	turnahead.go     OnRequestHeaders runs before the transport, and so before its wait.
+//	cloneturn.go     So does that of a plain clone.
 //	earlyheaders.go  OnResponseHeaders may stop a download, but opt-outs are in the body.
 //	body.go          MaxBodySize cuts a page without a word, and only the body shows how a plain clone's request ends.
 //	refusal.go       OnError gets a response or the transport's error, and never both.
-//	caller.go        Whether a plain clone would cache a refusal depends on fields that Colly shows nobody.
+//	caller.go        Colly shows a plain clone to nobody.
 //	status.go        Colly's error for a status has no type.
 //	cache.go         A hit in CacheDir never reaches the transport, and cannot be aborted.
 //	reentryguard.go  Many programs call Retry for every error, also for a skip.
@@ -31,6 +32,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"weak"
@@ -42,6 +44,7 @@ import (
 	"github.com/collycrawl/collycrawl/internal/collyhook/weakmap"
 	"github.com/collycrawl/collycrawl/internal/fetch"
 	"github.com/collycrawl/collycrawl/internal/fetch/guard"
+	"github.com/collycrawl/collycrawl/limits"
 	"github.com/collycrawl/collycrawl/progress"
 )
 
@@ -60,6 +63,8 @@ type Hook struct {
 	guard atomic.Pointer[guard.Guard]
 
 	changes *weakmap.Map[colly.Request, revalidate.Change]
+	// cloneTurns has the turns that plain clones have taken ahead of their requests.
+	cloneTurns *weakmap.Map[url.URL, *limits.Turn]
 
 	counter      *counter
 	visits       visits
@@ -78,6 +83,7 @@ func New(crawl *fetch.Crawl) *Hook {
 		Crawl: crawl, counter: newCounter(crawl.Tracker),
 		reentry:       reentryGuard{byHeader: &weakmap.Map[byte, refusal]{}},
 		changes:       &weakmap.Map[colly.Request, revalidate.Change]{},
+		cloneTurns:    &weakmap.Map[url.URL, *limits.Turn]{},
 		attached:      &weakmap.Map[colly.Collector, struct{}]{},
 		readsSitemaps: &weakmap.Map[colly.Collector, struct{}]{},
 		cachedSignals: &weakmap.Map[colly.Request, optout.Signals]{},

@@ -12,6 +12,7 @@ import (
 type pageHop struct {
 	req   *http.Request
 	visit *visit
+	turn  *limits.Turn // nil unless it was taken ahead
 	// The rest is what the steps have found.
 	endTurn func()
 	landed  *http.Request
@@ -40,10 +41,10 @@ func (p *pageHop) send(chain fetch.Chain) (resp *http.Response, err error) {
 		sent = sent.WithContext(sent.Context())
 		sent.Host = v.request.Host
 	}
-	if v != nil && v.turn != nil {
-		sent = sent.WithContext(limits.WithTurn(sent.Context(), v.turn))
-		options.NeedsNoTurn = v.turn.Cancel
-		defer v.turn.Cancel() // if the request never needed it
+	if p.turn != nil {
+		sent = sent.WithContext(limits.WithTurn(sent.Context(), p.turn))
+		options.NeedsNoTurn = p.turn.Cancel
+		defer p.turn.Cancel() // if the request never needed it
 	}
 	steps := func(longRead func(*http.Response, fetch.Findings) error) (*http.Response, error) {
 		options.LongRead = longRead

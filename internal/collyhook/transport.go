@@ -54,6 +54,11 @@ func (b *binding) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}()
 	page := &pageHop{req: req, visit: v}
+	if v != nil {
+		page.turn = v.turn
+	} else {
+		page.turn, _ = h.cloneTurns.Get(first.URL)
+	}
 	var resp *http.Response
 	switch {
 	case err != nil:

@@ -7,26 +7,30 @@ import (
 	"github.com/gocolly/colly/v2"
 
 	"github.com/collycrawl/collycrawl/internal/text/urls"
+	"github.com/collycrawl/collycrawl/limits"
 )
 
 // waitAhead has a visit wait for its turn before the program's OnRequestHeaders, as it would for a
 // LimitRule: that callback may sign the request with the time, or abort it if it is no longer wanted.
 // A queue's job has its turn already.
-func (h *Hook) waitAhead(c *colly.Collector, b *binding, v *visit) {
-	r := v.request
-	if v.job != nil || callbackCount(c, "requestHeadersCallbacks") <= 1 || !urls.IsWeb(r.URL) {
-		return
+func waitAhead(c *colly.Collector, b *binding, v *visit) {
+	if v.job == nil && callbackCount(c, "requestHeadersCallbacks") > 1 {
+		v.turn = b.reserve(c, v.request)
 	}
+}
+
+// reserve waits for r's turn. It returns nil if r needs none, or will not be sent.
+func (b *binding) reserve(c *colly.Collector, r *colly.Request) *limits.Turn {
 	chain, err := b.chain()
-	if err != nil {
-		return
+	if err != nil || !urls.IsWeb(r.URL) {
+		return nil
 	}
 	req := (&http.Request{Method: r.Method, URL: r.URL, Host: r.Host, Header: r.Headers.Clone()}).WithContext(Context(c))
 	if user := r.URL.User; user != nil && req.Header.Get("Authorization") == "" { // as the client will
 		password, _ := user.Password()
 		req.SetBasicAuth(user.Username(), password)
 	}
-	v.turn = chain.Reserve(req)
+	return chain.Reserve(req)
 }
 
 // headersWatch stands around one of the program's OnRequestHeaders, after which no callback of ours runs.
@@ -38,17 +42,23 @@ type headersWatch struct {
 
 var anyHeadersWatch colly.RequestCallback = headersWatch{}.call
 
-// watchRequestHeaders comes before every request reads the callbacks, so it may change those that are new.
 func (h *Hook) watchRequestHeaders(c *colly.Collector, slot clientSlot) {
+	const ours = 1
+	wrapRequestHeaders(c, ours, anyHeadersWatch, func(next colly.RequestCallback) colly.RequestCallback { return headersWatch{h, slot, next}.call })
+}
+
+// wrapRequestHeaders wraps c's callbacks but the first few, unless they are like wrapped already.
+// It comes before every request reads them, so it may change those that are new.
+func wrapRequestHeaders(c *colly.Collector, few int, wrapped colly.RequestCallback, wrap func(colly.RequestCallback) colly.RequestCallback) {
 	callbacks, lock := field[[]colly.RequestCallback](c, "requestHeadersCallbacks"), field[*sync.RWMutex](c, "lock")
-	if callbacks == nil || lock == nil || len(*callbacks) <= 1 {
+	if callbacks == nil || lock == nil || len(*callbacks) <= few {
 		return
 	}
 	(*lock).Lock()
 	defer (*lock).Unlock()
 	for i, callback := range *callbacks {
-		if i > 0 && !sameMethod(callback, anyHeadersWatch) { // the first is ours
-			(*callbacks)[i] = headersWatch{h, slot, callback}.call
+		if i >= few && !sameMethod(callback, wrapped) {
+			(*callbacks)[i] = wrap(callback)
 		}
 	}
 }
