@@ -118,6 +118,7 @@ func (h *host) weigh(req *http.Request, reply *pace.Reply, attempts *retry.Attem
 	// Any request that goes to a sick host is a probe.
 	reply.Probe, reply.CanProbe = health.Sick != "", h.record.Root.URL != "" && attempts.MayProbe()
 	reply.Repeated, reply.Blamed = attempts.WasUnavailable()
+	reply.Company = h.hasCompany(req)
 	if reply.Served && attempts.Spell != 0 && (attempts.Spell == h.outage.spell || reply.Probe) {
 		h.outage.real = true
 	}
@@ -128,10 +129,11 @@ func (h *host) weigh(req *http.Request, reply *pace.Reply, attempts *retry.Attem
 	noSuchFile := reply.Trouble == pace.Blocked && retry.MarksOf(req.Context()).Kind != retry.Page
 	if noSuchFile || !attempts.MayProbe() || h.isBrokenURL(attempts) {
 		reply.Trouble, reply.Inconclusive, reply.CanProbe = "", true, false
+		reply.Excused = reply.Unavailable && h.outage.onlyBroken && !h.outage.real && !attempts.Retried
 		return
 	}
 	// A lone request would be its host's only probe. If its URL is broken, the caller would wait in vain and lose all that follow.
-	lone := reply.Vague() && !h.hasCompany(req)
+	lone := reply.Vague() && !reply.Company
 	nobodyThere := reply.NoConnection && !h.record.Served
 	firstInSpell := health.Bad == 0 || health.Spells != attempts.Spell
 	reply.NewURL, reply.NoConnection = firstInSpell && !lone && !nobodyThere, reply.NoConnection && !nobodyThere

@@ -47,7 +47,8 @@ func (h *host) chooseNextProbe() {
 	case health.Sick == "":
 		h.outage, h.waitedInVain = outage{spell: health.Spells, ended: time.Now(), real: h.outage.real}, false
 	default:
-		h.toPass = 1<<(2*min(health.Probes, 5)) + health.Probes - 1 // the sum varies the place in a line that is shorter
+		steps := health.Probes + min(h.record.Streak.Count, 1) // a 503's holds leave time for fewer probes
+		h.toPass = 1<<(2*min(steps, 5)) + health.Probes - 1    // the sum varies the place in a line that is shorter
 	}
 	for _, p := range h.parties {
 		for range h.toPass % max(p.waiters.Len(), 1) {
@@ -79,7 +80,7 @@ func (h *host) adjust(cfg pace.Config) pace.Config {
 // is waited for in vain is not waited for again until it has been sick. It needs h.mu.
 func (h *host) outwait(req *http.Request, reply pace.Reply, cfg pace.Config) time.Duration {
 	if reply.Trouble != pace.Down || reply.Vague() || reply.Throttle || reply.CanProbe || !h.record.Served ||
-		h.waitedInVain || h.hasCompany(req) || retry.MarksOf(req.Context()).Kind != retry.Page {
+		h.waitedInVain || reply.Company || retry.MarksOf(req.Context()).Kind != retry.Page {
 		return 0
 	}
 	return cfg.VagueLimit

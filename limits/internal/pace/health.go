@@ -141,7 +141,8 @@ func (s *State) badAnswer(now time.Time, cfg Config, r Reply, effect *Effect) {
 	if r.NewURL {
 		h.URLs++
 	}
-	showsSickness := r.NewURL && h.URLs >= urlsToFallSick || r.NoConnection && h.Bad >= badAnswersToProbe
+	showsSickness := r.NewURL && h.URLs >= urlsToFallSick || r.NoConnection && h.Bad >= badAnswersToProbe ||
+		r.Unavailable && r.Company && min(h.URLs, s.Streak.Count) >= 2 // each has cost a hold, so there is no time for four
 	if !r.Probe && (r.CanProbe || !showsSickness) {
 		if r.Unavailable && r.Repeated && r.CanProbe {
 			h.Broken, h.HadBroken, h.OwesHalving = true, true, false

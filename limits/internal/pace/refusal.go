@@ -33,6 +33,8 @@ type Reply struct {
 	LostRoot bool
 	// Probe is set if the request was a probe, and CanProbe if the host's Root is known.
 	Probe, CanProbe bool
+	// Company is set if other requests wait, and so can be probes. Excused is set for a bare 503 from a URL that has proved broken.
+	Company, Excused bool
 	// Repeated is set if the URL has had a bare 503 before, and Blamed if one of those was taken for the URL's own fault.
 	Repeated, Blamed bool
 	// EndsURL is set if the URL fails with this answer.
@@ -95,7 +97,7 @@ func (s *State) Observe(now time.Time, cfg Config, t Ticket, r Reply) Effect {
 		effect.KeyHeld = true
 	case s.AwaitsReset(now, r):
 		effect.Cut = s.holdFor(now, cfg, max(s.Reset.Sub(now), r.RetryAfter), ReasonQuota)
-	case s.Health.isBrokenURL(r): // no reason to hold or slow the host
+	case s.Health.isBrokenURL(r), r.Excused && s.Streak.Count > 0: // no reason to hold or slow the host
 	case r.Refuses(cfg):
 		effect = s.refused(now, cfg, r, fresh)
 	default:

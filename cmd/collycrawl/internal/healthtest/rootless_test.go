@@ -90,6 +90,21 @@ func TestWithoutARootALongRunOfBrokenURLsCostsNoOtherPage(t *testing.T) {
 	}
 }
 
+func TestWithoutARootARunOfURLsThatAnswer503CostsNoOtherPage(t *testing.T) {
+	for length, most := range map[int]time.Duration{2: 75 * second, 12: 75 * second, 40: 4 * time.Minute} {
+		t.Run(fmt.Sprint(length), func(t *testing.T) {
+			urls := deepPages(300)
+			bad := all(urls[20:20+length], status(503))
+			withClients(t, withManyWaiting, broken(bad), func(r *run) {
+				r.read(urls, limits.WithRate(50))
+				r.wantDelivered(without(urls, bad))
+				r.wantFailed(urls[20:20+length], "throttled")
+				within(r, "time", r.elapsed(), 20*second, most)
+			})
+		})
+	}
+}
+
 func TestWithoutARootBansThatComeAgainAndAgainLoseNoPage(t *testing.T) {
 	withClients(t, withManyWaiting, func(*run) http.Handler {
 		var mu sync.Mutex
