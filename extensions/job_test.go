@@ -389,7 +389,7 @@ func TestARobotsTxtThatIsForbiddenToAllIsAskedForOnce(t *testing.T) {
 
 func TestOneJobsShortTimeoutIsItsOwn(t *testing.T) {
 	slowly := func(first func(http.ResponseWriter)) http.HandlerFunc {
-		return func(w http.ResponseWriter, req *http.Request) {
+		return func(w http.ResponseWriter, _ *http.Request) {
 			first(w)
 			time.Sleep(time.Second)
 			_, _ = io.WriteString(w, "User-agent: *\nDisallow: /private")
