@@ -41,7 +41,7 @@ type host struct {
 	behind       atomic.Int32
 	toPass       int
 	outage       outage
-	waitedInVain bool // see outwait
+	waitedInVain bool // set once outwait has found only a broken URL
 
 	answers atomic.Uint32 // how many responses it has sent
 	giveUps uint16        // how often the host was given up on; a request that waits through one fails

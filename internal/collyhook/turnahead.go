@@ -47,17 +47,17 @@ func (h *Hook) watchRequestHeaders(c *colly.Collector, slot clientSlot) {
 	wrapRequestHeaders(c, ours, anyHeadersWatch, func(next colly.RequestCallback) colly.RequestCallback { return headersWatch{h, slot, next}.call })
 }
 
-// wrapRequestHeaders wraps c's callbacks but the first few, unless they are like wrapped already.
+// wrapRequestHeaders wraps c's callbacks from the index first on, but for those that are already the method of wrapped.
 // It comes before every request reads them, so it may change those that are new.
-func wrapRequestHeaders(c *colly.Collector, few int, wrapped colly.RequestCallback, wrap func(colly.RequestCallback) colly.RequestCallback) {
+func wrapRequestHeaders(c *colly.Collector, first int, wrapped colly.RequestCallback, wrap func(colly.RequestCallback) colly.RequestCallback) {
 	callbacks, lock := field[[]colly.RequestCallback](c, "requestHeadersCallbacks"), field[*sync.RWMutex](c, "lock")
-	if callbacks == nil || lock == nil || len(*callbacks) <= few {
+	if callbacks == nil || lock == nil || len(*callbacks) <= first {
 		return
 	}
 	(*lock).Lock()
 	defer (*lock).Unlock()
 	for i, callback := range *callbacks {
-		if i >= few && !sameMethod(callback, wrapped) {
+		if i >= first && !sameMethod(callback, wrapped) {
 			(*callbacks)[i] = wrap(callback)
 		}
 	}
